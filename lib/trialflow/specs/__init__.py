@@ -1,0 +1,1 @@
+"""Typed configs and plans, the registry and seeds. Nothing here imports JAX."""

@@ -1,0 +1,121 @@
+"""The built-in node models, their parameters and their presets."""
+
+from typing import Annotated, Literal
+
+from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.parts import STRUCTURAL, NodeSpec
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Flag, Fraction, NonNegative, Positive
+
+
+@spec
+class FalandaysParameters:
+    leak: Fraction = 0.25
+    """λ, the fraction of activation lost in a frame."""
+    lrate_wmat: NonNegative = 0.1
+    """η_W, the learning rate of recurrent weights."""
+    lrate_targ: NonNegative = 0.01
+    """η_T, the learning rate of targets."""
+    threshold_mult: Positive = 2.0
+    """μ: a node fires at μ times its target."""
+    targ_min: Positive = 1.0
+    """T_min, the lowest target."""
+    input_weight: NonNegative = 1.875
+    """The weight of every input link, and the mean of `excitatory` recurrent weights."""
+    weight_init_std: NonNegative = 1.0
+    """The standard deviation of `legacy_normal` weights; other modes ignore it."""
+    link_p: Annotated[Fraction, STRUCTURAL] = 0.1
+    """The probability of each recurrent, input and output link."""
+    weight_init_mode: Literal["legacy_normal", "excitatory", "pong_mixed"] = "legacy_normal"
+    """Initial weights: N(0, std); N(input_weight, 0.1); or a quarter N(−1, 0.1), else N(0, 0.2)."""
+    rectify: Flag = True
+    """Whether activation is kept from going below 0."""
+    repair_masks: Flag = True
+    """Whether a node without afferents gets a receptor, and an effector without sources a node."""
+    topology: Literal["bernoulli", "watts_strogatz"] = "bernoulli"
+    """Independent links, or a directed ring in which a tenth of the links are moved."""
+    learn_on: Flag = True
+    """Whether weights and targets adapt."""
+
+
+@spec
+class NullRateParameters:
+    target_rate: Fraction = 0.035
+    """The probability that a node fires in a frame. Set it to the `rate_mean` to be matched."""
+
+
+_FALANDAYS_METHOD = r"""
+The homeostatic reservoir of Falandays, Yoshimi, Warren and Spivey (2024), *Cognitive
+Neurodynamics* 18, 1811–1834. In each frame, node $j$ integrates the receptors $u$ and the previous
+frame's spikes $p$, and fires if it reaches $\mu$ times its target $T_j$:
+
+$$h_j = (1-\lambda)\,a_j + \sum_r u_r U_{rj} + \sum_i p_i W_{ij}$$
+
+$$s_j = [h_j \ge \mu T_j], \qquad a_j = h_j - s_j\,\mu T_j$$
+
+With `rectify`, $h_j$ is first raised to 0. With `learn_on`, the error $\varepsilon_j = a_j - T_j$
+is shared among the $c_j$ synapses that carried a spike, and the target follows it:
+
+$$W_{ij} \leftarrow W_{ij} - \eta_W\,p_i\,\varepsilon_j / c_j$$
+
+$$T_j \leftarrow \max(T_j + \eta_T\,\varepsilon_j,\; T_{\min})$$
+
+An effector is the mean activity of the nodes wired to it. Nothing is trained on the score.
+"""
+
+NODES = (
+    NodeSpec(
+        key="falandays",
+        aliases=("falandays_base",),
+        summary="Homeostatic spiking reservoir with plastic weights and targets",
+        implementation="trialflow.nodes.falandays:Falandays",
+        helpers=("trialflow.nodes.wiring",),
+        options=FalandaysParameters,
+        channels=("acts", "targets", "weights"),
+        default_analyses=(
+            "branching_ratio_mr",
+            "node_target_error",
+            "spectral_radius",
+            "fano_factor",
+            "participation_ratio",
+        ),
+        work=lambda parameters, n_nodes: n_nodes * (n_nodes * parameters.link_p + 15),
+        method=_FALANDAYS_METHOD,
+    ),
+    NodeSpec(
+        key="null_random",
+        summary="Blind null whose effectors are uniform random numbers",
+        implementation="trialflow.nodes.nulls:UniformNull",
+        helpers=("trialflow.nodes.wiring",),
+        has_network=False,
+        stochastic=True,
+        work=lambda parameters, n_nodes: 100,
+        method=r"Ignores its input. Each effector is drawn from $\mathcal{U}(0, 1)$ in each frame.",
+    ),
+    NodeSpec(
+        key="null_rate",
+        summary="Blind null whose nodes fire independently at a set rate",
+        implementation="trialflow.nodes.nulls:RateNull",
+        helpers=("trialflow.nodes.wiring",),
+        options=NullRateParameters,
+        stochastic=True,
+        default_analyses=("branching_ratio_mr", "fano_factor", "participation_ratio"),
+        work=lambda parameters, n_nodes: 100 + 4 * n_nodes,
+        method=(
+            "Ignores its input. Each node fires with probability `target_rate` in each frame, and "
+            r"effector $k$ of $E$ is the mean activity of the nodes $i$ with $i \bmod E = k$."
+        ),
+    ),
+)
+
+
+def _published(task: str, n_nodes: int, **parameters: object) -> CompositionSpec:
+    shared = {"lrate_wmat": 1.0, "rectify": False, "repair_masks": False}
+    return CompositionSpec(f"falandays_{task}", "falandays", task, n_nodes, shared | parameters)
+
+
+PRESETS = (
+    _published("tracking", 200, input_weight=0.75, weight_init_mode="excitatory"),
+    _published("pong", 500, input_weight=2.75, weight_init_mode="pong_mixed", lrate_targ=0.1),
+    _published("wall", 200, input_weight=4.0, weight_init_mode="excitatory"),
+)

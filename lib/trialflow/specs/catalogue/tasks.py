@@ -1,0 +1,201 @@
+"""The built-in tasks: their options, ports, horizons and outcomes."""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from trialflow.specs.parts import Chance, Readout, TaskEntry
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Flag, NonNegative, Number
+
+CHANCE_FILE = Path(__file__).with_name("chance.json")
+"""Written by scripts/measure_chance."""
+
+_CHANCE = {task: Chance(**row) for task, row in json.loads(CHANCE_FILE.read_bytes()).items()}
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be 1 or -1")
+    return value
+
+
+def _checked_ranges(ranges: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:
+    if len(ranges) != 4 or not all(len(pair) == 2 and pair[0] <= pair[1] for pair in ranges):
+        raise ValueError("should be four [low, high] pairs with low at most high")
+    return ranges
+
+
+@spec
+class ControlOptions:
+    readout: Readout = "mean"
+    """How several neural frames become one action."""
+
+
+@spec
+class TrackingOptions(ControlOptions):
+    stim_speed_rad: Number = math.pi / 180
+    """How far the stimulus moves in a tick."""
+    movement_amp: Number = 10.0
+    """Degrees turned in a tick when one effector is 1 and the other 0."""
+    eye_offset_deg: Number = 30.0
+    """The eyes look this far to the left and to the right of the heading."""
+    sensor_offsets_deg: Annotated[tuple[Number, ...], Field(min_length=1, max_length=500)] = tuple(
+        map(float, range(-60, 61, 4))
+    )
+    """Where each receptor of an eye looks."""
+    sensory_gain: NonNegative = 1.0
+    """The largest value of a receptor."""
+    randomize_start: Flag = True
+    """Whether the start is random; if not, heading π/2, stimulus 0 and direction 1."""
+    theta0: Number | None = None
+    """A fixed initial heading, in radians."""
+    phi0: Number | None = None
+    """A fixed initial stimulus angle, in radians."""
+    direction0: Annotated[Literal[1, -1], BeforeValidator(_not_a_flag)] | None = None
+    """A fixed initial direction of the stimulus."""
+
+
+@spec
+class PongOptions(ControlOptions):
+    sensory_gain: NonNegative = 1.0
+    """The value of a receptor that sees the ball."""
+
+
+_InsideTheBox = Annotated[Number, Field(ge=0.5, le=14.5)]
+
+
+@spec
+class WallOptions(ControlOptions):
+    x: _InsideTheBox = 7.5
+    """The initial position across the 15 × 15 box."""
+    y: _InsideTheBox = 7.5
+    """The initial position up the box."""
+    theta: Number = math.pi / 2
+    """The initial heading, in radians."""
+    sensory_noise: NonNegative = 0.0
+    """The half-width of uniform noise on the receptors."""
+    clip_sensory_noise: Flag = True
+    """Whether receptors are kept within [1e-6, 1]."""
+    lam: Number = 1.0
+    """The cost of a collision in the diagnostic `score`."""
+
+
+@spec
+class PlankOptions(ControlOptions):
+    readout: Readout = "voting"
+    """How the 24 neural frames become one action."""
+    initial_ranges: Annotated[tuple[tuple[Number, ...], ...], AfterValidator(_checked_ranges)] = (
+        (-1.2, 1.2),
+        (-0.05, 0.05),
+        (-0.10475, 0.10475),
+        (-0.05, 0.05),
+    )
+    """The uniform ranges of the initial position, velocity, angle and angular velocity."""
+
+
+def _measured(task: str) -> str:
+    return f"mean of {_CHANCE[task].trials:,} trials of null_random at the default horizon"
+
+
+TASKS = (
+    TaskEntry(
+        key="tracking",
+        summary="Turn to follow a stimulus that circles and reverses",
+        implementation="trialflow.worlds.tracking:Tracking",
+        helpers=("trialflow.worlds.angles",),
+        options=TrackingOptions,
+        tags=("benchmark", "control"),
+        count_inputs=lambda options: 2 * len(options.sensor_offsets_deg),
+        n_effectors=2,
+        default_horizon=2_000,
+        minimum_scored_ticks=2_000,
+        outcome_key="track_score",
+        outcome_label="mean cosine of the heading error",
+        chance=_CHANCE["tracking"],
+        channels=("heading", "stimulus"),
+        method=r"""
+An observer with heading $\theta$ and two eyes turns by $A\,(e_0 - e_1)$ degrees a tick. A stimulus
+at angle $\varphi$ circles it and reverses every 720 ticks. The score, over $w$ scored ticks, is
+
+$$\frac{1}{w} \sum_t \cos(\theta_t - \varphi_t).$$
+""",
+    ),
+    TaskEntry(
+        key="pong",
+        summary="Move a paddle to return a ball",
+        implementation="trialflow.worlds.pong:Pong",
+        options=PongOptions,
+        tags=("benchmark", "control"),
+        count_inputs=lambda options: 46,
+        n_effectors=2,
+        default_horizon=7_200,
+        default_warmup=1_200,
+        minimum_scored_ticks=6_000,
+        outcome_key="hit_rate",
+        outcome_label="fraction of balls returned",
+        floor=_CHANCE["pong"].mean,
+        floor_source=_measured("pong"),
+        chance=_CHANCE["pong"],
+        channels=("ball_x", "ball_y", "paddle_y"),
+        method=r"""
+A paddle in a 1000 × 500 field moves by $100\,(e_0 - e_1)$ a tick and senses the bearing of the
+ball in steps of 4°. The score is $\text{hits} / (\text{hits} + \text{misses})$ after the warm-up,
+or 0 if no ball arrived. The catch zone is 130 high, not the 100 of the published task, so hit rates
+are higher here, by chance too.
+""",
+    ),
+    TaskEntry(
+        key="wall",
+        summary="Keep moving in a box without touching its walls",
+        implementation="trialflow.worlds.wall:Wall",
+        helpers=("trialflow.worlds.angles",),
+        options=WallOptions,
+        tags=("control",),
+        count_inputs=lambda options: 2,
+        n_effectors=2,
+        default_horizon=1_000,
+        default_warmup=800,
+        minimum_scored_ticks=200,
+        outcome_key="nav_score",
+        outcome_label="navigation score",
+        floor=_CHANCE["wall"].mean,
+        floor_source=_measured("wall"),
+        chance=_CHANCE["wall"],
+        channels=("x", "y", "heading"),
+        method=r"""
+A two-wheeled disc in a 15 × 15 box senses the distance to the walls 45° to each side. With $C$
+collisions and distance $D$ in $w$ scored ticks, the score is
+
+$$(1 - C/w) \cdot \min(1,\; D / 0.1 w).$$
+""",
+    ),
+    TaskEntry(
+        key="cartpole_plank_easy",
+        summary="Balance a pole on a cart, from pulse-coded input",
+        implementation="trialflow.worlds.cartpole:PlankCartPole",
+        options=PlankOptions,
+        tags=("benchmark", "control"),
+        count_inputs=lambda options: 8,
+        n_effectors=2,
+        neural_frames=24,
+        fixed_frames=True,
+        default_horizon=15_000,
+        minimum_scored_ticks=15_000,
+        typical_episode_ticks=50,
+        outcome_key="fitness",
+        outcome_label="steps survived",
+        ceiling=15_000.0,
+        chance=_CHANCE["cartpole_plank_easy"],
+        channels=("cart_x", "pole_angle"),
+        method=r"""
+The easy level of Plank et al. (2025), doi:10.3390/jlpea15010005. Position, velocity, angle and
+angular velocity are each sent as up to 8 pulses over 24 neural frames, after which the cart is
+pushed left or right with 10 N. The score is the number of 20 ms steps until $|x| > 2.4$ or
+$|\theta| > 0.2095$, at most 15,000.
+""",
+    ),
+)

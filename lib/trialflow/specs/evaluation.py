@@ -1,0 +1,88 @@
+"""How often and how long a composition runs, and on which seeds."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, Integer, Name, Seed
+
+TOPOLOGY = "topology"
+WORLD = "world"
+MECHANISM = "mechanism"
+"""The stream of node noise and null actions. It needs no declaring."""
+
+MAX_HORIZON = 1_000_000_000
+MAX_TRIALS = 10_000_000
+
+Aggregate = Literal["none", "mean", "median", "sum", "minimum", "maximum"]
+Dtype = Literal["float32", "float64"]
+
+
+@spec
+class SeedStreamSpec:
+    """A named stream of random numbers."""
+
+    name: Name
+
+
+def _as_stream(value: object) -> object:
+    return {"name": value} if isinstance(value, str) else value
+
+
+def _checked_streams(streams: tuple[SeedStreamSpec, ...]) -> tuple[SeedStreamSpec, ...]:
+    names = {stream.name for stream in streams}
+    if len(names) < len(streams) or not names >= {TOPOLOGY, WORLD}:
+        raise ValueError(f"should name each stream once, {TOPOLOGY!r} and {WORLD!r} among them")
+    return streams
+
+
+@spec
+class EvaluationSpec:
+    """The repetition protocol. The block is the independent unit of every statistic."""
+
+    blocks: Count = 1
+    trials_per_block: Count = 1
+    horizon: Annotated[Count, Field(le=MAX_HORIZON)] | None = None
+    """World ticks in a trial, warm-up included; by default the task's."""
+    warmup: Annotated[Integer, Field(ge=0)] | None = None
+    """Ticks run but not scored: the task's if `horizon` is left out too, and otherwise 0."""
+    construction_scope: Literal["trial", "block", "evaluation"] = "trial"
+    """How widely one wiring is shared. Learned weights never carry over between trials."""
+    reset: Literal["full", "body_environment", "none"] = "full"
+    root_seed: Seed = 0
+    streams: Annotated[
+        tuple[Annotated[SeedStreamSpec, BeforeValidator(_as_stream)], ...],
+        AfterValidator(_checked_streams),
+    ] = (SeedStreamSpec(TOPOLOGY), SeedStreamSpec(WORLD))
+    aggregate: Aggregate = "mean"
+    """How a block's trials become one value."""
+    topology_seed: Seed | None = None
+    """Stands in for `root_seed` in the wiring, so that new worlds can meet the same networks."""
+
+    def __post_init__(self) -> None:
+        if self.horizon is not None and self.warmup is None:
+            object.__setattr__(self, "warmup", 0)
+
+    @property
+    def n_trials(self) -> int:
+        return self.blocks * self.trials_per_block
+
+    @property
+    def stream_names(self) -> tuple[str, ...]:
+        return tuple(stream.name for stream in self.streams)
+
+    def coordinates(self, index: int) -> tuple[int, int]:
+        """The block and trial, from 1, of the trial that comes `index`th, from 0."""
+        block, trial = divmod(index, self.trials_per_block)
+        return block + 1, trial + 1
+
+
+@spec
+class EvaluationTarget:
+    """A named condition: a composition under an evaluation."""
+
+    id: Name
+    composition: CompositionSpec
+    evaluation: EvaluationSpec = EvaluationSpec()

@@ -1,0 +1,113 @@
+"""Faults in what a user wrote, collected so that one message can list them all."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+Place = tuple[str | int, ...]
+"""The keys and list positions (from 0) that lead to a value."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What is wrong at one place, and the remedy."""
+
+    place: Place
+    message: str
+
+
+def dotted(place: Place) -> str:
+    """Spell a place as `cases[1].baseline`, counting list items from 1."""
+    steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in place)
+    return "".join(steps).removeprefix(".")
+
+
+class InvalidInput(ValueError):
+    """A config, plan, argument or record that cannot be used. `faults` lists every reason."""
+
+    def __init__(
+        self,
+        faults: Iterable[Fault],
+        source: str | None = None,
+        locate: Callable[[Place], str] = dotted,
+    ) -> None:
+        self.faults = tuple(faults)
+        lines = [
+            f"{locate(fault.place)}: {fault.message}" if fault.place else fault.message
+            for fault in self.faults
+        ]
+        if source is not None:
+            count = "1 fault" if len(lines) == 1 else f"{len(lines)} faults"
+            lines = [f"{source} has {count}:", *(f"  - {line}" for line in lines)]
+        super().__init__("\n".join(lines))
+
+
+def invalid(message: str, *place: str | int) -> InvalidInput:
+    """The error for a single fault."""
+    return InvalidInput([Fault(place, message)])
+
+
+def nearest(name: object, known: Iterable[str]) -> str | None:
+    """The known name that `name` is probably a misspelling of."""
+    return next(iter(get_close_matches(str(name)[:100].lower(), list(known), n=1)), None)
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    names = sorted(known)
+    guess = nearest(name, names)
+    advice = f"; did you mean {guess!r}?" if guess else ""
+    choices = f"known: {', '.join(names)}" if names else "there are none here; remove it"
+    return f"unknown {kind} {name!r}{advice} ({choices})"
+
+
+class Faults:
+    """Collects faults. The first at a place wins, since later ones there follow from it."""
+
+    def __init__(self) -> None:
+        self._found: list[Fault] = []
+        self._settled: set[Place] = set()
+        self._spoilt: set[Place] = set()
+
+    def add(self, message: str, *place: str | int) -> None:
+        if place not in self._settled:
+            self.add_another(message, *place)
+            self._settled.add(place)
+
+    def add_another(self, message: str, *place: str | int) -> None:
+        """Add a fault that is independent of any other at its place."""
+        self._found.append(Fault(place, message))
+        self._spoilt.update(place[:length] for length in range(len(place) + 1))
+
+    def explain(self, *place: str | int) -> None:
+        """Note that a fault at `place` would only repeat one that is reported elsewhere."""
+        self._settled.add(place)
+
+    def has(self, *place: str | int) -> bool:
+        """Whether there is a fault at or below `place`."""
+        return place in self._spoilt
+
+    @contextmanager
+    def under(self, *prefix: str | int) -> Iterator[None]:
+        """Collect the faults that the block raises, placing them below `prefix`."""
+        try:
+            yield
+        except InvalidInput as error:
+            for fault in error.faults:
+                self.add(fault.message, *prefix, *fault.place)
+
+    @contextmanager
+    def within(self, *prefix: str | int) -> Iterator["Faults"]:
+        """Lend the block a collector whose places count from `prefix`."""
+        with self.under(*prefix):
+            inner = Faults()
+            yield inner
+            inner.raise_if_any()
+
+    def __iter__(self) -> Iterator[Fault]:
+        return iter(self._found)
+
+    def raise_if_any(self) -> None:
+        if self._found:
+            raise InvalidInput(self._found)

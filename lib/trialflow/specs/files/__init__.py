@@ -1,0 +1,1 @@
+"""The files that users write: YAML experiments and TOML plans."""

@@ -1,0 +1,108 @@
+"""Conditions as both kinds of file write them, and the operations that name them."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from trialflow.specs.composition import CompositionSpec, InteractionCycle, NodeCount
+from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
+from trialflow.specs.faults import Faults, Place, unknown
+from trialflow.specs.plans.section import Section
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import (
+    ResolvedTarget,
+    resolve_composition,
+    resolve_evaluation,
+)
+from trialflow.specs.schema import field_names, spec
+from trialflow.specs.values import NO_OPTIONS, Count, Name, Options
+
+_SET_BY_PRESET = ("node", "task", "n_nodes", "body", "n_agents")
+_OPTION_TABLES = ("parameters", "task_options", "body_options")
+
+
+@spec
+class CompositionKeys:
+    preset: Name | None = None
+    """A registered composition. The three option tables override its own, key by key."""
+    node: Name | None = None
+    task: Name | None = None
+    n_nodes: NodeCount | None = None
+    parameters: Options = NO_OPTIONS
+    task_options: Options = NO_OPTIONS
+    body: Name | None = None
+    body_options: Options = NO_OPTIONS
+    n_agents: Count | None = None
+    interaction_cycle: InteractionCycle | None = None
+
+    def expand(self, id: str, registry: Registry, faults: Faults) -> CompositionSpec | None:
+        """The composition, with its preset written out."""
+        if self.preset is None:
+            for key in ("node", "task"):
+                if getattr(self, key) is None:
+                    faults.add(f"is required; name a {key}, or a preset", key)
+            if self.node is None or self.task is None:
+                return None
+            given = {key: getattr(self, key) for key in field_names(CompositionSpec)[1:]}
+            return CompositionSpec(id, **given)
+        with faults.under("preset"):
+            preset = registry.composition_spec(self.preset)
+        if faults.has("preset"):
+            return None
+        for key in _SET_BY_PRESET:
+            if getattr(self, key) is not None:
+                faults.add(
+                    "cannot be combined with a preset; to change it, write out the keys that "
+                    f"`trialflow describe {preset.id}` prints",
+                    key,
+                )
+        tables = {key: {**getattr(preset, key), **getattr(self, key)} for key in _OPTION_TABLES}
+        cycle = self.interaction_cycle or preset.interaction_cycle
+        return replace(preset, id=id, interaction_cycle=cycle, **tables)  # type: ignore[arg-type]
+
+
+class Conditions:
+    """The conditions of one file. Faulty ones are known by name, but not resolved."""
+
+    def __init__(self, names: Collection[str], registry: Registry, faults: Faults) -> None:
+        self.names = names
+        self.written: dict[str, EvaluationTarget] = {}
+        self.resolved: dict[str, ResolvedTarget] = {}
+        self.used: set[str] = set()
+        self._registry = registry
+        self._faults = faults
+
+    def add(
+        self,
+        name: str,
+        keys: CompositionKeys,
+        composition_id: str,
+        evaluation: EvaluationSpec,
+        composition_at: Place,
+        evaluation_at: Place,
+    ) -> None:
+        faults, registry = self._faults, self._registry
+        if keys.preset is None and not (keys.node and keys.task) and faults.has(*composition_at):
+            # The missing key is most likely the misspelt one that has been reported.
+            faults.explain(*composition_at, "node")
+            faults.explain(*composition_at, "task")
+        with faults.within(*composition_at) as inner:
+            written = keys.expand(composition_id, registry, inner)
+        if written is None:
+            return
+        with faults.under(*composition_at):
+            composition = resolve_composition(written, registry)
+        if written.task in registry.tasks():
+            with faults.under(*evaluation_at):
+                filled = resolve_evaluation(evaluation, registry.task_spec(written.task))
+        if not faults.has(*composition_at) and not faults.has(*evaluation_at):
+            self.written[name] = EvaluationTarget(name, written, evaluation)
+            self.resolved[name] = ResolvedTarget(name, composition, filled)
+
+    def check(self, section: Section, *place: str) -> None:
+        """Check an operation's section against these conditions."""
+        with self._faults.within(*place) as inner:
+            for at, name in section.references():
+                self.used.add(name)
+                if name not in self.names:
+                    inner.add(unknown("condition", name, self.names), *at)
+            section.resolve(self.resolved, self._registry, inner)

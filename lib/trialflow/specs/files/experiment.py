@@ -1,0 +1,140 @@
+"""The YAML experiment file: conditions, and the operations on them."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.evaluation import Dtype, EvaluationSpec
+from trialflow.specs.faults import Faults
+from trialflow.specs.files.conditions import CompositionKeys, Conditions
+from trialflow.specs.files.documents import Document, reading
+from trialflow.specs.plans import OPERATIONS, Plan, Sections
+from trialflow.specs.registry import Registry
+from trialflow.specs.schema import salvage, spec
+from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Positive, Text
+
+OVERVIEW = "report.html"
+"""The experiment's own report, which stands beside the folders of its operations."""
+
+EvidenceState = Literal[
+    "planned", "exploratory", "tuned", "frozen", "confirmed", "promoted", "retired"
+]
+
+
+def _as_list(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
+@spec
+class Execution:
+    job_seconds: Positive = 60.0
+    """About how much work for one core goes into a job. It never changes a result."""
+    dtype: Dtype = "float32"
+    """The precision of the simulation."""
+
+
+@spec
+class Description:
+    """What an experiment is about, for the readers of its reports."""
+
+    id: FolderName
+    """Results go to `results/<id>/`."""
+    version: Name = "0.1.0"
+    title: Text | None = None
+    question: Text | None = None
+    evidence_state: EvidenceState = "exploratory"
+    """How far the results may be relied on. Only a person changes it."""
+    limitations: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
+
+
+@spec
+class Condition(CompositionKeys):
+    evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
+    """Overrides the experiment's `evaluation`, key by key."""
+
+
+@spec
+class ExperimentFile(Description):
+    evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
+    conditions: Annotated[dict[Name, Condition], MAY_BE_BLANK] = Field(default_factory=dict)
+    operations: Annotated[dict[FolderName, Sections], MAY_BE_BLANK] = Field(default_factory=dict)
+    execution: Annotated[Execution, MAY_BE_BLANK] = Execution()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A checked experiment file. Its plans are sorted, so that the order of keys never matters."""
+
+    description: Description
+    plans: tuple[Plan, ...]
+    execution: Execution
+    unused_conditions: tuple[str, ...]
+
+
+def read_config(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) -> Experiment:
+    """Read and check an experiment file. `InvalidInput` lists all of its faults."""
+    with reading(Path(path), "yaml") as document:
+        file = salvage(ExperimentFile, document.data, document.faults, id="experiment")
+        assert file is not None  # the one required key has a stand-in
+        conditions = _conditions(file, document, registry)
+        _check_folder_names(file, document.faults)
+        for name, entry in file.operations.items():
+            if len(entry.given()) != 1 and not document.faults.has("operations", name):
+                message = f"should hold exactly one of {', '.join(OPERATIONS)}"
+                document.faults.add(message, "operations", name)
+            for kind, section in entry.given().items():
+                conditions.check(section, "operations", name, kind)
+    # Plans state their horizons, so that the copy in a record outlives a change of default.
+    targets = {
+        name: replace(target, evaluation=conditions.resolved[name].evaluation)
+        for name, target in conditions.written.items()
+    }
+    plans = [
+        section.plan(name, targets)
+        for name, entry in file.operations.items()
+        for section in entry.given().values()
+    ]
+    return Experiment(
+        Description(
+            file.id, file.version, file.title, file.question, file.evidence_state, file.limitations
+        ),
+        tuple(sorted(plans, key=lambda plan: (OPERATIONS.index(plan.operation), plan.id))),
+        file.execution,
+        tuple(sorted(targets.keys() - conditions.used)),
+    )
+
+
+def _table(data: dict[str, Any], *keys: str) -> dict[str, Any]:
+    for key in keys:
+        data = data[key] if isinstance(data.get(key), dict) else {}
+    return data
+
+
+def _conditions(file: ExperimentFile, document: Document, registry: Registry) -> Conditions:
+    faults = document.faults
+    conditions = Conditions(_table(document.data, "conditions").keys(), registry, faults)
+    shared = _table(document.data, "evaluation")
+    shared = {key: value for key, value in shared.items() if not faults.has("evaluation", key)}
+    for name, condition in file.conditions.items():
+        at = ("conditions", name)
+        own = _table(document.data, *at, "evaluation")
+        evaluation = salvage(EvaluationSpec, shared | own, faults, *at, "evaluation")
+        assert evaluation is not None  # it has no required key
+        for key in shared.keys() - own.keys():
+            document.lines[(*at, "evaluation", key)] = document.line(("evaluation", key))
+        conditions.add(name, condition, name, evaluation, at, (*at, "evaluation"))
+    return conditions
+
+
+def _check_folder_names(file: ExperimentFile, faults: Faults) -> None:
+    """Some file systems do not tell upper from lower case."""
+    taken = {OVERVIEW: "the experiment's report"}
+    for name in file.operations:
+        if name.lower() in taken:
+            message = f"would share its path with {taken[name.lower()]}; rename it"
+            faults.add(message, "operations", name)
+        taken[name.lower()] = repr(name)

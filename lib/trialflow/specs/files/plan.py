@@ -1,0 +1,126 @@
+"""TOML plan files, in the format of BrainlessLab."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator
+
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
+from trialflow.specs.faults import Faults, unknown
+from trialflow.specs.files.conditions import CompositionKeys, Conditions
+from trialflow.specs.files.documents import Document, reading, to_toml
+from trialflow.specs.plans import OPERATIONS, Plan, Sections
+from trialflow.specs.registry import Registry
+from trialflow.specs.schema import salvage, spec, to_data
+from trialflow.specs.values import FolderName, Integer, Name
+
+FORMAT = "brainlesslab-plan"
+VERSION = 2
+
+
+def _checked_version(version: int) -> int:
+    if version not in (1, VERSION):
+        raise ValueError("should be 1 or 2; other versions have other schemas")
+    return version
+
+
+@spec
+class PlanComposition(CompositionKeys):
+    id: Name | None = None
+    """By default the preset's id, or else the target's."""
+
+
+@spec
+class PlanTarget:
+    id: Name
+    composition: PlanComposition
+    evaluation: EvaluationSpec = EvaluationSpec()
+
+
+@spec
+class Envelope:
+    format: Literal["brainlesslab-plan"]
+    format_version: Annotated[Integer, AfterValidator(_checked_version)]
+    operation: Name
+    id: FolderName
+    targets: tuple[PlanTarget, ...]
+
+
+@spec
+class PlanFile(Sections, Envelope): ...
+
+
+def read_plan(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) -> Plan:
+    """Read and check a plan, writing its presets out. `InvalidInput` lists all of its faults."""
+    with reading(Path(path), "toml") as document:
+        faults = document.faults
+        stand_ins = {"format": FORMAT, "format_version": VERSION, "id": "plan"}
+        file = salvage(PlanFile, document.data, faults, **stand_ins, operation="?", targets=[])
+        assert file is not None  # every required key has a stand-in
+        conditions = _conditions(file, document, registry)
+        sections = file.given()
+        _check_operation(file, faults)
+        for kind, section in sections.items():
+            conditions.check(section, kind)
+        if not faults.has():
+            for position, target in enumerate(file.targets):
+                if target.id not in conditions.used:
+                    message = f"[{file.operation}] does not name {target.id!r}; use it or remove it"
+                    faults.add(message, "targets", position)
+    return sections[file.operation].plan(file.id, conditions.written)
+
+
+def _conditions(file: PlanFile, document: Document, registry: Registry) -> Conditions:
+    entries = document.data.get("targets")
+    entries = entries if isinstance(entries, list) else []
+    names = [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
+    conditions = Conditions(names, registry, document.faults)
+    for position, target in enumerate(file.targets):
+        at = ("targets", position)
+        if target.id in names[:position]:
+            document.faults.add(f"{target.id!r} names an earlier target too; rename one", *at, "id")
+        keys = target.composition
+        id = keys.id or keys.preset or target.id
+        places = (*at, "composition"), (*at, "evaluation")
+        conditions.add(target.id, keys, id, target.evaluation, *places)
+    return conditions
+
+
+def _check_operation(file: PlanFile, faults: Faults) -> None:
+    if file.operation not in OPERATIONS:
+        if not faults.has("operation"):
+            faults.add(unknown("operation", file.operation, OPERATIONS), "operation")
+        return
+    if file.operation not in file.given() and not faults.has(file.operation):
+        faults.add(
+            f"is required, since that is the operation; add [{file.operation}]", file.operation
+        )
+    for kind in file.given().keys() - {file.operation}:
+        faults.add(f"does not belong in a {file.operation} plan; give it a plan of its own", kind)
+
+
+def target_data(target: EvaluationTarget) -> dict[str, Any]:
+    data: dict[str, Any] = to_data(target)
+    data["evaluation"]["streams"] = list(target.evaluation.stream_names)
+    return data
+
+
+def plan_data(plan: Plan) -> dict[str, Any]:
+    """A plan as the tables of its file."""
+    return {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "operation": plan.operation,
+        "id": plan.id,
+        "targets": [target_data(target) for target in plan.targets],
+        plan.operation: to_data(plan.section),
+    }
+
+
+def write_plan(path: str | PathLike[str], plan: Plan) -> Path:
+    """Write a plan in format version 2, with sorted keys and no presets. Returns its path."""
+    path = Path(path)
+    path.write_bytes(to_toml(plan_data(plan)).encode())
+    return path

@@ -1,0 +1,128 @@
+"""What the registry knows of a node, task or analysis without importing its code."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from trialflow.specs.schema import spec
+from trialflow.specs.values import NO_OPTIONS
+
+Readout = Literal["mean", "instant", "voting", "summed"]
+
+STRUCTURAL = "structural"
+"""Annotates a number that sets an array's shape, so that a change to it compiles anew."""
+
+
+@spec
+class NoOptions:
+    """The options of a part that has none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """A registry entry."""
+
+    key: str
+    summary: str
+    implementation: str
+    """`module:name`, imported only when the part runs."""
+    helpers: tuple[str, ...] = ()
+    """Other modules whose code decides its results. Editing one reruns what used the part."""
+    options: type[Any] = NoOptions
+    """The spec that checks its parameters or options and holds their defaults."""
+    method: str = ""
+    """Markdown with TeX equations, for the method section of reports."""
+
+    def load(self) -> Any:
+        return resolve_name(self.implementation)
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        return (self.implementation.partition(":")[0], *self.helpers)
+
+    @property
+    def structural(self) -> frozenset[str]:
+        """The names of the options that are annotated `STRUCTURAL`."""
+        return frozenset(
+            name
+            for name, field in self.options.__dataclass_fields__.items()
+            if get_origin(field.type) is Annotated and STRUCTURAL in get_args(field.type)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeSpec(Part):
+    """A node model. Its implementation follows `trialflow.nodes.interface.Node`."""
+
+    aliases: tuple[str, ...] = ()
+    has_network: bool = True
+    """Whether it needs `n_nodes`."""
+    stochastic: bool = False
+    """Whether it draws from the `mechanism` stream."""
+    channels: tuple[str, ...] = ()
+    """What it can record, beside the `rate` and `spikes` that every node has."""
+    default_analyses: tuple[str, ...] = ()
+    work: Callable[[Any, int], float] = lambda parameters, n_nodes: n_nodes
+    """Synapse updates, or their like, in one frame: the basis of size limits and job sizes."""
+
+
+@dataclass(frozen=True)
+class Chance:
+    """What the uniform null scores under a task's default options, horizon and warm-up."""
+
+    mean: float
+    standard_error: float
+    trials: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskEntry(Part):
+    """A task. Its implementation follows `trialflow.worlds.interface.World`."""
+
+    tags: tuple[str, ...] = ()
+    count_inputs: Callable[[Any], int]
+    """The number of receptors, given the checked options."""
+    n_effectors: int
+    neural_frames: int = 1
+    fixed_frames: bool = False
+    """Whether the input is a pulse code that is defined for `neural_frames` frames only."""
+    default_horizon: int
+    default_warmup: int = 0
+    minimum_scored_ticks: int
+    """A shorter run is allowed, but its record is marked `diagnostic`."""
+    typical_episode_ticks: int | None = None
+    """Set for a task whose episodes end by themselves. It takes no warm-up."""
+    outcome_key: str | None
+    """The metric that is the trial's score, if there is one."""
+    outcome_label: str = ""
+    binary_outcome: bool = False
+    """Whether a trial scores only 0 or 1."""
+    floor: float = 0.0
+    floor_source: str = "analytic"
+    ceiling: float = 1.0
+    chance: Chance | None = None
+    is_probe: bool = False
+    channels: tuple[str, ...] = ()
+    """What it can record at each tick."""
+
+    def normalise(self, raw: float) -> tuple[float, str]:
+        """A score on the scale from floor (0) to ceiling (1), and which bound clipped it."""
+        scaled = (raw - self.floor) / (self.ceiling - self.floor)
+        if scaled < 0:
+            return 0.0, "floor"
+        return (1.0, "ceiling") if scaled > 1 else (scaled, "none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisSpec(Part):
+    """A measure of one trial's recording: a function from channels and options to outputs."""
+
+    channels: tuple[str, ...]
+    tasks: tuple[str, ...] = ()
+    """The tasks that it is tied to; none means any."""
+    needs_every_tick: bool = False
+    """Whether it works with lags, whose unit `record_every` would silently change."""
+    max_nodes: int | None = None
+    headline: Mapping[str, str] = NO_OPTIONS
+    """The statistics that a report draws, each with its label."""

@@ -1,0 +1,92 @@
+"""Plans: one operation each, on named conditions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import get_args
+
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.faults import Faults
+from trialflow.specs.plans.benchmark import BenchmarkPlan, BenchmarkSection
+from trialflow.specs.plans.profile import ProfilePlan, ProfileSection
+from trialflow.specs.plans.section import Section, Targets
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import ResolvedTarget, resolve_target
+from trialflow.specs.schema import field_names, spec
+
+Plan = BenchmarkPlan | ProfilePlan
+PLAN_TYPES: dict[str, type[Plan]] = {plan.operation: plan for plan in get_args(Plan)}
+
+
+@spec
+class Sections:
+    """The operations, of which a plan or an entry of `operations` holds exactly one."""
+
+    benchmark: BenchmarkSection | None = None
+    profile: ProfileSection | None = None
+
+    def given(self) -> dict[str, Section]:
+        return {kind: section for kind in OPERATIONS if (section := getattr(self, kind))}
+
+
+OPERATIONS = tuple(field_names(Sections))
+
+
+@dataclass(frozen=True)
+class ResolvedPlan:
+    """A plan with every default filled in, and what a reader of its results should be told."""
+
+    id: str
+    operation: str
+    targets: Targets
+    section: Section
+    warnings: tuple[str, ...]
+
+    @property
+    def diagnostic(self) -> bool:
+        return any(target.diagnostic for target in self.targets.values())
+
+    def to_spec(self) -> Plan:
+        """The plan that says all of this outright, and so resolves to the same."""
+        return self.section.plan(self.id, {id: t.to_spec() for id, t in self.targets.items()})
+
+
+def resolve(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> ResolvedPlan:
+    """Check a plan and fill in its defaults. `InvalidInput` lists all of its faults."""
+    faults = Faults()
+    targets: dict[str, ResolvedTarget] = {}
+    for target in plan.targets:
+        if target.id in targets:
+            faults.add("names two different conditions; rename one", "targets", target.id)
+        with faults.under("targets", target.id):
+            targets[target.id] = resolve_target(target, registry)
+    with faults.within(plan.operation) as inner:
+        section = plan.section.resolve(targets, registry, inner)
+    faults.raise_if_any()
+    warnings = [text for target in targets.values() for text in _warnings(target, registry)]
+    warnings += section.warnings(targets)
+    return ResolvedPlan(plan.id, plan.operation, targets, section, tuple(warnings))
+
+
+def validate(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> Plan:
+    """Return the plan if it can run; otherwise raise `InvalidInput`."""
+    resolve(plan, registry)
+    return plan
+
+
+def _warnings(target: ResolvedTarget, registry: Registry) -> Iterator[str]:
+    composition = target.composition
+    node, task = composition.node, composition.task
+    if target.diagnostic:
+        yield (
+            f"Condition {target.id} is a short run: it scores {target.window:,} ticks, and "
+            f"{task.key} needs {task.minimum_scored_ticks:,}. Its scores are diagnostic only."
+        )
+    if target.evaluation.construction_scope == "evaluation" and node.has_network:
+        yield f"Condition {target.id} has one wiring throughout; its results hold for that one."
+    if preset := registry.default_composition(node.key, task.key):
+        defaults = node.options()
+        if all(composition.parameters[key] == getattr(defaults, key) for key in preset.parameters):
+            yield (
+                f"Condition {target.id} uses the defaults of {node.key}, not its published "
+                f"settings for {task.key}. For those, name the preset {preset.id}."
+            )

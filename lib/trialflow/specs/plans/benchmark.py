@@ -1,0 +1,123 @@
+"""The `benchmark` operation: compare conditions on one task, block by block."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field
+
+from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
+from trialflow.specs.faults import Faults, Place, unknown
+from trialflow.specs.plans.section import Targets
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import ResolvedTarget
+from trialflow.specs.schema import field_names, spec
+from trialflow.specs.values import FolderName, Name
+
+
+@spec
+class CaseSection:
+    id: Name
+    conditions: Annotated[tuple[Name, ...], Field(min_length=1)]
+    """They share one task and one evaluation, and so meet the same seeds."""
+    baseline: Name | None = None
+    """The condition that the others are compared with; needed when there are several."""
+
+    def check(self, targets: Targets, faults: Faults) -> None:
+        if self.baseline is None and len(self.conditions) > 1:
+            faults.add(f"is required; name one of {', '.join(self.conditions)}", "baseline")
+        elif self.baseline not in (None, *self.conditions):
+            message = unknown("condition of this case", self.baseline, self.conditions)
+            faults.add(message, "baseline")
+        first = next((targets[name] for name in self.conditions if name in targets), None)
+        for position, name in enumerate(self.conditions):
+            if name in self.conditions[:position]:
+                faults.add(f"{name!r} is listed twice; remove one", "conditions", position)
+            elif first and name in targets and (reason := _incomparable(targets[name], first)):
+                faults.add(f"{name!r} {reason}", "conditions", position)
+
+
+def _incomparable(target: ResolvedTarget, first: ResolvedTarget) -> str | None:
+    task, first_task = target.composition.task, first.composition.task
+    if task.key != first_task.key:
+        return f"does {task.key}, but {first.id!r} does {first_task.key}; make a case for each task"
+    if task.outcome_key is None:
+        return f"does {task.key}, which has no score to compare; profile it instead"
+    if target.evaluation.aggregate == "none":
+        return "has the aggregate 'none', which leaves its blocks without a score; use 'mean'"
+    differing = [
+        name
+        for name in field_names(EvaluationSpec)
+        if getattr(target.evaluation, name) != getattr(first.evaluation, name)
+    ]
+    if differing:
+        return (
+            f"differs from {first.id!r} in {', '.join(differing)}, so their blocks cannot be "
+            "paired; give them the same evaluation"
+        )
+    return None
+
+
+@spec
+class BenchmarkSection:
+    cases: Annotated[tuple[CaseSection, ...], Field(min_length=1)]
+
+    def references(self) -> Iterator[tuple[Place, str]]:
+        for number, case in enumerate(self.cases):
+            for position, name in enumerate(case.conditions):
+                yield ("cases", number, "conditions", position), name
+
+    def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
+        for number, case in enumerate(self.cases):
+            with faults.within("cases", number) as inner:
+                if any(case.id == earlier.id for earlier in self.cases[:number]):
+                    inner.add(f"{case.id!r} names an earlier case too; rename one", "id")
+                case.check(targets, inner)
+        return self
+
+    def warnings(self, targets: Targets) -> Iterator[str]:
+        for case in self.cases:
+            if len({targets[name].composition.task_options for name in case.conditions}) > 1:
+                yield (
+                    f"The conditions of case {case.id} differ in their task options, so its "
+                    "contrasts compare tasks as well as models."
+                )
+            if targets[case.conditions[0]].evaluation.blocks == 1:
+                yield f"Case {case.id} has one block, so it gets no intervals. Raise blocks."
+
+    def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "BenchmarkPlan":
+        cases = (
+            BenchmarkCase(case.id, tuple(targets[name] for name in case.conditions), case.baseline)
+            for case in self.cases
+        )
+        return BenchmarkPlan(id, tuple(cases))
+
+
+@spec
+class BenchmarkCase:
+    """Conditions on one task. `baseline` is the id of the one that the others are compared with."""
+
+    id: Name
+    conditions: Annotated[tuple[EvaluationTarget, ...], Field(min_length=1)]
+    baseline: Name | None = None
+
+
+@spec
+class BenchmarkPlan:
+    """Compare conditions with their baselines. There is never a score across cases."""
+
+    operation: ClassVar[str] = "benchmark"
+
+    id: FolderName
+    cases: Annotated[tuple[BenchmarkCase, ...], Field(min_length=1)]
+
+    @property
+    def targets(self) -> tuple[EvaluationTarget, ...]:
+        return tuple(dict.fromkeys(target for case in self.cases for target in case.conditions))
+
+    @property
+    def section(self) -> BenchmarkSection:
+        cases = (
+            CaseSection(case.id, tuple(target.id for target in case.conditions), case.baseline)
+            for case in self.cases
+        )
+        return BenchmarkSection(tuple(cases))

@@ -1,0 +1,87 @@
+"""The registry: every node, task, analysis and preset, by name."""
+
+from typing import TypeVar
+
+from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.faults import invalid, unknown
+from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
+
+Entry = NodeSpec | TaskEntry | AnalysisSpec | CompositionSpec
+T = TypeVar("T")
+
+
+def _find(entries: dict[str, T], kind: str, key: str) -> T:
+    if key not in entries:
+        raise invalid(unknown(kind, key, entries))
+    return entries[key]
+
+
+class Registry:
+    """Looks parts up by key. An unknown key raises `InvalidInput` naming the nearest one."""
+
+    def __init__(self, *entries: Entry) -> None:
+        self._nodes: dict[str, NodeSpec] = {}
+        self._tasks: dict[str, TaskEntry] = {}
+        self._analyses: dict[str, AnalysisSpec] = {}
+        self._compositions: dict[str, CompositionSpec] = {}
+        self.bodies = {"direct": "Receptors and effectors are wired straight to the task."}
+        for entry in entries:
+            self.register(entry)
+
+    def register(self, entry: Entry) -> None:
+        """Add a part or a preset. A key that is taken is refused."""
+        match entry:
+            case NodeSpec():
+                self._add(self._nodes, entry, entry.key, *entry.aliases)
+            case TaskEntry():
+                self._add(self._tasks, entry, entry.key)
+            case AnalysisSpec():
+                self._add(self._analyses, entry, entry.key)
+            case CompositionSpec():
+                self._add(self._compositions, entry, entry.id)
+            case _:
+                raise TypeError(f"cannot register a {type(entry).__name__}")
+
+    @staticmethod
+    def _add(entries: dict[str, T], entry: T, *keys: str) -> None:
+        if taken := entries.keys() & set(keys):
+            raise invalid(f"{min(taken)!r} is registered already; choose another key")
+        entries.update(dict.fromkeys(keys, entry))
+
+    @property
+    def default_node(self) -> str:
+        """The node that `simulate` uses when none is named: the first registered."""
+        return next(iter(self._nodes))
+
+    def nodes(self) -> list[str]:
+        return sorted({node.key for node in self._nodes.values()})
+
+    def tasks(self, tag: str | None = None) -> list[str]:
+        return sorted(key for key, task in self._tasks.items() if tag in (None, *task.tags))
+
+    def analyses(self, task: str | None = None) -> list[str]:
+        """All analyses, or those that apply to one task."""
+        if task is None:
+            return sorted(self._analyses)
+        self.task_spec(task)
+        return sorted(k for k, a in self._analyses.items() if not a.tasks or task in a.tasks)
+
+    def compositions(self) -> list[str]:
+        return sorted(self._compositions)
+
+    def node_spec(self, key: str) -> NodeSpec:
+        return _find(self._nodes, "node", key)
+
+    def task_spec(self, key: str) -> TaskEntry:
+        return _find(self._tasks, "task", key)
+
+    def analysis_spec(self, key: str) -> AnalysisSpec:
+        return _find(self._analyses, "analysis", key)
+
+    def composition_spec(self, key: str) -> CompositionSpec:
+        return _find(self._compositions, "preset", key)
+
+    def default_composition(self, node: str, task: str) -> CompositionSpec | None:
+        """The first preset registered for this node and task, if there is one."""
+        pair = (self.node_spec(node).key, self.task_spec(task).key)
+        return next((c for c in self._compositions.values() if (c.node, c.task) == pair), None)

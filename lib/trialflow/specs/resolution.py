@@ -1,0 +1,265 @@
+"""Resolution: check a composition or target against the registry and fill in every default."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
+from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec, EvaluationTarget
+from trialflow.specs.faults import Faults, unknown
+from trialflow.specs.parts import NodeSpec, NoOptions, TaskEntry
+from trialflow.specs.registry import Registry
+from trialflow.specs.schema import parse, salvage
+from trialflow.specs.values import freeze
+
+MAX_SYNAPSES = 50_000_000
+MAX_RECORDED_VALUES = 250_000_000
+
+COMMON_CHANNELS = ("rate", "spikes")
+
+
+@dataclass(frozen=True)
+class TaskDefinition:
+    """A task's contract under some options."""
+
+    n_inputs: int
+    n_effectors: int
+    neural_frames: int
+    default_horizon: int
+    default_warmup: int
+    minimum_scored_ticks: int
+    outcome_key: str | None
+    floor: float
+    floor_source: str
+    upper_bound: float
+    is_probe: bool
+
+
+def _checked_task(task: TaskSpec | str, registry: Registry) -> tuple[TaskEntry, Any]:
+    task = TaskSpec(task) if isinstance(task, str) else task
+    entry = registry.task_spec(task.kind)
+    return entry, parse(entry.options, dict(task.options))
+
+
+def resolve_task(task: TaskSpec | str, registry: Registry = DEFAULT_REGISTRY) -> Mapping[str, Any]:
+    """Every option of a task, checked, with the defaults filled in."""
+    return asdict(_checked_task(task, registry)[1])
+
+
+def definition(task: TaskSpec | str, registry: Registry = DEFAULT_REGISTRY) -> TaskDefinition:
+    """A task's ports, cadence, horizon and outcome."""
+    entry, options = _checked_task(task, registry)
+    return TaskDefinition(
+        n_inputs=entry.count_inputs(options),
+        n_effectors=entry.n_effectors,
+        neural_frames=entry.neural_frames,
+        default_horizon=entry.default_horizon,
+        default_warmup=entry.default_warmup,
+        minimum_scored_ticks=entry.minimum_scored_ticks,
+        outcome_key=entry.outcome_key,
+        floor=entry.floor,
+        floor_source=entry.floor_source,
+        upper_bound=entry.ceiling,
+        is_probe=entry.is_probe,
+    )
+
+
+@dataclass(frozen=True)
+class ResolvedComposition:
+    """A composition with its parts looked up and every parameter and option set."""
+
+    id: str
+    node: NodeSpec
+    task: TaskEntry
+    n_nodes: int | None
+    parameters: Mapping[str, Any]
+    task_options: Mapping[str, Any]
+    n_inputs: int
+    neural_frames: int
+    work: float
+    """The node's `work` for this network."""
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return (*COMMON_CHANNELS, *self.node.channels, *self.task.channels)
+
+    def to_spec(self) -> CompositionSpec:
+        """The composition that says all of this outright, and so resolves to the same."""
+        return CompositionSpec(
+            self.id,
+            self.node.key,
+            self.task.key,
+            n_nodes=self.n_nodes,
+            parameters=self.parameters,
+            task_options=self.task_options,
+            body="direct",
+            n_agents=1,
+            interaction_cycle=InteractionCycle(self.neural_frames),
+        )
+
+
+@dataclass(frozen=True)
+class ResolvedTarget:
+    """A target that is ready to run. Its evaluation states the horizon and warm-up."""
+
+    id: str
+    composition: ResolvedComposition
+    evaluation: EvaluationSpec
+
+    @property
+    def horizon(self) -> int:
+        assert self.evaluation.horizon is not None
+        return self.evaluation.horizon
+
+    @property
+    def warmup(self) -> int:
+        return self.evaluation.warmup or 0
+
+    @property
+    def window(self) -> int:
+        """The number of scored ticks, unless the episode ends first."""
+        return self.horizon - self.warmup
+
+    @property
+    def diagnostic(self) -> bool:
+        """Whether trials are too short for their scores to be evidence."""
+        return self.window < self.composition.task.minimum_scored_ticks
+
+    @property
+    def streams(self) -> tuple[str, ...]:
+        """The declared streams, and `mechanism` if the node draws from it."""
+        noise = (MECHANISM,) if self.composition.node.stochastic else ()
+        return tuple(dict.fromkeys(self.evaluation.stream_names + noise))
+
+    def to_spec(self) -> EvaluationTarget:
+        return EvaluationTarget(self.id, self.composition.to_spec(), self.evaluation)
+
+
+def resolve_composition(
+    composition: CompositionSpec, registry: Registry = DEFAULT_REGISTRY
+) -> ResolvedComposition:
+    """Check a composition and fill in its defaults, without allocating anything."""
+    faults = Faults()
+    with faults.under("node"):
+        node = registry.node_spec(composition.node)
+        parameters = salvage(node.options, dict(composition.parameters), faults, "parameters")
+        work = _checked_work(composition, node, parameters, registry, faults)
+    with faults.under("task"):
+        task = registry.task_spec(composition.task)
+        options = salvage(task.options, dict(composition.task_options), faults, "task_options")
+        frames = _checked_frames(composition, task, faults)
+    if composition.body not in (None, *registry.bodies):
+        faults.add(unknown("body", composition.body, registry.bodies), "body")
+    salvage(NoOptions, dict(composition.body_options), faults, "body_options")
+    if composition.n_agents not in (None, 1):
+        faults.add(f"{composition.task} has one agent; remove this key", "n_agents")
+    faults.raise_if_any()
+    assert parameters is not None
+    assert options is not None
+    return ResolvedComposition(
+        id=composition.id,
+        node=node,
+        task=task,
+        n_nodes=composition.n_nodes,
+        parameters=freeze(asdict(parameters)),
+        task_options=freeze(asdict(options)),
+        n_inputs=task.count_inputs(options),
+        neural_frames=frames,
+        work=work,
+    )
+
+
+def _checked_work(
+    composition: CompositionSpec,
+    node: NodeSpec,
+    parameters: Any,
+    registry: Registry,
+    faults: Faults,
+) -> float:
+    if node.has_network and composition.n_nodes is None:
+        remedy = "give the number of nodes"
+        if composition.task in registry.tasks() and (
+            preset := registry.default_composition(node.key, composition.task)
+        ):
+            remedy += f", or use the preset {preset.id!r} in place of node and task"
+        faults.add(f"is required by {node.key}; {remedy}", "n_nodes")
+    work = node.work(parameters, composition.n_nodes or 1) if parameters is not None else 0
+    if work > MAX_SYNAPSES:
+        faults.add(
+            f"gives about {work:,.0f} synapses and the limit is {MAX_SYNAPSES:,}; "
+            "use fewer nodes or a sparser network",
+            "n_nodes",
+        )
+    return work
+
+
+def _checked_frames(composition: CompositionSpec, task: TaskEntry, faults: Faults) -> int:
+    cycle = composition.interaction_cycle or InteractionCycle(task.neural_frames)
+    if task.fixed_frames and cycle.neural_frames != task.neural_frames:
+        faults.add(
+            f"{task.key} codes its input over exactly {task.neural_frames} frames; remove this key",
+            "interaction_cycle",
+            "neural_frames",
+        )
+    return cycle.neural_frames
+
+
+def resolve_evaluation(evaluation: EvaluationSpec, task: TaskEntry) -> EvaluationSpec:
+    """Check an evaluation for a task, and fill in the task's horizon and warm-up."""
+    faults = Faults()
+    horizon = evaluation.horizon or task.default_horizon
+    warmup = task.default_warmup if evaluation.warmup is None else evaluation.warmup
+    if warmup and task.typical_episode_ticks:
+        faults.add(
+            f"should be 0, since an episode of {task.key} is scored from its start", "warmup"
+        )
+    if warmup >= horizon:
+        faults.add(
+            f"should be less than the horizon, {horizon}, which includes it (found {warmup})",
+            "warmup",
+        )
+    if evaluation.reset != "full":
+        faults.add(f"only 'full' can be run (found {evaluation.reset!r})", "reset")
+    if evaluation.n_trials > MAX_TRIALS:
+        faults.add(
+            f"blocks × trials_per_block should be at most {MAX_TRIALS:,} "
+            f"(found {evaluation.n_trials:,})",
+            "blocks",
+        )
+    faults.raise_if_any()
+    return replace(evaluation, horizon=horizon, warmup=warmup)
+
+
+def resolve_target(
+    target: EvaluationTarget, registry: Registry = DEFAULT_REGISTRY
+) -> ResolvedTarget:
+    faults = Faults()
+    with faults.under("composition"):
+        composition = resolve_composition(target.composition, registry)
+    if target.composition.task in registry.tasks():
+        with faults.under("evaluation"):
+            task = registry.task_spec(target.composition.task)
+            evaluation = resolve_evaluation(target.evaluation, task)
+    faults.raise_if_any()
+    return ResolvedTarget(target.id, composition, evaluation)
+
+
+def check_recording(target: ResolvedTarget, channels: tuple[str, ...], every: int) -> None:
+    """Refuse to record what the target lacks, or more of one trial than fits in memory."""
+    faults = Faults()
+    composition = target.composition
+    for position, name in enumerate(channels):
+        if name not in composition.channels:
+            faults.add(unknown("channel", name, composition.channels), "record", position)
+    per_node = set(channels) & {"spikes", *composition.node.channels} - {"weights"}
+    values = target.window // every * (len(per_node) * (composition.n_nodes or 1) + len(channels))
+    if every > target.window:
+        faults.add(f"should be at most the {target.window:,} scored ticks", "record_every")
+    elif values > MAX_RECORDED_VALUES:
+        faults.add(
+            f"a trial would record {values:,} values and the limit is {MAX_RECORDED_VALUES:,}; "
+            "record less often, or shorten the horizon",
+            "record_every",
+        )
+    faults.raise_if_any()
