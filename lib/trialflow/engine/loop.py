@@ -1,0 +1,125 @@
+"""The closed loop of one trial, in pure JAX."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from trialflow.engine.readouts import run_frames
+from trialflow.nodes.interface import Node
+from trialflow.specs.parts import Readout
+from trialflow.worlds.interface import World
+
+RATE_TALLIES = ("_rate", "_rate_shifted", "_rate_shifted_squared")
+"""The variance of the rate comes from deviations from its first scored value, not from raw
+squares, whose rounding would make a constant rate look alive."""
+
+
+class Trial(NamedTuple):
+    """All that a trial carries from tick to tick. None of it grows with the horizon."""
+
+    node: Any
+    world: Any
+    world_key: Array
+    mechanism_key: Array
+    tick: Array
+    """How many ticks have run."""
+    activity: Array
+    """[n_nodes], the mean over the last tick's frames."""
+    first_rate: Array
+    totals: Array
+    """[2, n_tallies]: sums over the scored ticks, and the rounding error that each has dropped."""
+
+
+@dataclass(frozen=True)
+class Loop:
+    node: Node[Any, Any]
+    world: World[Any, Any]
+    frames: int
+    readout: Readout
+    warmup: Array | int
+
+    def tally_names(self) -> list[str]:
+        """The columns of `Trial.totals`."""
+
+        def one_step(key: Array) -> Any:
+            return self.world.step(self.world.reset(key), jnp.zeros(self.node.n_effectors), key)[1]
+
+        return sorted([*jax.eval_shape(one_step, jax.random.key(0)), *RATE_TALLIES])
+
+    def start(self, topology_key: Array, world_key: Array, mechanism_key: Array) -> Trial:
+        reset_key, world_key = jax.random.split(world_key)
+        return Trial(
+            node=self.node.init(topology_key),
+            world=self.world.reset(reset_key),
+            world_key=world_key,
+            mechanism_key=mechanism_key,
+            tick=jnp.int32(0),
+            activity=jnp.zeros(self.node.n_nodes),
+            first_rate=jnp.zeros(()),
+            totals=jnp.zeros((2, len(self.tally_names()))),
+        )
+
+    def tick(self, trial: Trial) -> Trial:
+        # Keys come from the tick rather than from the carry, so unused ones are compiled away.
+        sense_key = jax.random.fold_in(trial.world_key, 2 * trial.tick)
+        step_key = jax.random.fold_in(trial.world_key, 2 * trial.tick + 1)
+        node_key = jax.random.fold_in(trial.mechanism_key, trial.tick)
+        receptors = self.world.sense(trial.world, sense_key)
+        node, activity, effectors = run_frames(
+            self.node, trial.node, receptors, node_key, self.frames, self.readout
+        )
+        world, tallies = self.world.step(trial.world, jnp.clip(effectors, 0, 1), step_key)
+        rate = activity.mean()
+        first_rate = jnp.where(trial.tick <= self.warmup, rate, trial.first_rate)
+        shifted = rate - first_rate
+        tallies = tallies | dict(zip(RATE_TALLIES, (rate, shifted, shifted**2), strict=True))
+        values = jnp.array([tallies[name] for name in sorted(tallies)], float)
+        totals = _add(trial.totals, jnp.where(trial.tick >= self.warmup, values, 0))
+        return trial._replace(
+            node=node,
+            world=world,
+            tick=trial.tick + 1,
+            activity=activity,
+            first_rate=first_rate,
+            totals=totals,
+        )
+
+    def advance(self, trial: Trial, until: Array | int) -> Trial:
+        """Run up to tick `until`, or to the end of the episode, after which time costs nothing."""
+
+        def running(trial: Trial) -> Array:
+            return (trial.tick < until) & ~self.world.done(trial.world)
+
+        return lax.while_loop(running, self.tick, trial)
+
+    def sample(
+        self, trial: Trial, channels: tuple[str, ...], count: int, every: Array, until: Array
+    ) -> tuple[Trial, dict[str, Array]]:
+        """Take `count` samples, one after each `every` ticks, running no further than `until`.
+
+        Recording wraps `advance` rather than changing it, so a recorded trial is the same trial.
+        """
+
+        def take(trial: Trial, _: None) -> tuple[Trial, dict[str, Array]]:
+            trial = self.advance(trial, jnp.minimum(trial.tick + every, until))
+            seen = {"tick": trial.tick, "spikes": trial.activity, "rate": trial.activity.mean()}
+            seen |= self.node.observe(trial.node) | self.world.observe(trial.world)
+            return trial, {name: seen[name] for name in ("tick", *channels)}
+
+        return lax.scan(take, trial, length=count)
+
+    def summary(self, trial: Trial) -> dict[str, Array]:
+        leaves = jax.tree.leaves((trial.node, trial.world, trial.totals))
+        finite = jnp.array([jnp.isfinite(leaf).all() for leaf in leaves]).all()
+        return {"tick": trial.tick, "finite": finite, "totals": trial.totals}
+
+
+def _add(totals: Array, values: Array) -> Array:
+    """Kahan summation: a plain float32 sum stops growing after some millions of ticks."""
+    total, dropped = totals
+    values = values + dropped
+    new = total + values
+    return jnp.stack([new, values - (new - total)])

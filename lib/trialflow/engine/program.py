@@ -1,0 +1,145 @@
+"""Compiled loops. Structure is static and numbers are data, so a program serves many settings."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from immutabledict import immutabledict
+from jax import Array
+from numpy.typing import NDArray
+
+from trialflow.engine.loop import Loop, Trial
+from trialflow.specs.evaluation import Dtype
+from trialflow.specs.parts import Part
+from trialflow.specs.resolution import ResolvedTarget
+
+SEGMENT = 250
+"""Samples taken in one call, which bounds what a recording holds on the device."""
+
+ACCELERATOR_BATCH_WORK = 8_000_000
+MAX_BATCH = 1_024
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Everything that decides what is compiled."""
+
+    node: type[Any]
+    world: type[Any]
+    parameters: Mapping[str, Any]
+    task_options: Mapping[str, Any]
+    n_nodes: int
+    n_inputs: int
+    n_effectors: int
+    frames: int
+    dtype: Dtype
+    width: int
+
+
+class Numbers(NamedTuple):
+    """Everything that does not."""
+
+    parameters: dict[str, Any]
+    task_options: dict[str, Any]
+    warmup: Any
+
+
+def batch_width(work: float, backend: str) -> int:
+    """How many trials advance in step. It follows from the network alone, since it sets rounding.
+
+    A CPU core runs one, whose weights then stay in its cache; an accelerator needs many.
+    """
+    if backend == "cpu":
+        return 1
+    return min(MAX_BATCH, 1 << max(1, int(ACCELERATOR_BATCH_WORK // work)).bit_length() - 1)
+
+
+def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], dict[str, float]]:
+    numbers = {k: v for k, v in values.items() if isinstance(v, float) and k not in part.structural}
+    return immutabledict({k: v for k, v in values.items() if k not in numbers}), numbers
+
+
+def separate(target: ResolvedTarget, dtype: Dtype) -> tuple[Structure, Numbers]:
+    composition = target.composition
+    parameters, parameter_numbers = _split(composition.node, composition.parameters)
+    options, option_numbers = _split(composition.task, composition.task_options)
+    structure = Structure(
+        node=composition.node.load(),
+        world=composition.task.load(),
+        parameters=parameters,
+        task_options=options,
+        n_nodes=composition.n_nodes or 1,
+        n_inputs=composition.n_inputs,
+        n_effectors=composition.task.n_effectors,
+        frames=composition.neural_frames,
+        dtype=dtype,
+        width=batch_width(composition.work, jax.default_backend()),
+    )
+    return structure, Numbers(parameter_numbers, option_numbers, np.int32(target.warmup))
+
+
+def build_loop(structure: Structure, numbers: Numbers) -> Loop:
+    parameters = SimpleNamespace(**structure.parameters, **numbers.parameters)
+    options = SimpleNamespace(**structure.task_options, **numbers.task_options)
+    return Loop(
+        structure.node(parameters, structure.n_nodes, structure.n_inputs, structure.n_effectors),
+        structure.world(options),
+        structure.frames,
+        structure.task_options.get("readout", "mean"),
+        numbers.warmup,
+    )
+
+
+class Program:
+    """The steps of a batch of trials. Every array of trials has the batch axis first."""
+
+    def __init__(self, structure: Structure) -> None:
+        self._structure = structure
+        self.start = self._compile(_start)
+        self.advance = self._compile(_advance, donate_argnums=1)
+        self.synapses = self._compile(lambda loop, trial: loop.node.synapses(trial.node))
+        self._samplers: dict[tuple[str, ...], Callable[..., Any]] = {}
+
+    def sampler(self, channels: tuple[str, ...]) -> Callable[..., Any]:
+        def sample(loop: Loop, trial: Trial, every: Array, until: Array) -> Any:
+            return loop.sample(trial, channels, SEGMENT, every, until)
+
+        return self._samplers.setdefault(channels, self._compile(sample, donate_argnums=1))
+
+    def _compile(self, step: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+        structure = self._structure
+
+        def batched(numbers: Numbers, batch: Any, *shared: Array) -> Any:
+            def one(item: Any) -> Any:
+                return step(build_loop(structure, numbers), item, *shared)
+
+            if structure.width > 1:
+                return jax.vmap(one)(batch)
+            # Under vmap a loop that can end early would copy all its state at every tick.
+            return jax.tree.map(lambda x: x[None], one(jax.tree.map(lambda x: x[0], batch)))
+
+        return jax.jit(batched, **options)
+
+
+def _start(loop: Loop, seeds: Array) -> tuple[Trial, Array | None]:
+    trial = loop.start(*(jax.random.wrap_key_data(seed, impl="threefry2x32") for seed in seeds))
+    return trial, loop.world.initial_state(trial.world)
+
+
+def _advance(loop: Loop, trial: Trial, until: Array) -> tuple[Trial, dict[str, Array]]:
+    trial = loop.advance(trial, until)
+    return trial, loop.summary(trial)
+
+
+@functools.lru_cache(maxsize=32)
+def program_for(structure: Structure) -> Program:
+    return Program(structure)
+
+
+def key_data(seeds: list[list[int]]) -> NDArray[np.uint32]:
+    """64-bit seeds [batch, stream] as the two words of JAX keys [batch, stream, 2]."""
+    return np.array([[divmod(seed, 2**32) for seed in row] for row in seeds], np.uint32)

@@ -1,0 +1,49 @@
+"""One tick of a node: several neural frames, reduced to one action."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from trialflow.nodes.interface import Node
+from trialflow.specs.parts import Readout
+
+
+def _winner(scores: Array) -> Array:
+    """One-hot on the largest score; a tie goes to the lowest index."""
+    return jax.nn.one_hot(jnp.argmax(scores), scores.size)
+
+
+def run_frames(
+    node: Node[Any, Any], state: Any, receptors: Array, key: Array, frames: int, readout: Readout
+) -> tuple[Any, Array, Array]:
+    """The node's new state, its mean activity [n_nodes], and the effectors [n_effectors]."""
+
+    def frame(carry: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
+        state, total, _, votes = carry
+        receptors, key = inputs
+        state, activity = node.step(state, receptors, key)
+        if readout == "voting":
+            votes += _winner(node.effectors(state, activity))
+        return (state, total + activity, activity, votes), None
+
+    silence = jnp.zeros(node.n_nodes)
+    carry = (state, silence, silence, jnp.zeros(node.n_effectors))
+    by_frame = jnp.broadcast_to(receptors, (frames, node.n_inputs))
+    if frames == 1:
+        carry, _ = frame(carry, (by_frame[0], key))
+    else:
+        carry, _ = lax.scan(frame, carry, (by_frame, jax.random.split(key, frames)))
+    state, total, last, votes = carry
+    match readout:
+        case "mean":
+            effectors = node.effectors(state, total / frames)
+        case "instant":
+            effectors = node.effectors(state, last)
+        case "voting":
+            effectors = _winner(votes)
+        case "summed":
+            # Decoding whole counts keeps equal sums exactly equal; adding fractions would not.
+            effectors = _winner(node.effectors(state, total))
+    return state, total / frames, effectors

@@ -1,0 +1,202 @@
+"""Run trials: in batches, on threads, with recordings reduced as they finish."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from trialflow.engine.loop import RATE_TALLIES
+from trialflow.engine.program import SEGMENT, build_loop, key_data, program_for, separate
+from trialflow.specs.evaluation import MECHANISM, TOPOLOGY, WORLD, Dtype
+from trialflow.specs.resolution import ResolvedTarget
+from trialflow.specs.seeds import trial_seed
+
+T = TypeVar("T")
+
+WEIGHT_SNAPSHOTS = 4
+TICKS_PER_CALL = 100_000
+"""A compiled call cannot be interrupted, so a long trial is run in several."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Which channels to keep from the scored ticks."""
+
+    channels: tuple[str, ...] = ()
+    every: int = 1
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    block: int
+    trial: int
+    ticks: int
+    """Scored ticks: fewer than the window if the episode ended."""
+    finite: bool
+    metrics: Mapping[str, float | bool]
+    """The task's metrics; none if the trial diverged."""
+    rate_mean: float
+    rate_var: float
+    initial_state: list[float] | None
+    channels: Mapping[str, Any] = field(default_factory=dict)
+    """Arrays with samples first, and their `tick`s. `weights` is a list of sparse matrices
+    [source, receiver] from evenly spaced times, the end of the trial last."""
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which a scheduler may have narrowed."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def backend() -> str:
+    return str(jax.default_backend())
+
+
+def run_trials(
+    target: ResolvedTarget,
+    indices: range,
+    reduce: Callable[[TrialResult], T],
+    *,
+    dtype: Dtype = "float32",
+    threads: int | None = None,
+    recording: Recording = Recording(),
+) -> Generator[T, None, None]:
+    """Yield `reduce` of each trial, in order. Only a few trials are held at any time."""
+    runner = _Runner(target, dtype, recording)
+    batches = (
+        indices[start : start + runner.width] for start in range(0, len(indices), runner.width)
+    )
+    threads = threads or available_cores()
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[list[T]]] = deque()
+    try:
+        for batch in batches:
+            pending.append(pool.submit(lambda b: [reduce(r) for r in runner.run(b)], batch))
+            if len(pending) > 8 * threads:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    finally:
+        runner.cancelled = True
+        pool.shutdown(cancel_futures=True)
+
+
+class _Runner:
+    """Runs batches of one target's trials; safe to share between threads."""
+
+    def __init__(self, target: ResolvedTarget, dtype: Dtype, recording: Recording) -> None:
+        self.cancelled = False
+        self._target = target
+        self._dtype = dtype
+        self._recording = recording
+        structure, numbers = separate(target, dtype)
+        self.width = structure.width
+        self._program = program_for(structure)
+        self._loop = build_loop(structure, numbers)
+        with self._precision(), np.errstate(over="ignore"):
+            self._names = self._loop.tally_names()
+            self._numbers = jax.tree.map(lambda x: jax.device_put(np.asarray(x)), numbers)
+
+    @contextmanager
+    def _precision(self) -> Iterator[None]:
+        with jax.enable_x64(self._dtype == "float64"), jax.threefry_partitionable(True):
+            yield
+
+    def run(self, indices: range) -> list[TrialResult]:
+        evaluation = self._target.evaluation
+        places = [evaluation.coordinates(index) for index in indices]
+        padded = places + places[-1:] * (self.width - len(places))
+        streams = (TOPOLOGY, WORLD, MECHANISM)
+        seeds = [[trial_seed(evaluation, stream, *at) for stream in streams] for at in padded]
+        with self._precision():
+            trials, starts = self._program.start(self._numbers, key_data(seeds))
+            trials, samples, snapshots = self._record(trials)
+            trials, summary = self._advance(trials, self._target.horizon)
+            snapshots += self._snapshot(trials)
+        results = []
+        for lane, at in enumerate(places):
+            own = {name: value[lane] for name, value in summary.items()}
+            start = None if starts is None else np.asarray(starts)[lane].tolist()
+            results.append(self._result(at, own, start, self._channels(samples, snapshots, lane)))
+        return results
+
+    def _advance(self, trials: Any, until: int) -> tuple[Any, dict[str, NDArray[Any]]]:
+        stop = 0
+        while True:
+            stop = min(until, stop + TICKS_PER_CALL)
+            trials, summary = self._program.advance(self._numbers, trials, np.int32(stop))
+            summary = {name: np.asarray(value) for name, value in summary.items()}
+            if stop == until or summary["tick"].max() < stop or self.cancelled:
+                return trials, summary
+
+    def _snapshot(self, trials: Any) -> list[Any]:
+        if "weights" not in self._recording.channels:
+            return []
+        return [jax.tree.map(np.array, self._program.synapses(self._numbers, trials))]
+
+    def _record(self, trials: Any) -> tuple[Any, list[dict[str, NDArray[Any]]], list[Any]]:
+        """Run through the warm-up and the recorded ticks."""
+        recording, target = self._recording, self._target
+        if not recording.channels:
+            return trials, [], []
+        sample = self._program.sampler(tuple(c for c in recording.channels if c != "weights"))
+        count = target.window // recording.every
+        pauses = {count * part // WEIGHT_SNAPSHOTS for part in range(1, WEIGHT_SNAPSHOTS)}
+        trials, _ = self._advance(trials, target.warmup)
+        samples, snapshots = [], []
+        for first, last in pairwise(sorted({*range(0, count, SEGMENT), *pauses, count})):
+            until = target.warmup + last * recording.every
+            trials, taken = sample(
+                self._numbers, trials, np.int32(recording.every), np.int32(until)
+            )
+            samples.append({name: np.asarray(v)[:, : last - first] for name, v in taken.items()})
+            if samples[-1]["tick"].max() < until or self.cancelled:
+                break
+            if last in pauses:
+                snapshots += self._snapshot(trials)
+        return trials, samples, snapshots
+
+    def _channels(
+        self, samples: list[dict[str, NDArray[Any]]], snapshots: list[Any], lane: int
+    ) -> dict[str, Any]:
+        if not samples:
+            return {}
+        joined = {name: np.concatenate([s[name][lane] for s in samples]) for name in samples[0]}
+        # An episode that has ended repeats its last tick.
+        count = np.count_nonzero(np.diff(joined["tick"], prepend=self._target.warmup))
+        channels: dict[str, Any] = {name: values[:count] for name, values in joined.items()}
+        if snapshots:
+            channels["weights"] = [_matrix(s[lane], w[lane]) for s, w in snapshots]
+        return channels
+
+    def _result(
+        self,
+        at: tuple[int, int],
+        summary: dict[str, NDArray[Any]],
+        start: list[float] | None,
+        channels: dict[str, Any],
+    ) -> TrialResult:
+        ticks = int(summary["tick"]) - self._target.warmup
+        if not summary["finite"] or ticks < 1:
+            return TrialResult(*at, ticks, False, {}, np.nan, np.nan, start, channels)
+        totals = dict(zip(self._names, summary["totals"].sum(0, float).tolist(), strict=True))
+        rate, shift, squared = (totals.pop(name) / ticks for name in RATE_TALLIES)
+        metrics = self._loop.world.metrics(totals, ticks)
+        variance = max(0.0, squared - shift**2)
+        return TrialResult(*at, ticks, True, metrics, rate, variance, start, channels)
+
+
+def _matrix(sources: NDArray[Any], weights: NDArray[Any]) -> Any:
+    from scipy.sparse import coo_array  # slow to import, and only this channel needs it
+
+    n_nodes = sources.shape[1]
+    used = sources < n_nodes
+    return coo_array((weights[used], (sources[used], used.nonzero()[1])), (n_nodes, n_nodes))

@@ -1,0 +1,1 @@
+"""Tasks in pure JAX. The registry names each by its import path."""

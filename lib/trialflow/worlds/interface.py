@@ -1,0 +1,67 @@
+"""What the engine asks of a task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+Options = TypeVar("Options")
+State = TypeVar("State")
+
+Tallies = dict[str, Array]
+"""Scalars of one tick. The engine adds each up over the scored ticks."""
+
+
+@dataclass(frozen=True)
+class World(ABC, Generic[Options, State]):
+    """A task, in which a tick is: sense, let the node run, step, and tally the new state.
+
+    Methods but `metrics` are pure and are traced for one trial. Float options arrive as traced
+    scalars. Every key is from the `world` stream, and new at each call.
+    """
+
+    options: Options
+
+    @abstractmethod
+    def reset(self, key: Array) -> State: ...
+
+    @abstractmethod
+    def sense(self, state: State, key: Array) -> Array:
+        """The receptors: [n_inputs] for all frames alike, or [neural_frames, n_inputs]."""
+
+    @abstractmethod
+    def step(self, state: State, effectors: Array, key: Array) -> tuple[State, Tallies]:
+        """Act on `effectors` [n_effectors], which the engine has clipped to [0, 1]."""
+
+    @abstractmethod
+    def metrics(self, totals: Mapping[str, float], ticks: int) -> dict[str, float | bool]:
+        """The outcome and diagnostics, in plain Python, from the tallies of `ticks` scored ticks.
+
+        A metric named `viable` is the task's own success flag.
+        """
+
+    def done(self, state: State) -> Array:
+        """Whether the episode has ended before the horizon."""
+        return jnp.bool_(False)
+
+    def observe(self, state: State) -> dict[str, Array]:
+        """The channels that can be recorded at each tick."""
+        return {}
+
+    def initial_state(self, state: State) -> Array | None:
+        """The start, as a vector for the trial's row, if the task exposes it."""
+        return None
+
+
+def uniform(key: Array, shape: tuple[int, ...] = ()) -> Array:
+    """Draws from [0, 1), made in float32 so that a seed gives one world in either precision."""
+    return jax.random.uniform(key, shape, jnp.float32).astype(float)
+
+
+def sign(draw: Array) -> Array:
+    """+1 or −1, evenly, from a `uniform` draw."""
+    return jnp.where(draw < 0.5, 1, -1).astype(float)

@@ -1,0 +1,27 @@
+"""Measure each task's chance level and rewrite the file that the registry reads it from.
+
+scripts/env python scripts/measure_chance.py
+"""
+
+import json
+
+from trialflow import DEFAULT_REGISTRY, CompositionSpec, EvaluationSpec, EvaluationTarget, evaluate
+from trialflow.specs.catalogue.tasks import CHANCE_FILE
+
+TRIALS = 10_000
+ROOT_SEED = 1
+
+
+def measure(task: str) -> dict[str, float]:
+    """The uniform null's score under the task's default options, horizon and warm-up."""
+    null = CompositionSpec("null", "null_random", task)
+    target = EvaluationTarget("null", null, EvaluationSpec(blocks=TRIALS, root_seed=ROOT_SEED))
+    scores = evaluate(target, dtype="float64")["raw_score"].to_numpy()
+    mean, error = scores.mean(), scores.std(ddof=1) / TRIALS**0.5
+    print(f"{task}: {mean:.4f} ± {error:.4f} (standard error, {TRIALS:,} trials)", flush=True)
+    return {"mean": round(mean, 4), "standard_error": round(error, 4), "trials": TRIALS}
+
+
+if __name__ == "__main__":
+    levels = {task: measure(task) for task in DEFAULT_REGISTRY.tasks()}
+    CHANCE_FILE.write_text(json.dumps(levels, indent=2) + "\n")
