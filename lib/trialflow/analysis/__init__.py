@@ -1,0 +1,1 @@
+"""Statistics and measures on arrays and tables."""

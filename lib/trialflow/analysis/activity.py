@@ -1,0 +1,49 @@
+"""Measures of a network's activity. Variances divide by n, and an undefined result is NaN."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from trialflow.specs.catalogue.analyses import BranchingOptions
+from trialflow.specs.parts import NoOptions
+
+
+def branching_ratio_mr(channels: Mapping[str, Any], options: BranchingOptions) -> dict[str, float]:
+    """The m of r_k = b m^k, where r_k is the regression slope of activity k ticks later.
+
+    Unlike the lag-1 slope, it is not biased by seeing only part of a network (Wilting and
+    Priesemann 2018, Nature Communications 9, 2325).
+    """
+    rate = np.asarray(channels["rate"], float)[options.transient :]
+    lags = np.arange(1, min(options.kmax, len(rate) - 2) + 1)
+    slopes = np.array([_slope(rate[:-lag], rate[lag:]) for lag in lags])
+    lags, logs = lags[slopes > 0], np.log(slopes[slopes > 0])
+    if len(lags) < 2:
+        return {"m_mr": np.nan, "r2": np.nan, "n_lags": len(lags)}
+    decay = _slope(lags, logs)
+    return {"m_mr": np.exp(decay), "r2": decay * _slope(logs, lags), "n_lags": len(lags)}
+
+
+def _slope(x: Any, y: Any) -> float:
+    if np.ptp(x) == 0:
+        return np.nan
+    centred = x - x.mean()
+    return float(np.sum(centred * (y - y.mean())) / np.sum(centred**2))
+
+
+def fano_factor(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+    """Variance over mean of the spike count in a tick; 0 for a silent network."""
+    counts = np.sum(channels["spikes"], axis=1, dtype=float)
+    return {"fano_factor": counts.var() / counts.mean() if counts.any() else 0.0}
+
+
+def participation_ratio(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+    """(tr Σ)² / tr(Σ²) for the covariance Σ of node activity; 0 if nothing varies."""
+    centred = np.array(channels["spikes"], float)
+    if not np.ptp(centred, axis=0).any():
+        return {"participation_ratio": 0.0}
+    centred -= centred.mean(axis=0)
+    # Both Gram matrices have the same non-zero eigenvalues, so the smaller one serves.
+    gram = centred.T @ centred if centred.shape[1] < len(centred) else centred @ centred.T
+    return {"participation_ratio": np.trace(gram) ** 2 / np.sum(gram**2)}

@@ -1,0 +1,30 @@
+"""Reduce what an analysis returns to named numbers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+def describe(values: Any) -> dict[str, float]:
+    """How many values there are, and the mean, sample SD and range of the finite ones."""
+    values = np.asarray(values, float).ravel()
+    finite = values[np.isfinite(values)]
+    return {
+        "n": values.size,
+        "finite_n": finite.size,
+        "mean": finite.mean() if finite.size else np.nan,
+        "std": finite.std(ddof=1) if finite.size > 1 else np.nan,
+        "minimum": finite.min() if finite.size else np.nan,
+        "maximum": finite.max() if finite.size else np.nan,
+    }
+
+
+def as_statistics(outputs: Mapping[str, Any]) -> dict[str, float]:
+    """Scalars keep their names. A series is described, under its name if there are several."""
+    series = {name: value for name, value in outputs.items() if np.ndim(value)}
+    statistics = {name: float(value) for name, value in outputs.items() if name not in series}
+    for name, values in series.items():
+        prefix = f"{name}_" if len(series) > 1 else ""
+        statistics |= {prefix + key: float(value) for key, value in describe(values).items()}
+    return statistics

@@ -1,0 +1,124 @@
+"""Intervals and tests. The independent unit is the block: its trials never add to n."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from trialflow.specs.evaluation import Aggregate
+
+EXACT_UP_TO = 16
+"""The sign-flip test tries every pattern of signs up to this many blocks, and DRAWS beyond."""
+DRAWS = 9_999
+_Z = float(special.ndtri(0.975))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean over blocks with its 95% interval. What cannot be estimated is NaN."""
+
+    n: int
+    mean: float = math.nan
+    std: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+    degenerate: bool = False
+    """All blocks agree, so the interval has no width and says nothing of the uncertainty."""
+
+
+def block_values(trials: pd.DataFrame, column: str, aggregate: Aggregate) -> "pd.Series[float]":
+    """One value a block, skipping missing trials. A block that has none left is missing."""
+    by_block = trials.groupby("block")[column]
+    if aggregate == "none":
+        return by_block.mean() * math.nan
+    reduced = by_block.agg({"minimum": "min", "maximum": "max"}.get(aggregate, aggregate))
+    return reduced.where(by_block.count() > 0)
+
+
+def _present(values: ArrayLike) -> NDArray[np.float64]:
+    values = np.asarray(values, float)
+    return values[~np.isnan(values)]
+
+
+def t_interval(values: ArrayLike) -> Estimate:
+    """Student's interval for the mean of the values that are not missing."""
+    present = _present(values)
+    n = len(present)
+    if n < 2:
+        return Estimate(n, float(present[0]) if n else math.nan)
+    if np.ptp(present) == 0:
+        value = float(present[0])
+        return Estimate(n, value, 0.0, value, value, degenerate=True)
+    mean, std = float(present.mean()), float(present.std(ddof=1))
+    reach = float(special.stdtrit(n - 1, 0.975)) * std / math.sqrt(n)
+    return Estimate(n, mean, std, mean - reach, mean + reach)
+
+
+def wilson_interval(outcomes: ArrayLike) -> Estimate:
+    """Wilson's score interval for 0/1 outcomes. It keeps a width when they all agree."""
+    plain = t_interval(outcomes)
+    n, p = plain.n, plain.mean
+    if n < 2:
+        return plain
+    centre = (n * p + _Z**2 / 2) / (n + _Z**2)
+    reach = _Z * math.sqrt(n * p * (1 - p) + _Z**2 / 4) / (n + _Z**2)
+    return Estimate(n, p, plain.std, max(0.0, centre - reach), min(1.0, centre + reach))
+
+
+def newcombe_interval(outcomes: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """The score interval for a difference of paired proportions.
+
+    Method 10 of Newcombe (1998), Statistics in Medicine 17, 2635–2650.
+    """
+    pairs = np.stack([np.asarray(outcomes, float), np.asarray(baseline, float)])
+    first, second = pairs[:, ~np.isnan(pairs).any(axis=0)]
+    plain, a, b = t_interval(first - second), wilson_interval(first), wilson_interval(second)
+    n = plain.n
+    if n < 2:
+        return plain
+    agreement = n * float(first @ second) - first.sum() * second.sum()
+    agreement = max(agreement - n / 2, 0) if agreement > 0 else agreement
+    margins = first.sum() * (n - first.sum()) * second.sum() * (n - second.sum())
+    correlation = agreement / math.sqrt(margins) if margins else 0.0
+
+    def reach(x: float, y: float) -> float:
+        return math.sqrt(x**2 - 2 * correlation * x * y + y**2)
+
+    lower = plain.mean - reach(a.mean - a.lower, b.upper - b.mean)
+    upper = plain.mean + reach(a.upper - a.mean, b.mean - b.lower)
+    return Estimate(n, plain.mean, plain.std, lower, upper)
+
+
+def sign_flip_p(differences: ArrayLike, seed: int) -> float:
+    """The two-sided p-value for paired differences being symmetric about 0."""
+    present = _present(differences)
+    n = len(present)
+    if n == 0:
+        return math.nan
+    # Patterns whose sums are equal but for rounding count as equally extreme.
+    observed = abs(present.sum()) - 1e-12 * np.abs(present).sum()
+
+    def count_extreme(flips: NDArray[np.integer]) -> int:
+        return int(np.count_nonzero(abs(((1 - 2 * flips) * present).sum(axis=1)) >= observed))
+
+    if n <= EXACT_UP_TO:
+        return count_extreme(np.arange(2**n)[:, None] >> np.arange(n) & 1) / (1 << n)
+    generator = np.random.default_rng(seed)
+    batch = max(1, 1_000_000 // n)
+    extreme = sum(
+        count_extreme(generator.integers(2, size=(min(batch, DRAWS - done), n), dtype=np.int8))
+        for done in range(0, DRAWS, batch)
+    )
+    return (1 + extreme) / (1 + DRAWS)
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Holm's step-down correction over one family. A missing p-value is no member of it."""
+    p = np.asarray(p_values, float)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(p.shape, np.nan)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    return adjusted

@@ -1,0 +1,1 @@
+"""Operations: split one into chunks, compute a chunk, and gather the tables."""

@@ -1,0 +1,157 @@
+"""The tables of a benchmark: each condition's mean, and its paired contrast with the baseline."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from trialflow.analysis import statistics
+from trialflow.analysis.statistics import Estimate
+from trialflow.operations.trials import Gathered, Trials, trial_tables, typed
+from trialflow.specs.plans.benchmark import BenchmarkSection
+from trialflow.specs.schema import to_data
+from trialflow.specs.seeds import derive_seed
+
+
+def _floats(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "float64")
+
+
+STATISTICS_COLUMNS = {
+    "case": "str",
+    "condition": "str",
+    "n": "int64",
+    **_floats("raw_mean", "raw_std", "raw_ci_lower", "raw_ci_upper"),
+    **_floats("normalized_mean", "normalized_std", "normalized_ci_lower", "normalized_ci_upper"),
+    "interval_method": "str",
+    "blocks": "int64",
+    "trials": "int64",
+    "inference_unit": "str",
+    "normalized_n": "int64",
+    "normalized_floor_count": "int64",
+    "normalized_ceiling_count": "int64",
+    "normalized_censored_count": "int64",
+    "normalized_censored_fraction": "float64",
+    "nonfinite_trials": "int64",
+    "degenerate": "bool",
+}
+
+CONTRAST_COLUMNS = {
+    "case": "str",
+    "condition": "str",
+    "baseline": "str",
+    "n": "int64",
+    **_floats("raw_difference", "raw_ci_lower", "raw_ci_upper"),
+    **_floats("normalized_difference", "normalized_ci_lower", "normalized_ci_upper"),
+    "interval_method": "str",
+    "inference_unit": "str",
+    "normalized_censored_pair_count": "int64",
+    **_floats("normalized_censored_pair_fraction", "p_value", "p_holm", "effect_dz"),
+    "nonfinite_trials": "int64",
+    "degenerate": "bool",
+}
+
+
+def gather(id: str, section: BenchmarkSection, conditions: Mapping[str, Trials]) -> Gathered:
+    labelled: list[Trials] = []
+    means: list[dict[str, Any]] = []
+    contrasts: list[dict[str, Any]] = []
+    for case in section.cases:
+        members = {name: replace(conditions[name], case=case.id) for name in case.conditions}
+        labelled += members.values()
+        means += map(statistics_row, members.values())
+        if case.baseline is not None:
+            baseline = members.pop(case.baseline)
+            family = [contrast_row(trials, baseline) for trials in members.values()]
+            adjusted = statistics.holm([row["p_value"] for row in family]).tolist()
+            contrasts += [row | {"p_holm": p} for row, p in zip(family, adjusted, strict=True)]
+    tables = trial_tables(labelled) | {
+        "statistics": typed(means, STATISTICS_COLUMNS),
+        "contrasts": typed(contrasts, CONTRAST_COLUMNS),
+    }
+    cases = [case.id for case in section.cases]
+    summary = {"benchmark": id, "cases": cases, "statistics": means, "contrasts": contrasts}
+    return Gathered(tables, summary, to_data(section))
+
+
+def _one_binary_trial(trials: Trials) -> bool:
+    target = trials.target
+    return target.composition.task.binary_outcome and target.evaluation.trials_per_block == 1
+
+
+def _interval(scale: str, centre: str, estimate: Estimate) -> dict[str, float]:
+    return {
+        f"{scale}_{centre}": estimate.mean,
+        f"{scale}_ci_lower": estimate.lower,
+        f"{scale}_ci_upper": estimate.upper,
+    }
+
+
+def _clipped(trials: Trials) -> "pd.Series[bool]":
+    return trials.frame["normalized_bound"].isin(["floor", "ceiling"])
+
+
+def _share(count: int, total: int) -> float:
+    return count / total if total else math.nan
+
+
+def statistics_row(trials: Trials) -> dict[str, Any]:
+    binary = _one_binary_trial(trials)
+    estimate = statistics.wilson_interval if binary else statistics.t_interval
+    blocks, bounds = trials.blocks(), trials.frame["normalized_bound"]
+    raw, normalized = estimate(blocks["raw_score"]), estimate(blocks["normalized_score"])
+    scored, clipped = int(bounds.count()), int(_clipped(trials).sum())
+    return {
+        "case": trials.case,
+        "condition": trials.target.id,
+        "n": raw.n,
+        **_interval("raw", "mean", raw),
+        "raw_std": raw.std,
+        **_interval("normalized", "mean", normalized),
+        "normalized_std": normalized.std,
+        "interval_method": "wilson_95" if binary else "student_t_95",
+        "blocks": len(blocks),
+        "trials": len(trials.frame),
+        "inference_unit": "block",
+        "normalized_n": scored,
+        "normalized_floor_count": int((bounds == "floor").sum()),
+        "normalized_ceiling_count": int((bounds == "ceiling").sum()),
+        "normalized_censored_count": clipped,
+        "normalized_censored_fraction": _share(clipped, scored),
+        "nonfinite_trials": trials.nonfinite,
+        "degenerate": raw.degenerate,
+    }
+
+
+def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
+    """Condition minus baseline, over the blocks in which both have a score."""
+    binary = _one_binary_trial(trials)
+    own, other = trials.blocks(), baseline.blocks()
+    raw, normalized = (
+        statistics.newcombe_interval(own[score], other[score])
+        if binary
+        else statistics.t_interval(own[score] - other[score])
+        for score in ("raw_score", "normalized_score")
+    )
+    differences = (own["raw_score"] - other["raw_score"]).dropna()
+    clipped = (_clipped(trials) | _clipped(baseline)).groupby(trials.frame["block"]).any()
+    clipped_pairs = int(clipped[differences.index].sum())
+    seed = derive_seed(trials.target.evaluation.root_seed, "sign_flip")
+    return {
+        "case": trials.case,
+        "condition": trials.target.id,
+        "baseline": baseline.target.id,
+        "n": raw.n,
+        **_interval("raw", "difference", raw),
+        **_interval("normalized", "difference", normalized),
+        "interval_method": "newcombe_paired_95" if binary else "paired_student_t_95",
+        "inference_unit": "paired_block",
+        "normalized_censored_pair_count": clipped_pairs,
+        "normalized_censored_pair_fraction": _share(clipped_pairs, raw.n),
+        "p_value": statistics.sign_flip_p(differences, seed),
+        "effect_dz": raw.mean / raw.std if raw.std > 0 else math.nan,
+        "nonfinite_trials": trials.nonfinite + baseline.nonfinite,
+        "degenerate": raw.degenerate,
+    }

@@ -1,0 +1,6 @@
+"""Column names that the writer and the reader of chunks share."""
+
+METRIC = "metric:"
+"""Followed by the name of one of the task's metrics."""
+ANALYSIS = "analysis:"
+"""Followed by an analysis's key, a colon, and the name of one of its statistics."""

@@ -1,0 +1,110 @@
+"""Turn a plan's chunks into the tables, summary and resolved settings of its record."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trialflow.operations import benchmark, profile
+from trialflow.operations.trials import Gathered, Trials, read_chunks, typed
+from trialflow.operations.workloads import workloads_of
+from trialflow.records import layout
+from trialflow.records.tables import write_table
+from trialflow.specs.evaluation import Dtype
+from trialflow.specs.files.documents import to_toml
+from trialflow.specs.files.plan import target_data
+from trialflow.specs.plans import ResolvedPlan
+from trialflow.specs.resolution import ResolvedTarget, resolve_task
+from trialflow.specs.values import freeze, thaw
+
+_GATHERERS: dict[str, Callable[..., Gathered]] = {
+    "benchmark": benchmark.gather,
+    "profile": profile.gather,
+}
+
+
+def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict[str, Any]:
+    """Write a plan's results into `record`, and return what its manifest should say of them."""
+    conditions, examples, computed = {}, [], []
+    for name, workload in workloads_of(plan, dtype).items():
+        frame, chunk_metadata = read_chunks(chunks, workload)
+        conditions[name] = Trials(workload.target, frame)
+        examples.append(conditions[name].labelled(read_chunks(chunks, workload.example())[0]))
+        computed += chunk_metadata
+    gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions)
+    tables = {
+        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
+        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
+        "example_trial": pd.concat(examples, ignore_index=True),
+    }
+    for name, table in (tables | gathered.tables).items():
+        write_table(record, name, table)
+    summary = gathered.summary | {
+        "diagnostic": plan.diagnostic,
+        "nonfinite_trials": sum(trials.nonfinite for trials in conditions.values()),
+        "warnings": [*plan.warnings, *filter(None, map(_divergence, conditions.values()))],
+    }
+    (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
+    (record / layout.RESOLVED).write_bytes(to_toml(_resolution(plan, dtype, gathered)).encode())
+    return {
+        "kind": plan.operation,
+        "source": "simulated",
+        "diagnostic": plan.diagnostic,
+        "dtype": dtype,
+        "jax_version": metadata.version("jax"),
+        "backend": ", ".join(sorted({chunk[b"backend"].decode() for chunk in computed})),
+        "threads": max(int(chunk[b"threads"]) for chunk in computed),
+    }
+
+
+def _divergence(trials: Trials) -> str | None:
+    if not trials.nonfinite:
+        return None
+    return (
+        f"Condition {trials.target.id} diverged in {trials.nonfinite:,} of {len(trials.frame):,} "
+        "trials. Those have no score, so its means describe only the trials that stayed finite."
+    )
+
+
+def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[str, Any]:
+    return {
+        "format": "trialflow-resolution",
+        "format_version": 1,
+        "operation": plan.operation,
+        "id": plan.id,
+        "result_type": f"{plan.operation.title()}Result",
+        "dtype": dtype,
+        "targets": [_resolved_target(target) for target in plan.targets.values()],
+        "operation_settings": gathered.settings,
+    }
+
+
+def _resolved_target(target: ResolvedTarget) -> dict[str, Any]:
+    data = target_data(target.to_spec())
+    composition: dict[str, Any] = data.pop("composition")
+    task = target.composition.task
+    outcome = {
+        "key": task.outcome_key,
+        "label": task.outcome_label or task.outcome_key,
+        "floor": task.floor,
+        "floor_source": task.floor_source,
+        "ceiling": task.ceiling,
+        "chance": task.chance and asdict(task.chance) | {"applies": _chance_applies(target)},
+    }
+    return composition | data | {"composition_id": composition["id"], "outcome": outcome}
+
+
+def _chance_applies(target: ResolvedTarget) -> bool:
+    """Whether blocks are scored as the trials were from which the task's chance level comes."""
+    composition, evaluation = target.composition, target.evaluation
+    task = composition.task
+    return (
+        (target.horizon, target.warmup) == (task.default_horizon, task.default_warmup)
+        and composition.task_options == freeze(resolve_task(task.key))
+        and composition.neural_frames == task.neural_frames
+        and (evaluation.aggregate == "mean" or evaluation.trials_per_block == 1)
+    )

@@ -1,0 +1,116 @@
+"""The tables that every simulation has, from its chunks."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from trialflow.analysis.statistics import block_values
+from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.columns import ANALYSIS, METRIC
+from trialflow.operations.workloads import Workload
+from trialflow.specs.resolution import ResolvedTarget
+from trialflow.specs.seeds import trial_seed
+
+SCORES = ("raw_score", "normalized_score")
+_LABELS = ("phase", "case", "cell", "ablation", "heldout_target")
+
+
+class MissingChunks(OSError):
+    """Finished work has gone missing since the run was planned."""
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """What an operation makes of its trials."""
+
+    tables: dict[str, pd.DataFrame]
+    summary: dict[str, Any]
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The finished trials of one condition, and the labels that an operation gives them."""
+
+    target: ResolvedTarget
+    frame: pd.DataFrame
+    """As in the chunks."""
+    case: str | None = None
+
+    def labelled(self, frame: pd.DataFrame, *, always: Iterable[str] = ()) -> pd.DataFrame:
+        """`frame` led by the `always` columns, the case if there is one, and the condition."""
+        labels: dict[str, str | None] = dict.fromkeys(always)
+        labels |= {"case": self.case} if self.case else {}
+        labels["condition"] = self.target.id
+        front = pd.DataFrame(labels, index=frame.index, dtype="str")
+        return pd.concat([front, frame], axis=1)
+
+    def measures(self, prefix: str) -> pd.DataFrame:
+        names = sorted(name for name in self.frame.columns if name.startswith(prefix))
+        return self.frame[names].rename(columns=lambda name: name.removeprefix(prefix))
+
+    def blocks(self) -> pd.DataFrame:
+        """Each block's scores, indexed by block."""
+        aggregate = self.target.evaluation.aggregate
+        return pd.DataFrame({name: block_values(self.frame, name, aggregate) for name in SCORES})
+
+    @property
+    def nonfinite(self) -> int:
+        return int((self.frame["status"] == "nonfinite").sum())
+
+
+def read_chunks(folder: Path, workload: Workload) -> tuple[pd.DataFrame, list[dict[bytes, bytes]]]:
+    """A workload's rows in the order of its trials, and the metadata of each chunk."""
+    frames, metadata = [], []
+    per_block = workload.target.evaluation.trials_per_block
+    for piece in ChunkStore(folder, workload).cover(range(workload.n_trials)):
+        if piece.path is None:
+            raise MissingChunks("some trials are missing or damaged; run the same command again")
+        table = pq.read_table(piece.path)
+        frame = table.to_pandas()
+        index = (frame["block"] - 1) * per_block + frame["trial"] - 1
+        frames.append(frame[index.between(piece.trials.start, piece.trials.stop - 1)])
+        metadata.append(table.schema.metadata)
+    return pd.concat(frames, ignore_index=True), metadata
+
+
+def typed(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, str]) -> pd.DataFrame:
+    """A table that has its columns and their types even when it has no rows."""
+    return pd.DataFrame(list(rows), columns=list(columns)).astype(dict(columns))
+
+
+def trial_tables(conditions: list[Trials]) -> dict[str, pd.DataFrame]:
+    makers = {"trials": _rows, "task_metrics": _metrics, "blocks": _blocks, "seeds": _seeds}
+    return {
+        name: pd.concat(map(make, conditions), ignore_index=True) for name, make in makers.items()
+    }
+
+
+def _rows(trials: Trials) -> pd.DataFrame:
+    plain = [name for name in trials.frame.columns if not name.startswith((METRIC, ANALYSIS))]
+    return trials.labelled(trials.frame[plain])
+
+
+def _metrics(trials: Trials) -> pd.DataFrame:
+    outcome = trials.frame[["block", "trial", "score_key", *SCORES, "viable", "liveness"]]
+    return trials.labelled(pd.concat([outcome, trials.measures(METRIC)], axis=1), always=_LABELS)
+
+
+def _blocks(trials: Trials) -> pd.DataFrame:
+    return trials.labelled(trials.blocks().reset_index())
+
+
+def _seeds(trials: Trials) -> pd.DataFrame:
+    target = trials.target
+    streams = pd.DataFrame({"agent": 1, "stream": target.streams})
+    ledger = trials.frame[["block", "trial"]].merge(streams, how="cross")
+    places = zip(ledger["stream"], ledger["block"], ledger["trial"], strict=True)
+    seeds = [trial_seed(target.evaluation, *place) for place in places]
+    ledger = trials.labelled(ledger.assign(seed=pd.Series(seeds, dtype="uint64")), always=_LABELS)
+    for name in ("individual", "generation"):
+        ledger.insert(len(_LABELS), name, pd.Series(dtype="Int64"))
+    return ledger

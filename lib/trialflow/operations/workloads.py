@@ -1,0 +1,113 @@
+"""Workloads: what is computed for each trial of a condition, and what that costs."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import metadata
+from typing import Any
+
+from trialflow.operations.digests import code_digest, digest
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.evaluation import Dtype, EvaluationSpec, EvaluationTarget
+from trialflow.specs.plans import ResolvedPlan
+from trialflow.specs.plans.profile import ProfileSection
+from trialflow.specs.resolution import ResolvedTarget, resolve_target
+from trialflow.specs.schema import parse, to_data
+from trialflow.specs.values import NO_OPTIONS, thaw
+
+CHUNK_SECONDS = 1.0
+MAX_CHUNK_TRIALS = 1_024
+EXAMPLE_TICKS = 2_000
+EXAMPLE_VALUES = 20_000_000
+
+_SHARED_CODE = (
+    "trialflow.engine",
+    "trialflow.nodes.interface",
+    "trialflow.operations.simulation",
+    "trialflow.specs.seeds",
+    "trialflow.worlds.interface",
+)
+
+
+@dataclass(frozen=True)
+class Workload:
+    target: ResolvedTarget
+    dtype: Dtype
+    analyses: Mapping[str, Mapping[str, Any]] = NO_OPTIONS
+    """Each analysis's options."""
+    record_every: int = 1
+    is_example: bool = False
+    """Whether it keeps each tick of a trial for drawing, rather than a row for each trial."""
+
+    @functools.cached_property
+    def frozen(self) -> dict[str, Any]:
+        """All that decides a trial's results: no name, no number of blocks, no aggregate."""
+        composition, given = self.target.composition, self.target.evaluation
+        bare = EvaluationSpec()
+        evaluation = replace(given, blocks=1, aggregate=bare.aggregate, streams=bare.streams)
+        target = EvaluationTarget("any", replace(composition.to_spec(), id="any"), evaluation)
+        task = composition.task
+        parts = [
+            composition.node,
+            task,
+            *map(DEFAULT_REGISTRY.analysis_spec, sorted(self.analyses)),
+        ]
+        modules = [*_SHARED_CODE, *(module for part in parts for module in part.modules)]
+        modules += ["trialflow.analysis.outputs"] if self.analyses else []
+        return {
+            "target": to_data(target),
+            "dtype": self.dtype,
+            "analyses": thaw(self.analyses),
+            "record_every": self.record_every,
+            "is_example": self.is_example,
+            "ports": [composition.n_inputs, task.n_effectors],
+            "outcome": [task.outcome_key, task.floor, task.ceiling],
+            "implementations": [part.implementation for part in parts],
+            "code": code_digest(modules),
+            "jax": [metadata.version("jax"), metadata.version("jaxlib")],
+        }
+
+    @classmethod
+    def thaw(cls, frozen: Mapping[str, Any]) -> "Workload":
+        target = resolve_target(parse(EvaluationTarget, frozen["target"]))
+        keys = ("dtype", "analyses", "record_every", "is_example")
+        return cls(target, **{key: frozen[key] for key in keys})
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return digest(self.frozen)
+
+    @property
+    def n_trials(self) -> int:
+        return self.target.evaluation.n_trials
+
+    @property
+    def trial_seconds(self) -> float:
+        """A fixed model of one core's time, so that sizes never depend on a clock or a machine."""
+        composition = self.target.composition
+        ticks = min(self.target.horizon, composition.task.typical_episode_ticks or 2**31)
+        seconds = 5e-4 + ticks * composition.neural_frames * (1e-6 + 1.5e-9 * composition.work)
+        return seconds * (4 if self.analyses else 1)
+
+    @property
+    def chunk_trials(self) -> int:
+        """The trials in a full chunk: a power of two, and about the most that a kill can lose."""
+        fitting = min(MAX_CHUNK_TRIALS, max(1, int(CHUNK_SECONDS / self.trial_seconds)))
+        return 1 << fitting.bit_length() - 1
+
+    def example(self) -> "Workload":
+        """The start of the first trial, recorded for drawing."""
+        target = self.target
+        affordable = EXAMPLE_VALUES // (target.composition.n_nodes or 1)
+        horizon = target.warmup + min(target.window, EXAMPLE_TICKS, affordable)
+        evaluation = replace(target.evaluation, blocks=1, trials_per_block=1, horizon=horizon)
+        return Workload(replace(target, evaluation=evaluation), self.dtype, is_example=True)
+
+
+def workloads_of(plan: ResolvedPlan, dtype: Dtype) -> dict[str, Workload]:
+    """The workload of each of a plan's conditions."""
+    section = plan.section
+    recorded = (
+        (section.options, section.record_every) if isinstance(section, ProfileSection) else ()
+    )
+    return {name: Workload(target, dtype, *recorded) for name, target in plan.targets.items()}

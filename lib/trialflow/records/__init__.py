@@ -1,0 +1,1 @@
+"""Record folders: writing them whole, and reading them back verified."""

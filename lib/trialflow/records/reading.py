@@ -1,0 +1,64 @@
+"""Read a record back."""
+
+import json
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trialflow.records import layout
+from trialflow.records.manifest import verify
+
+
+class Tables(Mapping[str, pd.DataFrame]):
+    """Tables by name, each read from its Parquet file when it is asked for."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._paths = {path.stem: path for path in files if path.suffix == ".parquet"}
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(self._paths[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __repr__(self) -> str:
+        return f"Tables({', '.join(self)})"
+
+
+@dataclass(frozen=True)
+class Record:
+    """The results of one operation."""
+
+    directory: Path
+    tables: Mapping[str, pd.DataFrame]
+    summary: Mapping[str, Any] = field(repr=False)
+    resolved: Mapping[str, Any] = field(repr=False)
+    """The settings that ran."""
+    manifest: Mapping[str, Any] = field(repr=False)
+    """Provenance and checksums."""
+
+
+def open_record(directory: Path, files: Iterable[Path], manifest: Mapping[str, Any]) -> Record:
+    """Open a folder without verifying it, as reports do while it is still being built."""
+    return Record(
+        directory,
+        Tables(files),
+        json.loads((directory / layout.SUMMARY).read_bytes()),
+        tomllib.loads((directory / layout.RESOLVED).read_text("utf-8")),
+        manifest,
+    )
+
+
+def read_record(directory: str | PathLike[str]) -> Record:
+    """Open a record after checking that it is complete and that its files are unaltered."""
+    directory = Path(directory)
+    manifest = verify(directory, allow_extra_files=True)
+    return open_record(directory, (directory / name for name in manifest["artifacts"]), manifest)
