@@ -1,0 +1,31 @@
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+from trialflow.workflow import rules as jobs
+
+# A job on a compute node parses this file again, but needs only its own frozen spec.
+RECEIPTS = []
+if workflow.is_main_process:
+    RECEIPTS = jobs.prepare(
+        workflow.overwrite_configfiles,
+        workflow.config_settings.config,
+        workflow.output_settings.dryrun,
+    )
+
+
+include: "workflow/rules/simulate.smk"
+include: "workflow/rules/gather.smk"
+include: "workflow/rules/figures.smk"
+include: "workflow/rules/report.smk"
+
+
+wildcard_constraints:
+    job="[0-9a-f]+",
+
+
+rule all:
+    """Make every record and report of the experiment."""
+    default_target: True
+    input:
+        receipts=RECEIPTS,

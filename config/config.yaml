@@ -1,0 +1,29 @@
+# The default experiment. docs/experiments.md explains every key.
+id: quickstart
+title: A homeostatic reservoir against chance
+question: >-
+  Does a spiking network that only regulates its own activity, with no reward and no training,
+  control anything better than random actions do?
+limitations:
+  - Tracking and Pong use published settings that were chosen for those tasks.
+  - CartPole has no published settings, so it uses the model's defaults.
+
+evaluation: {blocks: 32, root_seed: 4101}
+
+conditions:
+  tracking_reservoir: {preset: falandays_tracking}
+  tracking_random: {node: null_random, task: tracking}
+  pong_reservoir: {preset: falandays_pong}
+  pong_random: {node: null_random, task: pong}
+  cartpole_reservoir: {node: falandays, task: cartpole_plank_easy, n_nodes: 200}
+  cartpole_random: {node: null_random, task: cartpole_plank_easy}
+
+operations:
+  versus_chance:
+    benchmark:
+      cases:
+        - {id: Tracking, conditions: [tracking_reservoir, tracking_random], baseline: tracking_random}
+        - {id: Pong, conditions: [pong_reservoir, pong_random], baseline: pong_random}
+        - {id: CartPole, conditions: [cartpole_reservoir, cartpole_random], baseline: cartpole_random}
+  dynamics:
+    profile: {target: tracking_reservoir}

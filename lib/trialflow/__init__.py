@@ -1,0 +1,78 @@
+"""trialflow: one file describes an experiment, and Snakemake and JAX run it.
+
+Names are imported on first use, so that checking a config never waits for JAX or pandas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from trialflow.engine.evaluation import Outcome, SimResult, evaluate, simulate, task_outcome
+    from trialflow.records.reading import Record, read_record
+    from trialflow.specs.catalogue import DEFAULT_REGISTRY
+    from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
+    from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget, SeedStreamSpec
+    from trialflow.specs.faults import InvalidInput
+    from trialflow.specs.files.plan import read_plan, write_plan
+    from trialflow.specs.plans import resolve, validate
+    from trialflow.specs.plans.benchmark import BenchmarkCase, BenchmarkPlan
+    from trialflow.specs.plans.profile import ProfilePlan
+    from trialflow.specs.resolution import resolve_composition
+    from trialflow.specs.seeds import derive_seed
+    from trialflow.workflow.launch import RunFailed, run_operation
+
+__all__ = [
+    "DEFAULT_REGISTRY",
+    "BenchmarkCase",
+    "BenchmarkPlan",
+    "CompositionSpec",
+    "EvaluationSpec",
+    "EvaluationTarget",
+    "InteractionCycle",
+    "InvalidInput",
+    "Outcome",
+    "ProfilePlan",
+    "Record",
+    "RunFailed",
+    "SeedStreamSpec",
+    "SimResult",
+    "TaskSpec",
+    "derive_seed",
+    "evaluate",
+    "read_plan",
+    "read_record",
+    "resolve",
+    "resolve_composition",
+    "run_operation",
+    "simulate",
+    "task_outcome",
+    "validate",
+    "write_plan",
+]
+
+_HOMES = {
+    "engine.evaluation": ("Outcome", "SimResult", "evaluate", "simulate", "task_outcome"),
+    "records.reading": ("Record", "read_record"),
+    "specs.catalogue": ("DEFAULT_REGISTRY",),
+    "specs.composition": ("CompositionSpec", "InteractionCycle", "TaskSpec"),
+    "specs.evaluation": ("EvaluationSpec", "EvaluationTarget", "SeedStreamSpec"),
+    "specs.faults": ("InvalidInput",),
+    "specs.files.plan": ("read_plan", "write_plan"),
+    "specs.plans": ("resolve", "validate"),
+    "specs.plans.benchmark": ("BenchmarkCase", "BenchmarkPlan"),
+    "specs.plans.profile": ("ProfilePlan",),
+    "specs.resolution": ("resolve_composition",),
+    "specs.seeds": ("derive_seed",),
+    "workflow.launch": ("RunFailed", "run_operation"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,124 @@
+"""The `trialflow` command. It exits with 0 on success, 1 on bad input or failure, 2 on misuse."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer.core import TyperCommand
+
+from trialflow.cli import catalogue
+from trialflow.cli.estimate import estimate
+from trialflow.records import manifest
+from trialflow.specs.faults import InvalidInput
+from trialflow.workflow.launch import RunFailed, run_file
+from trialflow.workflow.locations import default_config
+from trialflow.workflow.study import load_study
+
+app = typer.Typer(
+    help="Run experiments on networks and tasks from one file.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+File = Annotated[
+    Path | None,
+    typer.Argument(
+        help="A YAML experiment or a .toml plan. By default config/config.yaml or config.yaml, "
+        "or else the shipped experiment.",
+        readable=False,
+    ),
+]
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInput, RunFailed) as error:
+        print(error, file=sys.stderr)
+        raise typer.Exit(1) from None
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(metadata.version("trialflow"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None: ...
+
+
+@app.command()
+def check(file: File = None) -> None:
+    """Check a file and say how much work it asks for. Runs nothing."""
+    with _reporting():
+        file = file or default_config()
+        lines = list(estimate(load_study(file)))
+        print(f"{file} is valid.", *lines, sep="\n")
+
+
+class _PassThrough(TyperCommand):
+    """Keeps what follows `--` for Snakemake, where the parser would take it for FILE."""
+
+    def parse_args(self, ctx: typer.Context, args: list[str]) -> list[str]:  # type: ignore[override]
+        split = args.index("--") if "--" in args else len(args)
+        ctx.obj = args[split + 1 :]
+        return super().parse_args(ctx, args[:split])
+
+
+@app.command(cls=_PassThrough)
+def run(
+    context: typer.Context,
+    file: File = None,
+    root: Annotated[
+        Path | None,
+        typer.Option(help="Where results go: by default results/, or records/ for a plan."),
+    ] = None,
+) -> None:
+    """Run a file and print its report's or record's path. Arguments after -- go to Snakemake."""
+    # Snakemake would read a --configfile with its own YAML parser, and fail less helpfully.
+    parser = argparse.ArgumentParser("trialflow run --", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", type=Path, action="append", default=[])
+    parser.add_argument("--directory", "-d")
+    known, arguments = parser.parse_known_args(context.obj)
+    files = [*known.configfile, *([file] if file else [])]
+    if len(files) > 1:
+        raise typer.BadParameter("give one file; experiments are not merged")
+    if known.directory:
+        raise typer.BadParameter("use --root, before the --, in place of Snakemake's --directory")
+    with _reporting():
+        if result := run_file(files[0] if files else default_config(), root, arguments):
+            print(result)
+
+
+@app.command()
+def verify(record: Annotated[Path, typer.Argument(help="A record's folder.")]) -> None:
+    """Check that a record is complete and that no file in it has changed."""
+    with _reporting():
+        files = manifest.verify(record)["artifacts"]
+        print(f"{record} is intact: {len(files)} files match their checksums.")
+
+
+@app.command("list")
+def list_entries(kind: catalogue.Kind) -> None:
+    """List what can be named in a file."""
+    print(*catalogue.listing(kind), sep="\n")
+
+
+@app.command()
+def describe(name: Annotated[str, typer.Argument(help="A name that `list` shows.")]) -> None:
+    """Show one entry's contract, options and defaults."""
+    with _reporting():
+        print(*catalogue.description(name), sep="\n")

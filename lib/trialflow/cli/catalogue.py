@@ -1,0 +1,94 @@
+"""The registry as text, for `trialflow list` and `trialflow describe`."""
+
+import dataclasses
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import Any
+
+from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
+from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.faults import invalid, unknown
+from trialflow.specs.parts import AnalysisSpec, NodeSpec, Part, TaskEntry
+from trialflow.specs.resolution import COMMON_CHANNELS, definition
+from trialflow.specs.schema import adapter
+from trialflow.specs.values import thaw
+
+_BOUNDS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">", "gt": ">", "maximum": "≤", "le": "≤"}
+
+
+class Kind(StrEnum):
+    nodes = "nodes"
+    tasks = "tasks"
+    analyses = "analyses"
+    presets = "presets"
+
+
+def _entries(kind: Kind) -> Mapping[str, Part | CompositionSpec]:
+    lookups: dict[Kind, tuple[Any, Any]] = {
+        Kind.nodes: (REGISTRY.nodes, REGISTRY.node_spec),
+        Kind.tasks: (REGISTRY.tasks, REGISTRY.task_spec),
+        Kind.analyses: (REGISTRY.analyses, REGISTRY.analysis_spec),
+        Kind.presets: (REGISTRY.compositions, REGISTRY.composition_spec),
+    }
+    names, find = lookups[kind]
+    return {name: find(name) for name in names()}
+
+
+def _summary(entry: Part | CompositionSpec) -> str:
+    if isinstance(entry, Part):
+        return entry.summary
+    return f"{entry.node} on {entry.task}, with {entry.n_nodes} nodes"
+
+
+def listing(kind: Kind) -> Iterator[str]:
+    entries = _entries(kind)
+    width = max(map(len, entries))
+    return (f"{name:{width}}  {_summary(entry)}" for name, entry in entries.items())
+
+
+def description(name: str) -> Iterator[str]:
+    entries = {key: entry for kind in Kind for key, entry in _entries(kind).items()}
+    for node in map(REGISTRY.node_spec, REGISTRY.nodes()):
+        entries |= dict.fromkeys(node.aliases, node)
+    if name not in entries:
+        raise invalid(unknown("name", name, entries))
+    entry = entries[name]
+    yield f"{name}: {_summary(entry)}\n"
+    for key, value in _contract(entry).items():
+        yield f"{key}: {json.dumps(thaw(value), ensure_ascii=False)}"
+    if isinstance(entry, Part):
+        yield from _options(entry)
+
+
+def _contract(entry: Part | CompositionSpec) -> dict[str, Any]:
+    match entry:
+        case NodeSpec():
+            return {
+                "needs n_nodes": entry.has_network,
+                "channels": COMMON_CHANNELS + entry.channels,
+                "default analyses": entry.default_analyses,
+            }
+        case TaskEntry():
+            chance = entry.chance and dataclasses.asdict(entry.chance)
+            extra = {"chance": chance, "channels": entry.channels}
+            return dataclasses.asdict(definition(entry.key)) | extra
+        case AnalysisSpec():
+            return {"needs": entry.channels, "headline statistics": list(entry.headline)}
+    keys = (field.name for field in dataclasses.fields(entry))
+    return {key: getattr(entry, key) for key in keys if key != "id" and getattr(entry, key)}
+
+
+def _options(part: Part) -> Iterator[str]:
+    properties = adapter(part.options).json_schema()["properties"]
+    if properties:
+        heading = {NodeSpec: "parameters", TaskEntry: "task_options"}.get(type(part), "options")
+        yield f"\n{heading}, with their defaults:"
+    for name, schema in properties.items():
+        limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
+        limits += [" | ".join(schema["enum"])] if "enum" in schema else []
+        allowed = f"  ({', '.join(limits)})" if limits else ""
+        head = f"{name}: {json.dumps(schema.get('default'))}{allowed}"
+        yield textwrap.fill(head, 100, initial_indent="  ", subsequent_indent="    ")
+        yield textwrap.indent(textwrap.fill(schema.get("description", ""), 94), " " * 6)

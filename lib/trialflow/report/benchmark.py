@@ -1,0 +1,182 @@
+"""The findings, figures and tables of a benchmark."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from trialflow.records.reading import Record
+from trialflow.report import style
+from trialflow.report.content import HEADLINE, Finding, Table, targets_of
+from trialflow.report.examples import MAX_CONDITIONS, example_figure
+from trialflow.report.wording import count, number, p_value, span, with_interval
+
+ALPHA = 0.05
+
+
+def _cases(record: Record) -> list[Mapping[str, Any]]:
+    return list(record.resolved["operation_settings"]["cases"])
+
+
+def _by_condition(table: pd.DataFrame) -> dict[tuple[str, str], Any]:
+    return {(row.case, row.condition): row for row in _rows(table)}
+
+
+def _rows(table: pd.DataFrame) -> list[Any]:
+    return list(table.itertuples())
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    targets = targets_of(record)
+    means = _by_condition(record.tables["statistics"])
+    contrasts = _rows(record.tables["contrasts"])
+    for case in _cases(record):
+        first = case["conditions"][0]
+        unit = targets[first]["outcome"]["label"]
+        if len(case["conditions"]) == 1:
+            yield _lone_finding(means[case["id"], first], unit)
+        for row in (row for row in contrasts if row.case == case["id"]):
+            yield _contrast_finding(
+                row, means[row.case, row.condition], means[row.case, row.baseline], unit
+            )
+
+
+def _lone_finding(row: Any, unit: str) -> Finding:
+    if not row.n:
+        return Finding(f"{row.case}: {row.condition} has no score.", "Every trial diverged.")
+    return Finding(
+        f"{row.case}: {row.condition} scored {number(row.raw_mean)}.",
+        f"The {unit} was {with_interval(row.raw_mean, row.raw_ci_lower, row.raw_ci_upper)} over "
+        f"{count(row.n, 'block')}, with no baseline to compare.",
+    )
+
+
+def verdict(row: Any) -> str:
+    """A difference is claimed only if the corrected test and the interval both show it."""
+    if row.n < 2:
+        return "cannot be compared with"
+    if row.p_holm < ALPHA and (row.raw_ci_lower > 0 or row.raw_ci_upper < 0):
+        return "scored higher than" if row.raw_difference > 0 else "scored lower than"
+    return "did not clearly differ from"
+
+
+def _contrast_finding(row: Any, own: Any, baseline: Any, unit: str) -> Finding:
+    claim = f"{row.case}: {row.condition} {verdict(row)} {row.baseline}."
+    if not row.n:
+        return Finding(claim, "No block has a score for both, because trials diverged.")
+    evidence = (
+        f"Score ({unit}): {number(own.raw_mean)} against {number(baseline.raw_mean)}, a difference "
+        f"of {with_interval(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper)} over "
+        f"{count(row.n, 'paired block')}; Holm-corrected p-value {p_value(row.p_holm)}."
+    )
+    if 2.0 ** (1 - row.n) >= ALPHA:
+        evidence += " With so few blocks the test cannot reach 0.05."
+    if row.degenerate:
+        evidence += " Every block gave the same difference, so the interval has no width."
+    if row.nonfinite_trials:
+        evidence += f" This leaves out {count(row.nonfinite_trials, 'trial')} that diverged."
+    return Finding(claim, evidence)
+
+
+def _examples(record: Record) -> dict[str, tuple[str, list[str]]]:
+    """Each example figure's title and conditions: a case's first few, and its baseline."""
+    chosen = {}
+    for position, case in enumerate(_cases(record), start=1):
+        baseline = [case["baseline"]] if "baseline" in case else []
+        others = [name for name in case["conditions"] if name not in baseline]
+        chosen[f"example-{position}"] = case["id"], others[: MAX_CONDITIONS - 1] + baseline
+    return chosen
+
+
+def example_titles(record: Record) -> dict[str, str]:
+    return {name: title for name, (title, _) in _examples(record).items()}
+
+
+def figures(record: Record) -> Iterator[tuple[str, Figure]]:
+    yield HEADLINE, _headline(record)
+    targets, examples = targets_of(record), record.tables["example_trial"]
+    for name, (_, conditions) in _examples(record).items():
+        yield name, example_figure(examples, [targets[condition] for condition in conditions])
+
+
+def _headline(record: Record) -> Figure:
+    cases, targets = _cases(record), targets_of(record)
+    means, contrasts = (_by_condition(record.tables[t]) for t in ("statistics", "contrasts"))
+    blocks = record.tables["blocks"].set_index("block")
+    heights = [
+        0.2 + sum(max(0.5, 0.17 * len(style.wrapped(c).splitlines())) for c in case["conditions"])
+        for case in cases
+    ]
+    figure = Figure(figsize=(style.WIDTH_INCHES, sum(heights) + 0.9 * len(cases)))
+    grid = figure.subplots(len(cases), 2, squeeze=False, height_ratios=heights, width_ratios=[3, 2])
+    for (left, right), case in zip(grid, cases, strict=True):
+        own = blocks[blocks["case"] == case["id"]]
+        scores = {name: own["raw_score"][own["condition"] == name] for name in case["conditions"]}
+        outcome = targets[case["conditions"][0]]["outcome"]
+        for row, name in enumerate(scores):
+            mean = means[case["id"], name]
+            colour = style.BASELINE if name == case.get("baseline") else style.MODEL
+            interval = mean.raw_mean, mean.raw_ci_lower, mean.raw_ci_upper
+            style.draw_blocks(left, row, scores[name], interval, colour)
+        style.draw_chance(left, outcome)
+        style.finish_rows(left, list(scores), outcome["label"])
+        left.set_title(style.wrapped(f"{case['id']} (simulated)", 45))
+        _differences(right, case, scores, contrasts)
+    return figure
+
+
+def _differences(
+    axes: Axes,
+    case: Mapping[str, Any],
+    scores: Mapping[str, "pd.Series[float]"],
+    contrasts: Mapping[tuple[str, str], Any],
+) -> None:
+    if len(scores) == 1:
+        axes.set_axis_off()
+        return
+    for row, name in enumerate(scores):
+        if contrast := contrasts.get((case["id"], name)):
+            interval = contrast.raw_difference, contrast.raw_ci_lower, contrast.raw_ci_upper
+            differences = scores[name] - scores[case["baseline"]]
+            style.draw_blocks(axes, row, differences, interval, style.MODEL)
+    style.draw_reference(axes, 0, "no difference")
+    style.finish_rows(axes, [""] * len(scores), f"difference from {case['baseline']}")
+
+
+def tables(record: Record) -> dict[str, Table]:
+    means = [
+        [
+            row.case,
+            row.condition,
+            number(row.n),
+            number(row.raw_mean),
+            span(row.raw_ci_lower, row.raw_ci_upper),
+            number(row.raw_std),
+            number(row.normalized_mean),
+            f"{row.normalized_floor_count:,} / {row.normalized_ceiling_count:,}",
+            number(row.nonfinite_trials),
+        ]
+        for row in _rows(record.tables["statistics"])
+    ]
+    contrasts = [
+        [
+            row.case,
+            row.condition,
+            row.baseline,
+            number(row.n),
+            number(row.raw_difference),
+            span(row.raw_ci_lower, row.raw_ci_upper),
+            number(row.effect_dz),
+            p_value(row.p_value),
+            p_value(row.p_holm),
+        ]
+        for row in _rows(record.tables["contrasts"])
+    ]
+    scores = ["Blocks", "Mean", "95% CI", "SD", "Normalised", "Clipped low / high", "Diverged"]
+    tests = ["Pairs", "Difference", "95% CI", "Effect (dz)", "p", "Holm p"]
+    return {
+        "Scores": Table(["Case", "Condition", *scores], means, 2),
+        "Contrasts": Table(["Case", "Condition", "Baseline", *tests], contrasts, 3),
+    }

@@ -1,0 +1,108 @@
+"""One trial drawn: what happened in the world, above what the nodes did."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from trialflow.report.style import BASELINE, MODEL, WIDTH_INCHES, WORLD, wrapped
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+
+MAX_CONDITIONS = 4
+
+
+def _tracking(axes: Axes, ticks: pd.DataFrame) -> None:
+    for name, colour in (("stimulus", WORLD), ("heading", MODEL)):
+        degrees = np.degrees(ticks[name].to_numpy())
+        # Lift the pen where an angle wraps around.
+        degrees[1:][np.abs(np.diff(degrees)) > 180] = np.nan
+        axes.plot(ticks["tick"], degrees, color=colour, linewidth=1.1, label=name)
+    axes.set(ylabel="angle (°)", ylim=(-185, 185), yticks=[-180, -90, 0, 90, 180])
+
+
+def _pong(axes: Axes, ticks: pd.DataFrame) -> None:
+    x, y, tick = (ticks[name].to_numpy() for name in ("ball_x", "ball_y", "tick"))
+    paddle = ticks["paddle_y"].to_numpy()
+    served = np.diff(x, prepend=x[0]) > 500
+    axes.plot(tick, paddle, color=MODEL, linewidth=0.6, label="paddle")
+    axes.plot(tick, np.where(served, np.nan, y), color=WORLD, linewidth=1.1, label="ball")
+    # A ball that has reached the paddle's line either turns back or goes on.
+    arrivals = np.flatnonzero((x[1:-1] <= 115) & (x[:-2] > 115)) + 1
+    hit = x[arrivals + 1] > x[arrivals]
+    for chosen, marker, label in ((arrivals[hit], "o", "hit"), (arrivals[~hit], "x", "miss")):
+        axes.plot(tick[chosen], y[chosen], marker, color="black", markersize=5, label=label)
+    axes.set(ylabel="height", ylim=(-15, 515), yticks=[0, 250, 500])
+
+
+def _wall(axes: Axes, ticks: pd.DataFrame) -> None:
+    for name, colour in (("x", MODEL), ("y", WORLD)):
+        axes.plot(ticks["tick"], ticks[name], color=colour, linewidth=1.1, label=name)
+    axes.axhspan(0, 0.5, color=BASELINE, alpha=0.4, linewidth=0, label="touching a wall")
+    axes.axhspan(14.5, 15, color=BASELINE, alpha=0.4, linewidth=0)
+    axes.set(ylabel="position", ylim=(0, 15))
+
+
+def _cartpole(axes: Axes, ticks: pd.DataFrame) -> None:
+    angle = np.degrees(ticks["pole_angle"])
+    axes.plot(ticks["tick"], angle, ".-", color=MODEL, markersize=3, label="pole")
+    axes.axhline(12, color=WORLD, linestyle="--", linewidth=1, label="falls")
+    axes.axhline(-12, color=WORLD, linestyle="--", linewidth=1)
+    axes.set(ylabel="angle (°)")
+
+
+_VIEWS: dict[str, Callable[[Axes, pd.DataFrame], None]] = {
+    "tracking": _tracking,
+    "pong": _pong,
+    "wall": _wall,
+    "cartpole_plank_easy": _cartpole,
+}
+
+
+def _world(axes: Axes, task: str, ticks: pd.DataFrame) -> None:
+    if task in _VIEWS:
+        _VIEWS[task](axes, ticks)
+    else:
+        for name in ("rate", *DEFAULT_REGISTRY.task_spec(task).channels):
+            axes.plot(ticks["tick"], ticks[name], linewidth=1, label=name)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=4, fontsize=8.5)
+
+
+def _raster(axes: Axes, ticks: pd.DataFrame, activity: Any) -> None:
+    extent = (ticks["tick"].iloc[0] - 0.5, ticks["tick"].iloc[-1] + 0.5, 0.5, len(activity) + 0.5)
+    axes.imshow(
+        activity,
+        cmap="Greys",
+        vmin=0,
+        vmax=1,
+        aspect="auto",
+        origin="lower",
+        extent=extent,
+        interpolation="auto",
+    )
+    axes.set_ylabel("node")
+
+
+def example_figure(examples: pd.DataFrame, targets: Sequence[Mapping[str, Any]]) -> Figure:
+    """The example trial of each target on one time axis, with a raster unless it is silent."""
+    panels: list[tuple[Mapping[str, Any], pd.DataFrame, Any]] = []
+    for target in targets:
+        ticks = examples[examples["condition"] == target["id"]]
+        activity = np.stack(list(ticks["activity"]), axis=1)
+        panels.append((target, ticks, None))
+        if activity.any():
+            panels.append((target, ticks, activity))
+    figure = Figure(figsize=(WIDTH_INCHES, 0.4 + 1.65 * len(panels)))
+    column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (target, ticks, raster) in zip(column, panels, strict=True):
+        if raster is None:
+            _world(axes, target["task"], ticks)
+            axes.set_title(wrapped(target["id"], 45))
+        else:
+            _raster(axes, ticks, raster)
+    shown = pd.concat(ticks["tick"] for _, ticks, _ in panels)
+    column[-1].set(xlabel="tick (simulated)", xlim=(shown.min() - 0.5, shown.max() + 0.5))
+    figure.align_ylabels()
+    return figure

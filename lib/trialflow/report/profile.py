@@ -1,0 +1,109 @@
+"""The findings, figures and tables of a profile."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from trialflow.analysis.statistics import block_values
+from trialflow.records.reading import Record
+from trialflow.report import style
+from trialflow.report.content import HEADLINE, Finding, Table
+from trialflow.report.examples import example_figure
+from trialflow.report.wording import count, number, rough, span, with_interval
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+
+SCORE, RATE = ("trial", "raw_score"), ("trial", "rate_mean")
+COLUMNS = 3
+
+
+def _target(record: Record) -> Mapping[str, Any]:
+    target: Mapping[str, Any] = record.resolved["targets"][0]
+    return target
+
+
+def _shown(record: Record) -> dict[tuple[str, str], tuple[str, Any]]:
+    """The label and the row in `means` of the score, the rate and each headline statistic."""
+    outcome = _target(record)["outcome"]
+    labels = {SCORE: outcome["label"]} if "key" in outcome else {}
+    labels[RATE] = "firing probability"
+    for key in record.summary["analyses"]:
+        headline = DEFAULT_REGISTRY.analysis_spec(key).headline
+        labels |= {(key, statistic): label for statistic, label in headline.items()}
+    rows = {(row.analysis, row.statistic): row for row in record.tables["means"].itertuples()}
+    return {key: (label, rows[key]) for key, label in labels.items() if key in rows}
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    target, shown = _target(record), _shown(record)
+    name, rate = target["id"], shown[RATE][1]
+    if not rate.n:
+        yield Finding(f"{name} has no results.", "Every trial diverged.")
+        return
+    phrases = {
+        key: f"{label} {with_interval(row.mean, row.ci_lower, row.ci_upper)}"
+        for key, (label, row) in shown.items()
+    }
+    if SCORE in shown and (score := shown[SCORE][1]).n:
+        chance = target["outcome"].get("chance", {})
+        level = f", where chance is {rough(chance['mean'])}" if chance.get("applies") else ""
+        yield Finding(
+            f"{name} scored {number(score.mean)} on {target['task']}{level}.",
+            f"Over {count(score.n, 'block')}: {phrases[SCORE]}.",
+        )
+    measures = "; ".join(phrase for key, phrase in phrases.items() if key != SCORE)
+    yield Finding(
+        f"In {name}, {rate.mean:.0%} of the nodes fired in an average frame.",
+        f"Over {count(rate.n, 'block')}: {measures}.",
+    )
+
+
+def example_titles(record: Record) -> dict[str, str]:
+    return {"example": _target(record)["task"]}
+
+
+def figures(record: Record) -> Iterator[tuple[str, Figure]]:
+    yield HEADLINE, _headline(record)
+    yield "example", example_figure(record.tables["example_trial"], [_target(record)])
+
+
+def _blocks(record: Record, key: tuple[str, str]) -> Any:
+    if key == SCORE:
+        return record.tables["blocks"]["raw_score"]
+    if key == RATE:
+        return block_values(record.tables["trials"], "rate_mean", "mean")
+    analyses = record.tables["analyses"]
+    rows = analyses[(analyses["analysis"] == key[0]) & (analyses["statistic"] == key[1])]
+    return block_values(rows, "value", "mean")
+
+
+def _headline(record: Record) -> Figure:
+    target, shown = _target(record), _shown(record)
+    rows = -(-len(shown) // COLUMNS)
+    figure = Figure(figsize=(style.WIDTH_INCHES, 0.35 + 1.3 * rows))
+    title = f"{target['id']} on {target['task']} (simulated)"
+    figure.suptitle(style.wrapped(title, 80), x=0.005, ha="left", fontsize=10, fontweight="bold")
+    for position, (key, (label, row)) in enumerate(shown.items(), start=1):
+        axes = figure.add_subplot(rows, min(COLUMNS, len(shown)), position)
+        interval = row.mean, row.ci_lower, row.ci_upper
+        style.draw_blocks(axes, 0, _blocks(record, key), interval, style.MODEL)
+        if key == SCORE:
+            style.draw_chance(axes, target["outcome"])
+        style.finish_rows(axes, [""], label)
+    return figure
+
+
+def tables(record: Record) -> dict[str, Table]:
+    means: list[Any] = list(record.tables["means"].itertuples())
+    rows = [
+        [
+            row.analysis,
+            row.statistic,
+            number(row.n),
+            number(row.mean),
+            span(row.ci_lower, row.ci_upper),
+            number(row.std),
+        ]
+        for row in means
+    ]
+    return {"Means": Table(["Analysis", "Statistic", "Blocks", "Mean", "95% CI", "SD"], rows, 2)}

@@ -1,0 +1,74 @@
+"""Fill in a template and render it with Quarto, which runs no code here."""
+
+import html
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+_TITLE = "<title>trialflow report</title>"
+
+
+class QuartoError(OSError):
+    """Quarto is missing, or could not render a page."""
+
+
+class Markdown(str):
+    """Our own markup. Any other value that a template prints is shown as plain text."""
+
+
+def as_text(value: object) -> str:
+    """A backslash before all punctuation disarms Markdown, HTML, TeX and Quarto's shortcodes."""
+    if isinstance(value, Markdown):
+        return value
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def fill(templates: Path, name: str, values: Mapping[str, Any]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(templates),
+        undefined=jinja2.StrictUndefined,
+        finalize=as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["markdown"] = Markdown
+    return environment.get_template(name).render(values)
+
+
+def render(source: str, title: str, files: Mapping[str, Path]) -> bytes:
+    """One HTML file with everything embedded. `files` are what the source refers to, by name."""
+    quarto = shutil.which("quarto")
+    if quarto is None:
+        raise QuartoError(
+            "Quarto is not on the PATH. Use scripts/run, or install Quarto (conda-forge has it) "
+            "and run again; the finished simulations are kept."
+        )
+    # Quarto writes beside its source, and its caches lock up on network file systems.
+    with tempfile.TemporaryDirectory(prefix="trialflow-") as name:
+        folder = Path(name)
+        (folder / "page.qmd").write_text(source, "utf-8")
+        for relative, path in files.items():
+            shutil.copyfile(path, folder / relative)
+        private = dict.fromkeys(("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"), name)
+        run = subprocess.run(
+            [quarto, "render", "page.qmd"],
+            cwd=folder,
+            env=os.environ | private,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if run.returncode:
+            raise QuartoError(f"Quarto could not render the report. It said:\n{run.stdout}")
+        page = (folder / "page.html").read_text("utf-8")
+    # Shortcodes run in front matter even when they are escaped, so the title goes in afterwards.
+    return page.replace(_TITLE, f"<title>{html.escape(title)}</title>", 1).encode()

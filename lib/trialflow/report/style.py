@@ -1,0 +1,90 @@
+"""The look that all figures share, and the marks that they are made of."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+WIDTH_INCHES = 8.0
+MODEL, BASELINE, WORLD, INK = "#1763a6", "#7a7f87", "#d9730d", "#1f2328"
+
+STYLE: dict[Any, Any] = {
+    "axes.edgecolor": BASELINE,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.09,
+    "figure.constrained_layout.w_pad": 0.12,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 9.5,
+    "legend.frameon": False,
+    "savefig.dpi": 200,
+    "svg.fonttype": "none",  # the browser draws the text, and so can draw any script
+    "svg.hashsalt": "trialflow",
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+}
+
+
+def wrapped(text: str, width: int = 22) -> str:
+    return textwrap.fill(text, width)
+
+
+def draw_blocks(
+    axes: Axes, row: float, values: ArrayLike, interval: tuple[float, float, float], colour: str
+) -> None:
+    """A row of one dot a block, above the mean and its interval (mean, lower, upper)."""
+    values = np.asarray(values, float)
+    values = values[np.isfinite(values)]
+    if not len(values):
+        axes.text(0.5, row, "no values", ha="center", transform=axes.get_yaxis_transform())
+        return
+    # Steps of the golden ratio spread the dots evenly without a random draw.
+    jitter = (np.arange(len(values)) * 0.618034 + 0.5) % 1
+    many = len(values) > 300
+    axes.scatter(
+        values,
+        row - 0.3 * jitter,
+        s=4 if many else 14,
+        color=colour,
+        alpha=0.25 if many else 0.5,
+        linewidths=0,
+        rasterized=many,
+    )
+    mean, lower, upper = interval
+    axes.plot([lower, upper], [row + 0.2] * 2, color=INK, linewidth=2, solid_capstyle="butt")
+    axes.plot(mean, row + 0.2, "D", color=colour, markeredgecolor=INK, markersize=5)
+
+
+def finish_rows(axes: Axes, labels: list[str], unit: str) -> None:
+    axes.set_yticks(range(len(labels)), [wrapped(label) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.set_xlabel(wrapped(unit, 40))
+
+
+def draw_reference(axes: Axes, value: float, label: str) -> None:
+    axes.axvline(value, color=WORLD, linestyle="--", linewidth=1, zorder=0)
+    axes.annotate(
+        label,
+        (value, 0),
+        xycoords=("data", "axes fraction"),
+        xytext=(3, 2),
+        textcoords="offset points",
+        color=WORLD,
+        fontsize=8,
+    )
+
+
+def draw_chance(axes: Axes, outcome: Mapping[str, Any]) -> None:
+    if chance := outcome.get("chance"):
+        draw_reference(axes, chance["mean"], "chance" if chance["applies"] else "chance*")

@@ -1,0 +1,127 @@
+"""Run one frozen job. Each stage imports only what it uses, since jobs start often."""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.digests import canonical
+from trialflow.operations.workloads import Workload
+from trialflow.records import layout
+from trialflow.records.files import building, files_in, write_atomically
+from trialflow.records.manifest import seal
+from trialflow.records.provenance import provenance
+from trialflow.specs.faults import invalid
+from trialflow.specs.files.experiment import OVERVIEW
+from trialflow.specs.plans import PLAN_TYPES, resolve
+from trialflow.specs.schema import parse
+from trialflow.workflow.locations import PREVIOUS, TEMPLATES, Workspace
+from trialflow.workflow.progress import Progress
+from trialflow.workflow.receipts import write_receipt
+
+if TYPE_CHECKING:
+    from trialflow.records.reading import Record
+
+_FIELDS = "manifest_fields.json"
+
+
+@dataclass(frozen=True)
+class _Job:
+    workspace: Workspace
+    settings: dict[str, Any]
+    needs: list[tuple[str, str]]
+    output: Path
+    threads: int
+
+    def inputs(self, stage: str) -> list[Path]:
+        return [self.workspace.output(*need) for need in self.needs if need[0] == stage]
+
+
+def run_job(folder: Path, stage: str, name: str, threads: int) -> None:
+    workspace = Workspace(folder)
+    spec = json.loads(workspace.spec(stage, name).read_bytes())
+    job = _Job(workspace, spec["settings"], spec["needs"], workspace.output(stage, name), threads)
+    write_receipt(workspace.receipt(stage, name), folder, _STAGES[stage](job))
+
+
+def _simulate_trials(job: _Job) -> list[Path]:
+    chunks = []
+    for item in job.settings["work"]:
+        workload, trials = Workload.thaw(item["workload"]), range(*item["trials"])
+        if workload.frozen != item["workload"]:
+            raise invalid("the code has changed since this job was planned; run the command again")
+        store = ChunkStore(job.workspace.chunks, workload)
+        if gaps := store.gaps(trials):
+            from trialflow.operations.simulation import compute
+
+            composition = workload.target.composition
+            label = f"{composition.node.key} on {composition.task.key}"
+            progress = Progress(label, sum(map(len, gaps)))
+            for gap in gaps:
+                compute(workload, gap, store, job.threads, progress.advance)
+        chunks += [piece.path for piece in store.cover(trials) if piece.path]
+    return chunks
+
+
+def _gather_tables(job: _Job) -> list[Path]:
+    from trialflow.operations.gathering import gather
+
+    plan = resolve(parse(PLAN_TYPES[job.settings["operation"]], job.settings["plan"]))
+    with building(job.output, job.workspace.scratch) as new:
+        fields = gather(plan, job.settings["dtype"], job.workspace.chunks, new / "record")
+        (new / _FIELDS).write_bytes(canonical(fields))
+    return files_in(job.output)
+
+
+def _unsealed(folder: Path, manifest: dict[str, Any]) -> "Record":
+    from trialflow.records.reading import open_record
+
+    return open_record(folder, files_in(folder), manifest)
+
+
+def _draw_figures(job: _Job) -> list[Path]:
+    from trialflow.report.figures import draw_figures
+
+    [tables] = job.inputs("gather_tables")
+    with building(job.output, job.workspace.scratch) as new:
+        draw_figures(_unsealed(tables / "record", {}), new)
+    return files_in(job.output)
+
+
+def _publish_record(job: _Job) -> list[Path]:
+    from trialflow.report.pages import record_page
+
+    [tables], [figures] = job.inputs("gather_tables"), job.inputs("draw_figures")
+    workspace, name = job.workspace, job.settings["record"]
+    fields = json.loads((tables / _FIELDS).read_bytes()) | provenance() | {"id": name}
+    with building(workspace.folder / name, workspace.scratch, workspace.folder / PREVIOUS) as new:
+        shutil.copytree(tables / "record", new, dirs_exist_ok=True)
+        (new / layout.REQUEST).write_bytes(job.settings["request"].encode())
+        page = record_page(_unsealed(new, fields), figures, job.settings["description"], TEMPLATES)
+        write_atomically(new / layout.REPORT, page)
+        seal(new, fields)
+    return files_in(workspace.folder / name)
+
+
+def _render_overview(job: _Job) -> list[Path]:
+    from trialflow.records.reading import read_record
+    from trialflow.report.pages import overview_page
+
+    folder = job.workspace.folder
+    records = [read_record(folder / name) for name in job.settings["records"]]
+    figures = job.inputs("draw_figures")
+    page = overview_page(records, figures, job.settings["description"], TEMPLATES)
+    write_atomically(folder / OVERVIEW, page)
+    return [folder / OVERVIEW]
+
+
+_STAGES: dict[str, Callable[[_Job], list[Path]]] = {
+    "simulate_trials": _simulate_trials,
+    "gather_tables": _gather_tables,
+    "draw_figures": _draw_figures,
+    "publish_record": _publish_record,
+    "render_overview": _render_overview,
+}

@@ -1,0 +1,81 @@
+"""Start Snakemake on a study."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from trialflow.records import layout
+from trialflow.records.files import write_atomically
+from trialflow.specs.files.plan import write_plan
+from trialflow.specs.plans import Plan, validate
+from trialflow.workflow.locations import SHIPPED
+from trialflow.workflow.planning import plan_jobs
+from trialflow.workflow.rules import REQUEST_VARIABLE
+from trialflow.workflow.study import Study, load_study
+
+if TYPE_CHECKING:
+    from trialflow.records.reading import Record
+
+
+class RunFailed(RuntimeError):
+    """A job failed. Earlier records are whole, and finished work is kept for the next run."""
+
+
+class OperationRun(NamedTuple):
+    result: "Record"
+    directory: Path
+
+
+def run_file(file: Path, root: Path | None = None, arguments: Sequence[str] = ()) -> Path | None:
+    """Run a file's study. Returns its report or record, unless `arguments` left that unmade."""
+    study = load_study(file, root)
+    workspace, jobs = study.workspace, plan_jobs(study)
+    request = {
+        "file": str(file),
+        "root": str(workspace.folder.parent if study.description else workspace.folder),
+        "record": study.result.name,
+    }
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")]
+    environment = os.environ | {REQUEST_VARIABLE: json.dumps(request)}
+    with subprocess.Popen([*command, *arguments], env=environment) as snakemake:
+        try:
+            snakemake.wait()
+        except KeyboardInterrupt:  # Snakemake got it too, and is stopping its jobs.
+            snakemake.wait()
+            raise
+    if snakemake.returncode:
+        raise _failure(study, snakemake.returncode)
+    finished = all(workspace.receipt(job.stage, job.name).exists() for job in jobs)
+    return study.result if finished else None
+
+
+def _failure(study: Study, status: int) -> RunFailed:
+    error = RunFailed(
+        f"The run failed (Snakemake exit status {status}); the cause is printed above. "
+        "Finished work is kept, and the same command goes on from there."
+    )
+    if not study.description and study.workspace.jobs.is_dir() and not study.result.exists():
+        write_atomically(study.result / layout.REQUEST, study.operations[0].request.encode())
+        cause = f"RunFailed: Snakemake exit status {status}; its logs are in ../_jobs/logs\n"
+        write_atomically(study.result / layout.FAILED, cause.encode())
+    return error
+
+
+def run_operation(
+    plan: Plan, root: str | PathLike[str] = "records", *, arguments: Sequence[str] = ()
+) -> OperationRun:
+    """Run a plan through Snakemake, with any extra `arguments`, into a new record in `root`."""
+    from trialflow.records.reading import read_record
+
+    with tempfile.TemporaryDirectory() as folder:
+        file = write_plan(Path(folder, "plan.toml"), validate(plan))
+        directory = run_file(file, Path(root), arguments)
+    if directory is None:
+        raise RunFailed(f"Snakemake made no record with the arguments {list(arguments)}.")
+    return OperationRun(read_record(directory), directory)

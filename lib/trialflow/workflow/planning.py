@@ -1,0 +1,98 @@
+"""Plan a study's jobs. Each is named by the digest of a spec that holds all it depends on."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from trialflow.operations.digests import code_digest, digest
+from trialflow.operations.workloads import Workload, workloads_of
+from trialflow.records.files import files_in, sha256
+from trialflow.specs.faults import invalid
+from trialflow.specs.schema import to_data
+from trialflow.workflow.locations import TEMPLATES
+from trialflow.workflow.study import Operation, Study
+
+MAX_JOBS = 50_000
+SECONDS_PER_THREAD = 3.0
+"""Starting a job takes about this long, so less work than this does not pay for another core."""
+MAX_THREADS = 16
+
+_GATHER_CODE = ("trialflow.analysis", "trialflow.operations", "trialflow.records")
+_REPORT_CODE = ("trialflow.report", "trialflow.specs.catalogue")
+
+
+@dataclass(frozen=True)
+class Job:
+    stage: str
+    """The name of the rule that runs it."""
+    settings: Mapping[str, Any]
+    needs: tuple["Job", ...] = ()
+    seconds: float = 0.0
+    """One core's time for the simulation in it, by the cost model."""
+    threads: int = 1
+
+    @functools.cached_property
+    def spec(self) -> dict[str, Any]:
+        needs = [[job.stage, job.name] for job in self.needs]
+        return {"settings": self.settings, "needs": needs, "threads": self.threads}
+
+    @functools.cached_property
+    def name(self) -> str:
+        return digest(self.spec)
+
+
+def plan_jobs(study: Study) -> list[Job]:
+    """Every job, each after those that it needs. Work that operations share appears once."""
+    jobs: list[Job] = []
+    shown: list[Job] = []
+    templates = digest([sha256(path) for path in files_in(TEMPLATES)])
+    page = {"description": study.description and to_data(study.description), "templates": templates}
+    for operation in study.operations:
+        workloads = workloads_of(operation.plan, study.execution.dtype).values()
+        simulations = [job for each in workloads for job in _simulations(each, study, len(jobs))]
+        tables = _gathering(operation, study, simulations)
+        figures = Job("draw_figures", {"code": code_digest(_REPORT_CODE)}, (tables,))
+        record = {"record": operation.record, "request": operation.request}
+        report = Job("publish_record", page | record, (tables, figures))
+        jobs += [*simulations, tables, figures, report]
+        shown += [figures, report]
+    if study.description:
+        records = [operation.record for operation in study.operations]
+        settings = page | {"records": records, "code": code_digest(_REPORT_CODE)}
+        jobs.append(Job("render_overview", settings, tuple(shown)))
+    return list({(job.stage, job.name): job for job in jobs}.values())
+
+
+def _simulations(workload: Workload, study: Study, planned: int) -> Iterator[Job]:
+    """Bundle a workload's chunks into jobs. The first also records the example trial."""
+    chunk_seconds = workload.chunk_trials * workload.trial_seconds
+    chunks = int(min(workload.n_trials, study.execution.job_seconds / chunk_seconds))
+    starts = range(0, workload.n_trials, workload.chunk_trials * max(1, chunks))
+    if planned + len(starts) > MAX_JOBS:
+        raise invalid(
+            f"the experiment needs at least {planned + len(starts):,} jobs and the limit is "
+            f"{MAX_JOBS:,}; raise this, or run fewer blocks",
+            "execution",
+            "job_seconds",
+        )
+    for start in starts:
+        stop = min(start + starts.step, workload.n_trials)
+        work = [{"workload": workload.frozen, "trials": [start, stop]}]
+        work += [] if start else [{"workload": workload.example().frozen, "trials": [0, 1]}]
+        seconds = (stop - start) * workload.trial_seconds
+        threads = max(1, min(MAX_THREADS, stop - start, int(seconds / SECONDS_PER_THREAD)))
+        yield Job("simulate_trials", {"work": work}, seconds=seconds, threads=threads)
+
+
+def _gathering(operation: Operation, study: Study, simulations: list[Job]) -> Job:
+    plan = operation.plan
+    settings = {
+        "operation": plan.operation,
+        "plan": to_data(plan.to_spec()),
+        "dtype": study.execution.dtype,
+        "anchors": [repr(target.composition.task.chance) for target in plan.targets.values()],
+        "warnings": plan.warnings,
+        "code": code_digest(_GATHER_CODE),
+    }
+    return Job("gather_tables", settings, tuple({job.name: job for job in simulations}.values()))

@@ -1,0 +1,31 @@
+"""Tell a waiting user how far the work has come."""
+
+import time
+from collections.abc import Callable
+
+INTERVAL_SECONDS = 10.0
+
+
+def duration(seconds: float) -> str:
+    """A rough time, such as `40 s` or `2.5 h`."""
+    if seconds < 100:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 6_000 else f"{seconds / 3_600:,.1f} h"
+
+
+class Progress:
+    """Prints a line now and then, since several jobs share one terminal or log."""
+
+    def __init__(self, label: str, total: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._label, self._total, self._clock = label, total, clock
+        self._done = 0
+        self._started = self._printed = clock()
+
+    def advance(self) -> None:
+        self._done += 1
+        now = self._clock()
+        if now - self._printed >= INTERVAL_SECONDS and self._done < self._total:
+            self._printed = now
+            left = duration((now - self._started) / self._done * (self._total - self._done))
+            count = f"{self._done:,} of {self._total:,} trials"
+            print(f"{self._label}: {count}, about {left} left in this job", flush=True)

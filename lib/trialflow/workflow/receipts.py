@@ -1,0 +1,26 @@
+"""Receipts: the only outputs that rules declare.
+
+Snakemake deletes a job's declared outputs before it reruns the job and after the job fails. So the
+real outputs are never declared; a receipt lists them with their checksums instead.
+"""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from trialflow.operations.digests import canonical
+from trialflow.records.files import sha256, write_atomically
+
+
+def write_receipt(receipt: Path, folder: Path, files: Iterable[Path]) -> None:
+    checksums = {path.relative_to(folder).as_posix(): sha256(path) for path in files}
+    write_atomically(receipt, canonical(checksums))
+
+
+def holds(receipt: Path, folder: Path) -> bool:
+    """Whether a receipt exists and every file that it lists is as it was written."""
+    try:
+        checksums = json.loads(receipt.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return False
+    return all(sha256(folder / name) == checksum for name, checksum in checksums.items())

@@ -1,0 +1,62 @@
+"""A study: an experiment file or a plan file, with the place where its results go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from trialflow.records.files import stamped
+from trialflow.specs.files.documents import to_toml
+from trialflow.specs.files.experiment import OVERVIEW, Description, Execution, read_config
+from trialflow.specs.files.plan import plan_data, read_plan
+from trialflow.specs.plans import ResolvedPlan, resolve
+from trialflow.workflow.locations import Workspace
+
+
+@dataclass(frozen=True)
+class Operation:
+    plan: ResolvedPlan
+    request: str
+    """The plan as it was submitted, in TOML."""
+    record: str
+    """The name of its record's folder."""
+
+
+@dataclass(frozen=True)
+class Study:
+    workspace: Workspace
+    operations: tuple[Operation, ...]
+    execution: Execution
+    description: Description | None
+    """None for a plan file, which gets a record but no overview."""
+    warnings: tuple[str, ...]
+
+    @property
+    def result(self) -> Path:
+        """What a user opens when the run is over."""
+        name = OVERVIEW if self.description else self.operations[0].record
+        return self.workspace.folder / name
+
+
+def load_study(file: Path, root: Path | None = None, record: str | None = None) -> Study:
+    """Read and check a `.toml` plan or a YAML experiment, without touching its results.
+
+    A plan's record is `record`, or else a new name, in `root` (`records`). An experiment's
+    records go to its id's folder in `root` (`results`).
+    """
+    if file.suffix.lower() == ".toml":
+        plan = resolve(read_plan(file))
+        operation = Operation(plan, file.read_bytes().decode(), record or stamped(plan.id))
+        workspace = Workspace(root or Path("records"))
+        return Study(workspace, (operation,), Execution(), None, plan.warnings)
+    experiment = read_config(file)
+    operations = tuple(
+        Operation(resolve(plan), to_toml(plan_data(plan)), plan.id) for plan in experiment.plans
+    )
+    warnings = [warning for operation in operations for warning in operation.plan.warnings]
+    warnings += (f"No operation uses condition {name}." for name in experiment.unused_conditions)
+    return Study(
+        Workspace((root or Path("results")) / experiment.description.id),
+        operations,
+        experiment.execution,
+        experiment.description,
+        tuple(dict.fromkeys(warnings)),
+    )

@@ -1,0 +1,10 @@
+rule draw_figures:
+    """Draw an operation's figures from its tables."""
+    input:
+        receipts=jobs.needs("draw_figures"),
+    output:
+        receipt=jobs.receipt("draw_figures"),
+    log:
+        jobs.log("draw_figures"),
+    shell:
+        jobs.COMMAND

@@ -1,0 +1,9 @@
+rule simulate_trials:
+    """Simulate the chunks of a bundle that are not in the store yet."""
+    output:
+        receipt=jobs.receipt("simulate_trials"),
+    log:
+        jobs.log("simulate_trials"),
+    threads: jobs.threads("simulate_trials")
+    shell:
+        jobs.COMMAND
