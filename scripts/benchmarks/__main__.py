@@ -1,0 +1,18 @@
+"""Measure speed and memory. Exits with 1 if a target is missed."""
+
+import argparse
+import sys
+
+from benchmarks import simulation
+
+MEASUREMENTS = {
+    "speed": simulation.speed,
+    "cores": simulation.cores,
+    "memory": simulation.memory,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
+    parser.add_argument("names", nargs="*", choices=MEASUREMENTS, help="by default, all")
+    met = [MEASUREMENTS[name]() for name in parser.parse_args().names or MEASUREMENTS]
+    sys.exit(0 if all(met) else 1)
