@@ -81,7 +81,11 @@ def _contract(entry: Part | CompositionSpec) -> dict[str, Any]:
 
 
 def _options(part: Part) -> Iterator[str]:
-    properties = adapter(part.options).json_schema()["properties"]
+    properties: dict[str, Any] = {}
+    # Pydantic reads a field's docstring only from the class that declares it.
+    for owner in filter(dataclasses.is_dataclass, reversed(part.options.__mro__)):
+        for name, schema in adapter(owner).json_schema()["properties"].items():
+            properties[name] = properties.get(name, {}) | schema
     if properties:
         heading = {NodeSpec: "parameters", TaskEntry: "task_options"}.get(type(part), "options")
         yield f"\n{heading}, with their defaults:"
