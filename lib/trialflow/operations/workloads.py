@@ -20,7 +20,7 @@ MAX_CHUNK_TRIALS = 1_024
 EXAMPLE_TICKS = 2_000
 EXAMPLE_VALUES = 20_000_000
 
-_SHARED_CODE = (
+SHARED_CODE = (
     "trialflow.engine",
     "trialflow.nodes.interface",
     "trialflow.operations.simulation",
@@ -52,7 +52,7 @@ class Workload:
             task,
             *map(DEFAULT_REGISTRY.analysis_spec, sorted(self.analyses)),
         ]
-        modules = [*_SHARED_CODE, *(module for part in parts for module in part.modules)]
+        modules = [*SHARED_CODE, *(module for part in parts for module in part.modules)]
         modules += ["trialflow.analysis.outputs"] if self.analyses else []
         return {
             "target": to_data(target),

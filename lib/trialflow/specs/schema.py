@@ -31,7 +31,7 @@ _EXPECTED = {
 @dataclass_transform(frozen_default=True, field_specifiers=(pydantic.Field,))
 def spec(cls: type[T]) -> type[T]:
     """Make `cls` a frozen, checked dataclass whose constructor raises `InvalidInput`."""
-    config = pydantic.ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    config = pydantic.ConfigDict(extra="forbid", use_attribute_docstrings=True)
     checked: Any = pydantic.dataclasses.dataclass(cls, frozen=True, config=config)
     construct: Callable[..., None] = checked.__init__
     names = field_names(checked)
@@ -90,6 +90,7 @@ def salvage(
             if attempt == 0:
                 _collect(error, cls, faults, place)
             sound = _without(data, [detail["loc"] for detail in error.errors()])
+            sound = data if sound is _SPOILT else sound  # a required key may be all that is missing
             if not isinstance(sound, dict) or (sound := stand_ins | sound) == data:
                 break
             data = sound

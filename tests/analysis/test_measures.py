@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy.sparse import coo_array
+
+from trialflow.analysis import activity, network
+from trialflow.analysis.outputs import as_statistics
+from trialflow.specs.catalogue.analyses import BranchingOptions
+
+
+def test_the_branching_ratio_is_recovered_from_a_tenth_of_the_spikes():
+    generator = np.random.default_rng(0)
+    counts = [100]
+    for _ in range(50_000):
+        counts.append(generator.poisson(0.9 * counts[-1] + 10))
+    seen = generator.binomial(counts, 0.1)
+    assert np.corrcoef(seen[:-1], seen[1:])[0, 1] < 0.4
+    result = activity.branching_ratio_mr({"rate": seen}, BranchingOptions())
+    assert result["m_mr"] == pytest.approx(0.9, abs=0.02)
+    assert result["r2"] > 0.9
+
+
+@pytest.mark.parametrize("rate", [[0.3] * 50, [0.1, 0.2], []])
+def test_a_constant_or_short_series_has_no_branching_ratio(rate):
+    assert np.isnan(activity.branching_ratio_mr({"rate": rate}, BranchingOptions())["m_mr"])
+
+
+def test_independent_synchronous_and_silent_nodes():
+    independent = np.random.default_rng(0).random((20_000, 20)) < 0.3
+    cases = [(independent, 0.7, 20), (independent[:, [0] * 20], 14, 1), (0 * independent, 0, 0)]
+    for spikes, fano, dimensions in cases:
+        channels = {"spikes": spikes}
+        found = activity.fano_factor(channels, None) | activity.participation_ratio(channels, None)
+        assert list(found.values()) == pytest.approx([fano, dimensions], rel=0.04)
+
+
+def test_participation_with_more_nodes_than_ticks():
+    result = activity.participation_ratio({"spikes": np.eye(4, 9)}, None)
+    assert result["participation_ratio"] == pytest.approx(3)
+
+
+def test_the_spectral_radius_is_that_of_the_last_weights():
+    rotation = np.array([[0, -2], [8, 0]])
+    result = network.spectral_radius({"weights": [coo_array(np.eye(2)), coo_array(rotation)]}, None)
+    statistics = as_statistics(result)
+    assert (statistics["rho"], statistics["mean"], statistics["n"]) == pytest.approx((4, 2.5, 2))
+
+
+def test_several_series_are_described_under_their_names():
+    channels = {"acts": [[0, 3], [1, 6]], "targets": [[1, 1], [1, 1]]}
+    statistics = as_statistics(network.node_target_error(channels, None))
+    assert statistics["per_node_error_mean"] == 2
+    assert statistics["mean_over_nodes_minimum"] == 1.5
+    assert statistics["final_distribution_maximum"] == 5

@@ -1,0 +1,88 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from trialflow.analysis import statistics
+
+NAN = math.nan
+
+
+def test_t_interval_equals_scipys():
+    values = np.random.default_rng(0).normal(size=40)
+    estimate = statistics.t_interval([*values, NAN])
+    assert estimate.n == 40
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (estimate.lower, estimate.upper) == pytest.approx(tuple(expected))
+
+
+def test_one_block_has_no_interval_and_equal_blocks_are_flagged():
+    one = statistics.t_interval([3.0])
+    assert one.mean == 3
+    assert np.isnan([one.std, one.lower, one.upper]).all()
+    assert statistics.t_interval([0.1] * 3).degenerate
+
+
+def test_intervals_over_blocks_cover_where_pooled_trials_do_not():
+    generator = np.random.default_rng(0)
+    runs = 4_000
+    shared = generator.normal(scale=0.3**0.5, size=(runs * 8, 1))
+    scores = shared + generator.normal(scale=0.7**0.5, size=(runs * 8, 8))
+    trials = pd.DataFrame({"block": np.arange(runs * 8).repeat(8), "score": scores.ravel()})
+    blocks = statistics.block_values(trials, "score", "mean").to_numpy()
+
+    def coverage(values):
+        estimates = map(statistics.t_interval, values.reshape(runs, -1))
+        return np.mean([estimate.lower < 0 < estimate.upper for estimate in estimates])
+
+    assert coverage(blocks) == pytest.approx(0.95, abs=0.014)
+    assert coverage(scores) == pytest.approx(0.73, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("aggregate", "first"),
+    [("mean", 3), ("median", 2), ("sum", 9), ("minimum", 1), ("maximum", 6), ("none", NAN)],
+)
+def test_aggregates_skip_missing_trials_and_never_invent_a_value(aggregate, first):
+    trials = pd.DataFrame({"block": [1, 1, 1, 1, 2], "score": [1, 2, NAN, 6, NAN]})
+    np.testing.assert_equal(
+        statistics.block_values(trials, "score", aggregate).tolist(), [first, NAN]
+    )
+
+
+@pytest.mark.parametrize("successes", [0, 7, 20])
+def test_wilson_equals_scipys(successes):
+    estimate = statistics.wilson_interval(np.arange(20) < successes)
+    expected = stats.binomtest(successes, 20).proportion_ci(method="wilson")
+    assert (estimate.lower, estimate.upper) == pytest.approx(tuple(expected), abs=1e-12)
+
+
+@pytest.mark.parametrize("cells", [(0.5, 0.3, 0.1, 0.1), (0.85, 0.1, 0.02, 0.03)])
+def test_newcombes_interval_covers_the_true_difference(cells):
+    """The cells are the chances that both succeed, only the first, only the second, and neither."""
+    draws = np.random.default_rng(0).choice(4, p=cells, size=(3_000, 40))
+    estimates = [statistics.newcombe_interval(row < 2, row % 2 == 0) for row in draws]
+    assert 0.935 < np.mean([e.lower <= cells[1] - cells[2] <= e.upper for e in estimates]) < 0.985
+    agreeing = statistics.newcombe_interval(np.ones(10), np.ones(10))
+    assert agreeing.upper == -agreeing.lower == pytest.approx(1.96**2 / (10 + 1.96**2), abs=1e-4)
+
+
+@given(st.lists(st.integers(-9, 9), min_size=2, max_size=9))
+def test_the_exact_sign_flip_test_equals_scipys(tenths):
+    expected = stats.permutation_test([tenths], np.sum, permutation_type="samples").pvalue
+    assert statistics.sign_flip_p(np.array(tenths) / 10, 0) == pytest.approx(expected)
+
+
+def test_the_sampled_sign_flip_test_approaches_the_sign_test_and_is_never_zero():
+    p = statistics.sign_flip_p([1] * 26 + [-1] * 14, 0)
+    assert p == pytest.approx(stats.binomtest(26, 40).pvalue, abs=0.011)
+    assert statistics.sign_flip_p([1] * 60, 0) == 1e-4
+
+
+def test_holm():
+    adjusted = statistics.holm([0.04, NAN, 0.01, 0.03, 0.9, 0.005])
+    np.testing.assert_allclose(adjusted, [0.09, NAN, 0.04, 0.09, 0.9, 0.025])

@@ -1,0 +1,12 @@
+import jax
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def float64():
+    with jax.enable_x64():
+        yield

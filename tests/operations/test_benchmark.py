@@ -1,0 +1,63 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from support.targets import resolved
+from trialflow.engine.evaluation import trial_frame, trial_row
+from trialflow.engine.trials import TrialResult
+from trialflow.operations import benchmark
+from trialflow.operations.trials import Trials
+from trialflow.specs.plans.benchmark import BenchmarkSection, CaseSection
+
+
+def scored(name, scores):
+    """A condition whose trials [block, trial] scored as given; NaN stands for divergence."""
+    condition = resolved(task="tracking", id=name, blocks=len(scores), trials_per_block=2)
+    results = (
+        TrialResult(
+            b + 1, t + 1, 60, math.isfinite(s), {"track_score": s} if s == s else {}, 0, 0, None
+        )
+        for (b, t), s in np.ndenumerate(scores)
+    )
+    return Trials(condition, trial_frame(trial_row(condition, result) for result in results))
+
+
+def tables(**scores):
+    section = BenchmarkSection([CaseSection("case", list(scores), "base")])
+    conditions = {name: scored(name, values) for name, values in scores.items()}
+    gathered = benchmark.gather("b", section, conditions).tables
+    return gathered["statistics"].set_index("condition"), gathered["contrasts"].set_index(
+        "condition"
+    )
+
+
+BASE, NOISE = np.random.default_rng(0).uniform(-0.3, 0.3, (2, 8, 2))
+
+
+def test_contrasts_are_paired_over_blocks_and_corrected_within_the_case():
+    better = BASE + 0.2 + NOISE / 10
+    means, contrasts = tables(better=better, same=BASE + NOISE, base=BASE)
+    assert means.loc["base", ["n", "trials"]].tolist() == [8, 16]
+    assert means.loc["base", "normalized_floor_count"] == (BASE < 0).sum()
+    paired = stats.ttest_rel(better.mean(axis=1), BASE.mean(axis=1))
+    row = contrasts.loc["better"]
+    assert (row.raw_ci_lower, row.raw_ci_upper) == pytest.approx(
+        tuple(paired.confidence_interval())
+    )
+    assert row.effect_dz == pytest.approx(paired.statistic / 8**0.5)
+    assert (row.p_value, row.p_holm) == (2 / 2**8, 4 / 2**8)
+    assert contrasts.loc["same", "p_holm"] == contrasts.loc["same", "p_value"]
+
+
+def test_diverged_trials_are_counted_and_never_averaged():
+    partly = BASE + 0.1
+    partly[0] = partly[1, 0] = np.nan
+    means, contrasts = tables(partly=partly, wholly=BASE * np.nan, base=BASE)
+    assert means["nonfinite_trials"].tolist() == [3, 16, 0]
+    assert means["n"].tolist() == [7, 0, 8]
+    assert means.loc["partly", "raw_mean"] == pytest.approx(np.nanmean(partly[1:], axis=1).mean())
+    assert contrasts["n"].tolist() == [7, 0]
+    assert pd.isna(contrasts.loc["wholly", "p_holm"])

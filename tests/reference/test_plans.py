@@ -1,0 +1,26 @@
+"""BrainlessLab's own example plans run unchanged."""
+
+import pytest
+
+from support.projects import trialflow
+from support.reference import reference
+from trialflow import read_record
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "analyses"),
+    [
+        ("profile_tracking", {"trials": 2, "statistics": 0, "contrasts": 0}, 2),
+        ("benchmark_core", {"trials": 8, "statistics": 4, "contrasts": 2}, 0),
+    ],
+)
+def test_example_plan(tmp_path, name, rows, analyses):
+    plan = reference(f"plans/plans/{name}.toml")
+    done = trialflow(tmp_path, "run", plan, "--root", "out")
+    record = read_record(tmp_path / done.stdout.splitlines()[-1])
+    assert {table: len(record.tables[table]) for table in rows} == rows
+    if analyses:
+        assert record.tables["analyses"]["analysis"].nunique() == analyses
+    assert "is a short run" in done.stderr
+    assert record.manifest["diagnostic"] is True
+    assert (record.directory / "request.toml").read_bytes() == plan.read_bytes()

@@ -1,0 +1,166 @@
+"""Replay BrainlessLab's recorded trajectories through our own loop, in float64."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from support.reference import reference
+from support.reservoirs import dense, reservoir
+from trialflow.engine.loop import Loop
+from trialflow.nodes.falandays import Falandays
+from trialflow.nodes.interface import Node
+from trialflow.specs.catalogue.nodes import FalandaysParameters
+from trialflow.specs.catalogue.tasks import PlankOptions, PongOptions, TrackingOptions, WallOptions
+from trialflow.worlds.cartpole import Cart, PlankCartPole
+from trialflow.worlds.pong import Ball, Court, Pong
+from trialflow.worlds.tracking import Scene, Tracking
+from trialflow.worlds.wall import Pose, Wall
+
+pytestmark = pytest.mark.usefixtures("float64")
+
+
+def load(name):
+    with np.load(reference(f"brainlesslab/{name}.npz")) as file:
+        return dict(file)
+
+
+def assert_close(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-9)
+
+
+class RecordedPong(Pong):
+    def serve(self, draws):
+        x, vx = jnp.array([995.0, -5.0])
+        return Ball(x, draws[0], vx, 5 * draws[1], jnp.bool_(True))
+
+
+class RecordedWall(Wall):
+    def rebound(self, draw):
+        return draw * np.pi / 4
+
+
+@dataclass
+class Replay:
+    """A world that starts as recorded, and gets the next recorded draw in place of its key."""
+
+    world: object
+    start: object
+    columns: object
+    draws: object = (0.0,)
+    spends_a_draw: str = ""
+
+    def reset(self, key):
+        return self.start, jnp.int32(0)
+
+    def sense(self, state, key):
+        return self.world.sense(state[0], key)
+
+    def step(self, state, effectors, key):
+        inner, tallies = self.world.step(state[0], effectors, jnp.asarray(self.draws)[state[1]])
+        return (inner, state[1] + tallies.get(self.spends_a_draw, 0)), tallies
+
+    def done(self, state):
+        return self.world.done(state[0])
+
+    def observe(self, state):
+        return {"state": jnp.hstack(self.columns(*state))}
+
+
+def replay_of(name, data):
+    start = jnp.asarray(data["state0"])
+    if "tracking" in name:
+        return Replay(Tracking(TrackingOptions()), Scene(*start, jnp.int32(0)), lambda s, _: s[:3])
+    if "wall" in name:
+        pose = Pose(start[:2], start[2])
+        columns = lambda s, collisions: (*s, collisions)  # noqa: E731
+        return Replay(RecordedWall(WallOptions()), pose, columns, data["draws"], "collisions")
+    if "pong" in name:
+        serves = data["draws"].reshape(-1, 2)[int(name == "world_pong") :]
+        court = Court(Ball(*start[:4], jnp.bool_(True)), start[4])
+        columns = lambda s, misses: (*s.ball[:4], s.paddle, misses)  # noqa: E731
+        return Replay(RecordedPong(PongOptions()), court, columns, serves, "misses")
+    return Replay(PlankCartPole(PlankOptions()), Cart(start, jnp.int32(0)), lambda s, _: s[:1])
+
+
+@dataclass(frozen=True)
+class Player(Node):
+    """Plays recorded effectors, and shows its receptors as its activity."""
+
+    def init(self, key):
+        return jnp.int32(-1)
+
+    def step(self, state, receptors, key):
+        return state + 1, receptors
+
+    def effectors(self, state, activity):
+        return jnp.asarray(self.parameters)[state]
+
+
+def recorded_reservoir(data):
+    names = ("leak", "lrate_wmat", "lrate_targ", "threshold_mult", "targ_min")
+    parameters = {name: float(data[name]) for name in names} | {"rectify": bool(data["rectify"])}
+    wiring = (data[name] for name in ("recurrent_mask", "wmat0", "input_wmat", "output_mask"))
+    state = reservoir(*wiring)
+
+    class Recorded(Falandays):
+        def init(self, key):
+            return state
+
+    return Recorded(FalandaysParameters(**parameters), *data["input_wmat"].shape[::-1], 2)
+
+
+def run_and_compare(name, data, node):
+    """Check the states and metrics, and return the last trial state and each tick's activity."""
+    world, steps = replay_of(name, data), len(data["state_T"])
+    # The reference counts Pong's hits and misses over the whole run.
+    scored = steps if "pong" in name else min(steps, int(data["window"]))
+    frames, readout = (24, "voting") if "plank" in name else (1, "mean")
+    loop = Loop(node, world, frames, readout, steps - scored)
+    start = loop.start(*jax.random.split(jax.random.key(0), 3))
+    trial, seen = loop.sample(start, ("state", "spikes"), steps, 1, steps)
+
+    expected = np.delete(data["state_T"], 5, axis=1) if "pong" in name else data["state_T"]
+    assert_close(seen["state"], expected)
+    totals = dict(zip(loop.tally_names(), np.sum(trial.totals, axis=0), strict=True))
+    metrics = world.world.metrics({k: v for k, v in totals.items() if k[0] != "_"}, scored)
+    metrics.pop("viable", None)
+    if name == "world_pong":
+        del metrics["mean_align"]  # there, over the last 1,000 ticks only
+    for key, value in metrics.items():
+        assert_close(value, data[f"metric_{key}"])
+    assert bool(world.done(trial.world)) == ("plank" in name)
+    return trial, seen["spikes"]
+
+
+def test_reservoir_on_recorded_inputs():
+    data = load("falandays_base")
+    node = recorded_reservoir(data)
+
+    def frame(state, receptors):
+        state, spikes = node.step(state, receptors, None)
+        return state, {"acts_T": state.acts, "targets_T": state.targets, "spikes_T": spikes}
+
+    _, seen = jax.lax.scan(frame, node.init(None), jnp.asarray(data["inputs"]))
+    for name, values in seen.items():
+        assert_close(values, data[name])
+
+
+@pytest.mark.parametrize("name", ["world_tracking", "world_pong", "world_wall"])
+def test_world_on_recorded_effectors(name):
+    data = load(name)
+    n_inputs = data["sensors_T"].shape[1]
+    _, sensed = run_and_compare(name, data, Player(data["effs"], n_inputs, n_inputs, 2))
+    assert_close(sensed, data["sensors_T"])
+
+
+@pytest.mark.parametrize("name", ["loop_tracking", "loop_pong", "loop_wall", "loop_plank_easy"])
+def test_closed_loop(name):
+    data = load(name)
+    trial, activity = run_and_compare(name, data, recorded_reservoir(data))
+    assert_close(activity, data["output_T"])
+    assert_close(dense(trial.node.sources, trial.node.weights), data["wmat_final"])
+    assert_close(trial.node.acts, data["acts_final"])
+    assert_close(trial.node.targets, data["targets_final"])

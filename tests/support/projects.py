@@ -1,0 +1,23 @@
+"""Run the commands as a user does: in a process of their own, in a folder of the user's."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+TRIALFLOW = str(Path(sys.executable).with_name("trialflow"))
+
+
+def run(folder, *command, expect=0, **options):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done
+
+
+def trialflow(folder, *arguments, **options):
+    return run(folder, TRIALFLOW, *arguments, **options)
+
+
+def contents(folder):
+    """Every file below a folder, with its bytes."""
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

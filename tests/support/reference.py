@@ -1,0 +1,15 @@
+"""Data recorded from other programs. It is not ours to ship, so tests skip without it."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.projects import CHECKOUT
+
+
+def reference(name):
+    folder = Path(os.environ.get("TRIALFLOW_REFERENCE", CHECKOUT.parent / "shared" / "reference"))
+    if not (folder / name).exists():
+        pytest.skip(f"needs the outside data {name}; set TRIALFLOW_REFERENCE to its folder")
+    return folder / name

@@ -1,0 +1,70 @@
+"""What every registered node, task and analysis promises."""
+
+import ast
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.targets import target
+from trialflow import DEFAULT_REGISTRY as REGISTRY
+from trialflow import evaluate, resolve_composition, simulate, task_outcome
+from trialflow.analysis.outputs import as_statistics
+from trialflow.operations.workloads import SHARED_CODE
+
+PAIRS = {(node, "wall") for node in REGISTRY.nodes()}
+PAIRS |= {(REGISTRY.default_node, task) for task in REGISTRY.tasks()}
+PARTS = [
+    *map(REGISTRY.node_spec, REGISTRY.nodes()),
+    *map(REGISTRY.task_spec, REGISTRY.tasks()),
+    *map(REGISTRY.analysis_spec, REGISTRY.analyses()),
+]
+
+
+@pytest.mark.parametrize(("node", "task"), sorted(PAIRS))
+def test_a_pair_runs_and_recording_changes_nothing(node, task):
+    condition = target(node, task, blocks=2)
+    composition = resolve_composition(condition.composition)
+    rows = evaluate(condition)
+    sim = simulate(condition.composition, horizon=60, record=composition.channels)
+
+    assert set(rows["status"]) == {"ok"}
+    assert task_outcome(sim).raw == rows["raw_score"][0] <= composition.task.ceiling
+    assert sim.metrics["rate_mean"] == rows["rate_mean"][0]
+    assert set(sim.recording) == {"tick", *composition.channels}
+    spikes = sim.recording["spikes"]
+    assert spikes.shape == (rows["window"][0], 30)
+    assert np.all((spikes >= 0) & (spikes <= 1))
+    assert tuple(rows.loc[0, ["raw_score", "rate_mean"]]) != tuple(
+        rows.loc[1, ["raw_score", "rate_mean"]]
+    )
+
+    for key in composition.node.default_analyses:
+        analysis = REGISTRY.analysis_spec(key)
+        needed = {name: sim.recording[name] for name in analysis.channels}
+        assert set(analysis.headline) <= set(
+            as_statistics(analysis.load()(needed, analysis.options()))
+        )
+
+
+@pytest.mark.parametrize("part", PARTS, ids=lambda part: part.key)
+def test_a_part_declares_the_code_that_it_imports(part):
+    """Otherwise an edit to that code would leave stale results standing."""
+    imported = set()
+    for module in part.modules:
+        for line in ast.walk(ast.parse(Path(find_spec(module).origin).read_text())):
+            if isinstance(line, ast.ImportFrom) and line.module.startswith("trialflow."):
+                is_package = find_spec(line.module).submodule_search_locations
+                imported |= {line.module + f".{n.name}" * bool(is_package) for n in line.names}
+    code = {name for name in imported if not name.startswith("trialflow.specs.")}
+    assert code <= {*part.modules, *SHARED_CODE}
+    assert part.method
+
+
+@pytest.mark.parametrize("task", REGISTRY.tasks())
+def test_the_stored_chance_level_is_what_the_null_scores(task):
+    chance = REGISTRY.task_spec(task).chance
+    scores = evaluate(target("null_random", task, horizon=None, blocks=200))["raw_score"]
+    assert chance.trials >= 1_000
+    assert abs(scores.mean() - chance.mean) < 4 * np.hypot(scores.sem(), chance.standard_error)

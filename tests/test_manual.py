@@ -1,0 +1,51 @@
+"""The manual's examples work."""
+
+import re
+import sys
+
+import pytest
+
+from support.projects import CHECKOUT, run
+from trialflow.workflow.study import load_study
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def pages_with(language):
+    chosen = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
+
+
+@pytest.mark.parametrize(
+    "file",
+    sorted([*CHECKOUT.glob("config/**/*.yaml"), *CHECKOUT.glob("config/**/*.toml")]),
+    ids=lambda file: file.name,
+)
+def test_shipped_files_are_valid(file):
+    assert load_study(file).operations
+
+
+@pages_with("yaml")
+def test_yaml_is_valid(page, tmp_path):
+    for block in blocks(page, "yaml"):
+        (tmp_path / "example.yaml").write_text(block)
+        assert load_study(tmp_path / "example.yaml").operations
+
+
+@pages_with("python")
+def test_python_runs(page, tmp_path):
+    assert run(tmp_path, sys.executable, "-c", "\n".join(blocks(page, "python"))).stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / (path or page.name)
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}

@@ -1,0 +1,113 @@
+"""Which jobs an edit renames, and so reruns."""
+
+import json
+import os
+import shutil
+import sys
+from collections import Counter
+
+import pytest
+
+from support.projects import CHECKOUT, run
+from trialflow import InvalidInput
+from trialflow.workflow.planning import plan_jobs
+from trialflow.workflow.progress import Progress
+from trialflow.workflow.study import load_study
+
+STUDY = {
+    "id": "study",
+    "evaluation": {"blocks": 4, "root_seed": 1},
+    "conditions": {
+        "model": {"preset": "falandays_wall", "parameters": {"leak": 0.3, "link_p": 0.2}},
+        "chance": {"node": "null_random", "task": "wall"},
+    },
+    "operations": {
+        "versus": {
+            "benchmark": {
+                "cases": [{"id": "c", "conditions": ["model", "chance"], "baseline": "chance"}]
+            }
+        },
+        "look": {"profile": {"target": "chance", "analyses": ["fano_factor"]}},
+    },
+}
+
+
+def jobs(folder, text):
+    (folder / "study.yaml").write_text(text)
+    return plan_jobs(load_study(folder / "study.yaml"))
+
+
+def rerun(folder, text):
+    before = {job.name for job in jobs(folder, json.dumps(STUDY))}
+    return Counter(job.stage.split("_")[0] for job in jobs(folder, text) if job.name not in before)
+
+
+def test_reordering_keys_reruns_nothing(tmp_path):
+    backwards = json.loads(json.dumps(STUDY), object_pairs_hook=lambda pairs: dict(pairs[::-1]))
+    assert not rerun(tmp_path, json.dumps(backwards))
+
+
+ONE_RECORD = {"gather": 1, "draw": 1, "publish": 1, "render": 1}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("0.3", "0.4", {"simulate": 1} | ONE_RECORD),
+        ('"model"', '"renamed"', ONE_RECORD),
+        ('"study",', '"study", "title": "T",', {"publish": 2, "render": 1}),
+    ],
+)
+def test_an_edit_reruns_only_what_uses_it(tmp_path, old, new, expected):
+    assert rerun(tmp_path, json.dumps(STUDY).replace(old, new)) == expected
+
+
+def test_jobs_cover_each_trial_once_and_keep_to_their_size(tmp_path):
+    study = STUDY | {"evaluation": {"blocks": 5_000}, "execution": {"job_seconds": 5}}
+    planned = [job for job in jobs(tmp_path, json.dumps(study)) if "falandays" in str(job.settings)]
+    ranges = [range(*job.settings["work"][0]["trials"]) for job in planned if job.seconds]
+    assert len(ranges) > 5
+    assert [trial for trials in ranges for trial in trials] == list(range(5_000))
+    assert max(job.seconds for job in planned) <= 5
+
+
+def test_too_many_jobs_are_refused(tmp_path):
+    study = STUDY | {"evaluation": {"blocks": 10**7}, "execution": {"job_seconds": 1}}
+    with pytest.raises(InvalidInput, match=r"job_seconds.*the limit is 50,000"):
+        jobs(tmp_path, json.dumps(study))
+
+
+LIST_DIGESTS = """
+import pathlib, sys
+from trialflow.operations.workloads import workloads_of
+from trialflow.workflow.study import load_study
+plan = load_study(pathlib.Path("study.yaml")).operations[0].plan
+print(*(workload.digest for workload in workloads_of(plan, "float32").values()))
+"""
+
+
+def test_editing_code_reruns_the_conditions_that_use_it(tmp_path):
+    (tmp_path / "study.yaml").write_text(json.dumps(STUDY))
+    library = shutil.copytree(CHECKOUT / "lib/trialflow", tmp_path / "lib/trialflow")
+
+    def digests():
+        environment = os.environ | {"PYTHONPATH": str(library.parent)}
+        return run(tmp_path, sys.executable, "-c", LIST_DIGESTS, env=environment).stdout.split()
+
+    before = digests()
+    for file, changed in [
+        ("worlds/pong.py", [False, False]),
+        ("nodes/falandays.py", [True, False]),
+        ("engine/loop.py", [True, True]),
+    ]:
+        (library / file).write_text((library / file).read_text() + "# edited\n")
+        after = digests()
+        assert [a != b for a, b in zip(before, after, strict=True)] == changed
+        before = after
+
+
+def test_progress_gives_an_estimate_now_and_then(capsys):
+    progress = Progress("job", 100, clock=iter(range(0, 100, 4)).__next__)
+    for _ in range(5):
+        progress.advance()
+    assert capsys.readouterr().out == "job: 3 of 100 trials, about 6 min left in this job\n"

@@ -1,0 +1,177 @@
+"""Real runs of Snakemake, JAX and Quarto on a small experiment with awkward names."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from support.pages import Page
+from support.projects import CHECKOUT, TRIALFLOW, contents, run, trialflow
+from support.targets import target
+from trialflow import evaluate, read_record
+
+pytestmark = pytest.mark.xdist_group("experiment")
+
+TITLE = "<i>A</i> *title* {{< env HOME >}} $x$"
+MODEL = "=$(touch x) <b>"
+NETWORK = {"node": "falandays", "task": "wall", "n_nodes": 30}
+STUDY = {
+    "id": "study",
+    "title": TITLE,
+    "evaluation": {"blocks": 6, "horizon": 300, "root_seed": 5},
+    "conditions": {
+        MODEL: NETWORK,
+        "wild": NETWORK | {"parameters": {"lrate_wmat": 1e30}},
+        "chance": {"node": "null_random", "task": "wall"},
+    },
+    "operations": {
+        "versus": {
+            "benchmark": {
+                "cases": [
+                    {"id": "c", "conditions": [MODEL, "wild", "chance"], "baseline": "chance"}
+                ]
+            }
+        },
+        "dynamics": {"profile": {"target": MODEL}},
+    },
+}
+
+
+def write(project, study):
+    (project / "config.yaml").write_text(json.dumps(study, indent=1))
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = tmp_path_factory.mktemp("run") / "my étude"
+    project.mkdir()
+    write(project, STUDY)
+    assert trialflow(project, "run").stdout.splitlines()[-1] == "results/study/report.html"
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    """A copy to change. That it needs no rerun also shows that results can be moved."""
+    return shutil.copytree(finished, tmp_path / "copy")
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*.*") if path.is_file()}
+
+
+def test_the_record_has_every_file_and_no_path(finished):
+    record = finished / "results/study/versus"
+    tables = ["seeds", "summary/statistics", "summary/contrasts"]
+    tables += ["data/trials", "data/task_metrics", "data/blocks"]
+    files = contents(record)
+    assert set(files) == {
+        *(f"{table}.{suffix}" for table in tables for suffix in ("csv", "parquet")),
+        *("record.toml", "request.toml", "resolved.toml", "environment/Manifest.toml", "DONE"),
+        *("data/example_trial.parquet", "summary/summary.json", "report/index.html"),
+    }
+    for path in (finished.parent, CHECKOUT):
+        assert not [name for name, content in files.items() if bytes(path) in content]
+    assert "intact" in trialflow(finished, "verify", record).stdout
+    assert "is valid" in trialflow(finished, "check", record / "request.toml").stdout
+    assert {path.name for path in finished.iterdir()} == {"config.yaml", "results", ".snakemake"}
+
+
+def test_rows_are_those_of_evaluate(finished):
+    expected = evaluate(target(id=MODEL, blocks=6, horizon=300, root_seed=5))
+    for operation in ("versus", "dynamics"):
+        record = read_record(finished / "results/study" / operation)
+        rows = record.tables["trials"].head(6)[expected.columns]
+        pd.testing.assert_frame_equal(rows, expected, check_exact=True)
+        worlds = record.tables["seeds"].query("stream == 'world'")["seed"]
+        assert worlds.tolist() == record.tables["trials"]["world_seed"].tolist()
+    analyses = record.tables["analyses"]
+    assert analyses["analysis"].nunique() == 5
+    assert analyses["value"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "figures"),
+    [("report.html", 2), ("versus/report/index.html", 2), ("dynamics/report/index.html", 2)],
+)
+def test_reports_stand_alone_and_show_names_as_typed(finished, name, figures):
+    path = finished / "results/study" / name
+    page = Page(path.read_bytes())
+    assert all(text in page.text for text in (TITLE, MODEL, "Simulated", "95% CI"))
+    assert not page.tags & {"i", "b"}
+    assert all(source.startswith("data:") for source in page.sources)
+    assert all((path.parent / link).is_file() for link in page.links)
+    assert [MODEL in text and "simulated" in text for text in page.figures()] == [True] * figures
+    assert ("wild diverged in 6 of 6 trials" in page.text) == ("dynamics" not in name)
+
+
+def test_plain_snakemake_has_nothing_to_do_after_keys_are_reordered(project):
+    before = stamps(project / "results")
+    (project / "config.yaml").write_text(json.dumps(STUDY, sort_keys=True))
+    done = run(project, sys.executable, "-m", "snakemake", "-s", CHECKOUT / "Snakefile")
+    assert "Nothing to be done" in done.stderr
+    assert stamps(project / "results") == before
+
+
+def test_bad_input_leaves_the_results_untouched(project):
+    before = stamps(project / "results")
+    write(project, STUDY | {"titel": "x", "evaluation": {"blocks": -1}})
+    snakemake = (sys.executable, "-m", "snakemake", "-s", CHECKOUT / "Snakefile")
+    for command in ((TRIALFLOW, "run"), snakemake):
+        error = run(project, *command, expect=1).stderr
+        assert "config.yaml has 2 faults" in error
+        assert "Traceback" not in error
+    assert stamps(project / "results") == before
+
+
+def test_a_damaged_record_is_made_again(project):
+    table = project / "results/study/dynamics/data/trials.csv"
+    original, chunks = table.read_bytes(), stamps(project / "results/study/_jobs/chunks")
+    table.write_text("edited")
+    assert "has changed" in trialflow(project, "verify", table.parents[1], expect=1).stderr
+    trialflow(project, "run")
+    assert table.read_bytes() == original
+    assert stamps(project / "results/study/_jobs/chunks") == chunks
+
+
+def test_a_kill_and_a_failure_lose_nothing_and_more_blocks_keep_the_old(project, tmp_path):
+    results = project / "results/study"
+    record, chunks = contents(results / "versus"), stamps(results / "_jobs/chunks")
+    old_rows = read_record(results / "versus").tables["trials"]
+    more = {"evaluation": STUDY["evaluation"] | {"blocks": 9}, "execution": {"job_seconds": 1e-3}}
+    write(project, STUDY | more | {"operations": {"versus": STUDY["operations"]["versus"]}})
+
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        [TRIALFLOW, "run"], cwd=project, start_new_session=True, **quiet
+    ) as first:
+        while len([*results.glob("_jobs/chunks/*/*.parquet")]) == len(chunks):
+            assert first.poll() is None
+            time.sleep(0.05)
+        os.killpg(first.pid, signal.SIGKILL)
+    assert contents(results / "versus") == record
+
+    broken = tmp_path / "quarto"
+    broken.write_text("#!/bin/sh\necho out of order; exit 1")
+    broken.chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert "out of order" in trialflow(project, "run", env=environment, expect=1).stderr
+    assert contents(results / "versus") == record
+
+    trialflow(project, "run", "--", "--cores", "1")
+    rows = read_record(results / "versus").tables["trials"]
+    assert len(rows) == 27
+    kept = rows.query("block <= 6").reset_index(drop=True)
+    pd.testing.assert_frame_equal(kept, old_rows, check_exact=True)
+    after = stamps(results / "_jobs/chunks")
+    assert after.items() >= chunks.items()
+    assert [path.name[:4] for path in after.keys() - chunks.keys() if path.name[0] != "."] == [
+        "6-9."
+    ] * 3
+    assert [contents(old) for old in (results / "_previous").iterdir()] == [record]
