@@ -33,6 +33,12 @@ def test_independent_synchronous_and_silent_nodes():
         assert list(found.values()) == pytest.approx([fano, dimensions], rel=0.04)
 
 
+def test_one_sample_has_no_variance():
+    channels = {"spikes": np.ones((1, 5))}
+    found = activity.fano_factor(channels, None) | activity.participation_ratio(channels, None)
+    assert np.isnan(list(found.values())).all()
+
+
 def test_participation_with_more_nodes_than_ticks():
     result = activity.participation_ratio({"spikes": np.eye(4, 9)}, None)
     assert result["participation_ratio"] == pytest.approx(3)

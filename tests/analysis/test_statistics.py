@@ -20,6 +20,10 @@ def test_t_interval_equals_scipys():
     assert (estimate.lower, estimate.upper) == pytest.approx(tuple(expected))
 
 
+def test_huge_values_do_not_overflow():
+    assert statistics.t_interval([1e270, 3e270]).std == pytest.approx(2**0.5 * 1e270)
+
+
 def test_one_block_has_no_interval_and_equal_blocks_are_flagged():
     one = statistics.t_interval([3.0])
     assert one.mean == 3
@@ -45,7 +49,7 @@ def test_intervals_over_blocks_cover_where_pooled_trials_do_not():
 
 @pytest.mark.parametrize(
     ("aggregate", "first"),
-    [("mean", 3), ("median", 2), ("sum", 9), ("minimum", 1), ("maximum", 6), ("none", NAN)],
+    [("mean", 3), ("median", 2), ("sum", NAN), ("minimum", 1), ("maximum", 6), ("none", NAN)],
 )
 def test_aggregates_skip_missing_trials_and_never_invent_a_value(aggregate, first):
     trials = pd.DataFrame({"block": [1, 1, 1, 1, 2], "score": [1, 2, NAN, 6, NAN]})

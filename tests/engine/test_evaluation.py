@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ def test_wide_batches_as_on_a_gpu_give_the_same_trials(monkeypatch):
 
 def test_numbers_share_one_compilation():
     first = evaluate(target())
-    compiled = program.program_for(program.separate(resolved(), "float32")[0]).advance
+    compiled = program.program_for(program.separate(resolved(), "float32")[0]).run
     before = compiled._cache_size(), program.program_for.cache_info().misses
     second = evaluate(target(parameters={"leak": 0.9}, options={"x": 2}, horizon=80, warmup=3))
     assert (compiled._cache_size(), program.program_for.cache_info().misses) == before
@@ -88,6 +89,12 @@ def test_only_ticks_after_the_warmup_are_scored_and_recorded():
     assert sparse.metrics == sim.metrics
 
 
+def test_samples_stay_on_their_grid_when_an_episode_ends():
+    sim = simulate("cartpole_plank_easy", "null_random", record=["cart_x"], record_every=4)
+    assert sim.recording["tick"].tolist() == list(range(4, int(task_outcome(sim).raw) + 1, 4))
+    assert task_outcome(pickle.loads(pickle.dumps(sim))) == task_outcome(sim)
+
+
 def test_a_long_sum_keeps_its_precision_in_float32():
     still = {"theta0": 1, "phi0": 0, "stim_speed_rad": 0, "movement_amp": 0}
     task = TaskSpec("tracking", still)
@@ -116,6 +123,11 @@ def test_divergence_keeps_its_row_and_has_no_score():
     sim = simulate(target(parameters=DIVERGING).composition, horizon=60)
     assert sim.status == "nonfinite"
     assert math.isnan(task_outcome(sim).raw)
+
+
+def test_the_wrong_kind_of_spec_is_named():
+    with pytest.raises(TypeError, match="expected EvaluationTarget, but got CompositionSpec"):
+        evaluate(target().composition)
 
 
 def test_simulate_uses_the_preset():

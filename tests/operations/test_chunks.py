@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 
 from support.targets import resolved, target
-from trialflow import evaluate
+from trialflow import ProfilePlan, evaluate, resolve
 from trialflow.operations import workloads
 from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.gathering import gather
 from trialflow.operations.simulation import compute
 from trialflow.operations.trials import MissingChunks, read_chunks
 from trialflow.operations.workloads import Workload
@@ -67,3 +68,13 @@ def test_a_damaged_chunk_is_a_gap(tmp_path):
     assert store.gaps(range(9)) == [range(4), range(6, 9)]
     with pytest.raises(MissingChunks):
         read_chunks(tmp_path, work)
+
+
+def test_a_network_that_is_running_away_gets_a_warning(tmp_path):
+    unstable = target(parameters={"lrate_wmat": 3, "rectify": False}, horizon=100)
+    plan = resolve(ProfilePlan("p", unstable, []))
+    [work] = workloads.workloads_of(plan, "float64").values()
+    for each in (work, work.example()):
+        compute(each, range(1), ChunkStore(tmp_path, each), 1, lambda: None)
+    gather(plan, "float64", tmp_path, tmp_path / "record")
+    assert "running away in 1 of 1" in (tmp_path / "record/summary/summary.json").read_text()

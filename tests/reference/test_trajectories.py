@@ -120,7 +120,7 @@ def run_and_compare(name, data, node):
     frames, readout = (24, "voting") if "plank" in name else (1, "mean")
     loop = Loop(node, world, frames, readout, steps - scored)
     start = loop.start(*jax.random.split(jax.random.key(0), 3))
-    trial, seen = loop.sample(start, ("state", "spikes"), steps, 1, steps)
+    trial, seen = loop.sample(start, steps, steps, 1)
 
     expected = np.delete(data["state_T"], 5, axis=1) if "pong" in name else data["state_T"]
     assert_close(seen["state"], expected)

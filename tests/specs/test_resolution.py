@@ -124,8 +124,21 @@ def test_refused_profiles(plan, message):
 def test_warnings_name_what_weakens_a_result():
     plan = resolve(ProfilePlan("p", target(construction_scope="evaluation")))
     assert plan.diagnostic
-    for warning, phrase in zip(plan.warnings, ["short run", "one wiring", "preset"], strict=True):
+    for warning, phrase in zip(
+        plan.warnings,
+        ["short run", "usual warm-up", "one wiring", "preset", "60 samples"],
+        strict=True,
+    ):
         assert phrase in warning
+
+
+@pytest.mark.parametrize(("contrasts", "needed"), [(1, 6), (2, 7), (3, 7), (4, 8), (6, 8), (7, 9)])
+def test_too_few_blocks_for_the_corrected_test_are_pointed_out(contrasts, needed):
+    assert contrasts * 2 / 2**needed < 0.05 < contrasts * 2 / 2 ** (needed - 1)
+    for blocks in (needed - 1, needed):
+        conditions = [target(id=str(n), blocks=blocks) for n in range(contrasts + 1)]
+        warnings = resolve(BenchmarkPlan("p", [BenchmarkCase("c", conditions, "0")])).warnings
+        assert (f"fewer than {needed}" in warnings[-1]) == (blocks < needed)
 
 
 def test_registry():

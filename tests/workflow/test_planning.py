@@ -71,6 +71,14 @@ def test_jobs_cover_each_trial_once_and_keep_to_their_size(tmp_path):
     assert max(job.seconds for job in planned) <= 5
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_records_request_asks_for_the_same_simulations(tmp_path, dtype):
+    planned = jobs(tmp_path, json.dumps(STUDY | {"execution": {"dtype": dtype}}))
+    (tmp_path / "request.toml").write_text(planned[4].settings["request"])
+    again = plan_jobs(load_study(tmp_path / "request.toml"))
+    assert [job.name for job in again[:4]] == [job.name for job in planned[:4]]
+
+
 def test_too_many_jobs_are_refused(tmp_path):
     study = STUDY | {"evaluation": {"blocks": 10**7}, "execution": {"job_seconds": 1}}
     with pytest.raises(InvalidInput, match=r"job_seconds.*the limit is 50,000"):

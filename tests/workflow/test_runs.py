@@ -161,7 +161,9 @@ def test_a_kill_and_a_failure_lose_nothing_and_more_blocks_keep_the_old(project,
     broken.write_text("#!/bin/sh\necho out of order; exit 1")
     broken.chmod(0o755)
     environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    assert "out of order" in trialflow(project, "run", env=environment, expect=1).stderr
+    said = trialflow(project, "run", env=environment, expect=1).stderr
+    assert "out of order" in said
+    assert "dynamics is from an operation that the file no longer has" in said
     assert contents(results / "versus") == record
 
     trialflow(project, "run", "--", "--cores", "1")

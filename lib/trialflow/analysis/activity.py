@@ -35,12 +35,16 @@ def _slope(x: Any, y: Any) -> float:
 def fano_factor(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
     """Variance over mean of the spike count in a tick; 0 for a silent network."""
     counts = np.sum(channels["spikes"], axis=1, dtype=float)
+    if len(counts) < 2:
+        return {"fano_factor": np.nan}
     return {"fano_factor": counts.var() / counts.mean() if counts.any() else 0.0}
 
 
 def participation_ratio(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
     """(tr Σ)² / tr(Σ²) for the covariance Σ of node activity; 0 if nothing varies."""
     centred = np.array(channels["spikes"], float)
+    if len(centred) < 2:
+        return {"participation_ratio": np.nan}
     if not np.ptp(centred, axis=0).any():
         return {"participation_ratio": 0.0}
     centred -= centred.mean(axis=0)

@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from trialflow.analysis.statistics import t_interval
+
 
 def describe(values: Any) -> dict[str, float]:
     """How many values there are, and the mean, sample SD and range of the finite ones."""
     values = np.asarray(values, float).ravel()
     finite = values[np.isfinite(values)]
+    moments = t_interval(finite)
     return {
         "n": values.size,
         "finite_n": finite.size,
-        "mean": finite.mean() if finite.size else np.nan,
-        "std": finite.std(ddof=1) if finite.size > 1 else np.nan,
+        "mean": moments.mean,
+        "std": moments.std,
         "minimum": finite.min() if finite.size else np.nan,
         "maximum": finite.max() if finite.size else np.nan,
     }

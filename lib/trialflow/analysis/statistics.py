@@ -30,17 +30,20 @@ class Estimate:
 
 
 def block_values(trials: pd.DataFrame, column: str, aggregate: Aggregate) -> "pd.Series[float]":
-    """One value a block, skipping missing trials. A block that has none left is missing."""
+    """One value a block, skipping missing trials. A block that has none left is missing.
+
+    So is a sum that lacks a trial, since skipping that would count it as 0.
+    """
     by_block = trials.groupby("block")[column]
     if aggregate == "none":
         return by_block.mean() * math.nan
     reduced = by_block.agg({"minimum": "min", "maximum": "max"}.get(aggregate, aggregate))
-    return reduced.where(by_block.count() > 0)
+    return reduced.where(by_block.count() >= (by_block.size() if aggregate == "sum" else 1))
 
 
 def _present(values: ArrayLike) -> NDArray[np.float64]:
     values = np.asarray(values, float)
-    return values[~np.isnan(values)]
+    return values[np.isfinite(values)]
 
 
 def t_interval(values: ArrayLike) -> Estimate:
@@ -52,7 +55,11 @@ def t_interval(values: ArrayLike) -> Estimate:
     if np.ptp(present) == 0:
         value = float(present[0])
         return Estimate(n, value, 0.0, value, value, degenerate=True)
-    mean, std = float(present.mean()), float(present.std(ddof=1))
+    scale = 2.0 ** (math.frexp(abs(present).max())[1] - 1)  # exact, and keeps squares finite
+    mean, std = (
+        scale * float((present / scale).mean()),
+        scale * float((present / scale).std(ddof=1)),
+    )
     reach = float(special.stdtrit(n - 1, 0.975)) * std / math.sqrt(n)
     return Estimate(n, mean, std, mean - reach, mean + reach)
 

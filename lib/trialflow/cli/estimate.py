@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trialflow.report.wording import count
-from trialflow.workflow.planning import plan_jobs
+from trialflow.workflow.planning import core_seconds, plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.study import Study
 
@@ -20,6 +20,5 @@ def estimate(study: Study) -> Iterator[str]:
             f"{count(rollouts, 'rollout')}, {'at most ' if can_end else ''}{count(ticks, 'tick')}"
         )
     jobs = plan_jobs(study)
-    seconds = sum(job.seconds for job in jobs)
-    yield f"{count(len(jobs), 'job')}, with about {duration(seconds)} of simulation for one core."
+    yield f"{count(len(jobs), 'job')}: about {duration(core_seconds(jobs))} on one core."
     yield from (f"Warning: {warning}" for warning in study.warnings)

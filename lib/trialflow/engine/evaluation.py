@@ -11,6 +11,8 @@ from trialflow.engine.trials import Recording, TrialResult, run_trials
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.composition import CompositionSpec, TaskSpec
 from trialflow.specs.evaluation import TOPOLOGY, WORLD, Dtype, EvaluationSpec, EvaluationTarget
+from trialflow.specs.faults import require
+from trialflow.specs.parts import TaskEntry
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, check_recording, resolve_target
 from trialflow.specs.schema import spec
@@ -119,7 +121,7 @@ def evaluate(
 class SimResult:
     """One trial."""
 
-    target: ResolvedTarget
+    target: EvaluationTarget
     """What ran, with every default filled in."""
     status: str
     """`ok`, or `nonfinite` if the network diverged."""
@@ -127,6 +129,7 @@ class SimResult:
     """The task's metrics, with `rate_mean`, `rate_var` and `alive`; none after divergence."""
     recording: Mapping[str, Any]
     """The recorded channels, with samples first, and the `tick` after which each was taken."""
+    outcome: Outcome | None
 
 
 def simulate(
@@ -148,6 +151,7 @@ def simulate(
     Given a task, `node` (by default `falandays`) runs with its preset for that task, or else with
     its own defaults and 200 nodes. `node`, `n_nodes` and `parameters` override a composition too.
     """
+    require(task, str, TaskSpec, CompositionSpec)
     settings = _Settings(dtype, record_every=record_every)
     base = task if isinstance(task, CompositionSpec) else _usual_composition(task, node, registry)
     composition = replace(
@@ -169,7 +173,8 @@ def simulate(
         "alive": row["liveness"],
     }
     metrics = {**result.metrics, **activity} if result.finite else {}
-    return SimResult(target, row["status"], metrics, result.channels)
+    outcome = _outcome(target.composition.task, metrics)
+    return SimResult(target.to_spec(), row["status"], metrics, result.channels, outcome)
 
 
 def _usual_composition(
@@ -182,10 +187,13 @@ def _usual_composition(
     return replace(usual, task_options={**usual.task_options, **task.options})
 
 
-def task_outcome(sim: SimResult) -> Outcome | None:
-    """The trial's score; None if the task has none, and NaN values if the trial diverged."""
-    task = sim.target.composition.task
+def _outcome(task: TaskEntry, metrics: Mapping[str, Any]) -> Outcome | None:
     if task.outcome_key is None:
         return None
-    raw = sim.metrics.get(task.outcome_key, float("nan"))
+    raw = metrics.get(task.outcome_key, float("nan"))
     return Outcome(task.outcome_key, raw, task.normalise(raw)[0])
+
+
+def task_outcome(sim: SimResult) -> Outcome | None:
+    """The trial's score; None if the task has none, and NaN values if the trial diverged."""
+    return sim.outcome

@@ -95,26 +95,33 @@ class Loop:
 
         return lax.while_loop(running, self.tick, trial)
 
-    def sample(
-        self, trial: Trial, channels: tuple[str, ...], count: int, every: Array, until: Array
-    ) -> tuple[Trial, dict[str, Array]]:
-        """Take `count` samples, one after each `every` ticks, running no further than `until`.
+    def observe(self, trial: Trial) -> dict[str, Array]:
+        seen = {"tick": trial.tick, "spikes": trial.activity, "rate": trial.activity.mean()}
+        return seen | self.node.observe(trial.node) | self.world.observe(trial.world)
 
-        Recording wraps `advance` rather than changing it, so a recorded trial is the same trial.
+    def sample(
+        self, trial: Trial, capacity: int, count: Array | int, every: Array | int
+    ) -> tuple[Trial, dict[str, Array]]:
+        """Run `count` times `every` ticks, and after each time fill a row of every channel.
+
+        Trials that record nothing run this too. The compiler rounds a tick differently in another
+        program, so only one program for both makes a recorded trial the very same trial.
         """
 
-        def take(trial: Trial, _: None) -> tuple[Trial, dict[str, Array]]:
-            trial = self.advance(trial, jnp.minimum(trial.tick + every, until))
-            seen = {"tick": trial.tick, "spikes": trial.activity, "rate": trial.activity.mean()}
-            seen |= self.node.observe(trial.node) | self.world.observe(trial.world)
-            return trial, {name: seen[name] for name in ("tick", *channels)}
+        def take(row: Array, carry: tuple[Trial, Any]) -> tuple[Trial, Any]:
+            trial = self.advance(carry[0], carry[0].tick + every)
+            return trial, jax.tree.map(lambda a, b: a.at[row].set(b), carry[1], self.observe(trial))
 
-        return lax.scan(take, trial, length=count)
+        rows = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape), x.dtype), self.observe(trial))
+        result: tuple[Trial, dict[str, Array]] = lax.fori_loop(0, count, take, (trial, rows))
+        return result
 
     def summary(self, trial: Trial) -> dict[str, Array]:
         leaves = jax.tree.leaves((trial.node, trial.world, trial.totals))
         finite = jnp.array([jnp.isfinite(leaf).all() for leaf in leaves]).all()
-        return {"tick": trial.tick, "finite": finite, "totals": trial.totals}
+        floats = [x for x in jax.tree.leaves(trial.node) if jnp.issubdtype(x.dtype, jnp.floating)]
+        peak = jnp.array([0.0, *(abs(leaf).max() for leaf in floats)]).max()
+        return {"tick": trial.tick, "finite": finite, "totals": trial.totals, "peak": peak}
 
 
 def _add(totals: Array, values: Array) -> Array:

@@ -17,8 +17,8 @@ from trialflow.specs.evaluation import Dtype
 from trialflow.specs.parts import Part
 from trialflow.specs.resolution import ResolvedTarget
 
-SEGMENT = 250
-"""Samples taken in one call, which bounds what a recording holds on the device."""
+MAX_SAMPLES, MAX_SAMPLED_VALUES = 250, 1_000_000
+"""What one call may record of a channel, which bounds what the device holds."""
 
 ACCELERATOR_BATCH_WORK = 8_000_000
 MAX_BATCH = 1_024
@@ -100,15 +100,14 @@ class Program:
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
         self.start = self._compile(_start)
-        self.advance = self._compile(_advance, donate_argnums=1)
+        per_sample = structure.n_nodes * structure.width
+        self.capacity = max(1, min(MAX_SAMPLES, MAX_SAMPLED_VALUES // per_sample))
+        self.run = self._compile(self._run, donate_argnums=1)
         self.synapses = self._compile(lambda loop, trial: loop.node.synapses(trial.node))
-        self._samplers: dict[tuple[str, ...], Callable[..., Any]] = {}
 
-    def sampler(self, channels: tuple[str, ...]) -> Callable[..., Any]:
-        def sample(loop: Loop, trial: Trial, every: Array, until: Array) -> Any:
-            return loop.sample(trial, channels, SEGMENT, every, until)
-
-        return self._samplers.setdefault(channels, self._compile(sample, donate_argnums=1))
+    def _run(self, loop: Loop, trial: Trial, count: Array, every: Array) -> tuple[Trial, Any, Any]:
+        trial, samples = loop.sample(trial, self.capacity, count, every)
+        return trial, samples, loop.summary(trial)
 
     def _compile(self, step: Callable[..., Any], **options: Any) -> Callable[..., Any]:
         structure = self._structure
@@ -128,11 +127,6 @@ class Program:
 def _start(loop: Loop, seeds: Array) -> tuple[Trial, Array | None]:
     trial = loop.start(*(jax.random.wrap_key_data(seed, impl="threefry2x32") for seed in seeds))
     return trial, loop.world.initial_state(trial.world)
-
-
-def _advance(loop: Loop, trial: Trial, until: Array) -> tuple[Trial, dict[str, Array]]:
-    trial = loop.advance(trial, until)
-    return trial, loop.summary(trial)
 
 
 @functools.lru_cache(maxsize=32)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialflow.engine.loop import RATE_TALLIES
-from trialflow.engine.program import SEGMENT, build_loop, key_data, program_for, separate
+from trialflow.engine.program import build_loop, key_data, program_for, separate
 from trialflow.specs.evaluation import MECHANISM, TOPOLOGY, WORLD, Dtype
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.seeds import trial_seed
@@ -46,6 +46,8 @@ class TrialResult:
     rate_mean: float
     rate_var: float
     initial_state: list[float] | None
+    state_peak: float = 0.0
+    """The largest magnitude in the node's state at the end."""
     channels: Mapping[str, Any] = field(default_factory=dict)
     """Arrays with samples first, and their `tick`s. `weights` is a list of sparse matrices
     [source, receiver] from evenly spaced times, the end of the trial last."""
@@ -118,8 +120,8 @@ class _Runner:
         seeds = [[trial_seed(evaluation, stream, *at) for stream in streams] for at in padded]
         with self._precision():
             trials, starts = self._program.start(self._numbers, key_data(seeds))
-            trials, samples, snapshots = self._record(trials)
-            trials, summary = self._advance(trials, self._target.horizon)
+            trials, tick, samples, snapshots = self._record(trials)
+            trials, summary = self._advance(trials, tick, self._target.horizon)
             snapshots += self._snapshot(trials)
         results = []
         for lane, at in enumerate(places):
@@ -128,13 +130,16 @@ class _Runner:
             results.append(self._result(at, own, start, self._channels(samples, snapshots, lane)))
         return results
 
-    def _advance(self, trials: Any, until: int) -> tuple[Any, dict[str, NDArray[Any]]]:
-        stop = 0
+    def _call(self, trials: Any, count: int, every: int) -> tuple[Any, Any, Any]:
+        result = self._program.run(self._numbers, trials, np.int32(count), np.int32(every))
+        return result[0], result[1], {name: np.asarray(v) for name, v in result[2].items()}
+
+    def _advance(self, trials: Any, tick: int, until: int) -> tuple[Any, dict[str, NDArray[Any]]]:
         while True:
-            stop = min(until, stop + TICKS_PER_CALL)
-            trials, summary = self._program.advance(self._numbers, trials, np.int32(stop))
-            summary = {name: np.asarray(value) for name, value in summary.items()}
-            if stop == until or summary["tick"].max() < stop or self.cancelled:
+            ticks = min(until - tick, TICKS_PER_CALL)
+            trials, _, summary = self._call(trials, 1, ticks)
+            tick += ticks
+            if tick == until or summary["tick"].max() < tick or self.cancelled:
                 return trials, summary
 
     def _snapshot(self, trials: Any) -> list[Any]:
@@ -142,27 +147,28 @@ class _Runner:
             return []
         return [jax.tree.map(np.array, self._program.synapses(self._numbers, trials))]
 
-    def _record(self, trials: Any) -> tuple[Any, list[dict[str, NDArray[Any]]], list[Any]]:
-        """Run through the warm-up and the recorded ticks."""
+    def _record(self, trials: Any) -> tuple[Any, int, list[dict[str, NDArray[Any]]], list[Any]]:
+        """Run through the warm-up and the recorded ticks, and say which tick that reaches."""
         recording, target = self._recording, self._target
         if not recording.channels:
-            return trials, [], []
-        sample = self._program.sampler(tuple(c for c in recording.channels if c != "weights"))
+            return trials, 0, [], []
+        kept = [name for name in ("tick", *recording.channels) if name != "weights"]
         count = target.window // recording.every
         pauses = {count * part // WEIGHT_SNAPSHOTS for part in range(1, WEIGHT_SNAPSHOTS)}
-        trials, _ = self._advance(trials, target.warmup)
-        samples, snapshots = [], []
-        for first, last in pairwise(sorted({*range(0, count, SEGMENT), *pauses, count})):
-            until = target.warmup + last * recording.every
-            trials, taken = sample(
-                self._numbers, trials, np.int32(recording.every), np.int32(until)
+        step = max(1, min(self._program.capacity, TICKS_PER_CALL // recording.every))
+        trials, _ = self._advance(trials, 0, target.warmup)
+        tick, samples, snapshots = target.warmup, [], []
+        for first, last in pairwise(sorted({*range(0, count, step), *pauses, count})):
+            trials, taken, summary = self._call(trials, last - first, recording.every)
+            tick += (last - first) * recording.every
+            samples.append(
+                {name: np.asarray(taken[name])[:, : last - first].copy() for name in kept}
             )
-            samples.append({name: np.asarray(v)[:, : last - first] for name, v in taken.items()})
-            if samples[-1]["tick"].max() < until or self.cancelled:
+            if summary["tick"].max() < tick or self.cancelled:
                 break
             if last in pauses:
                 snapshots += self._snapshot(trials)
-        return trials, samples, snapshots
+        return trials, tick, samples, snapshots
 
     def _channels(
         self, samples: list[dict[str, NDArray[Any]]], snapshots: list[Any], lane: int
@@ -170,8 +176,9 @@ class _Runner:
         if not samples:
             return {}
         joined = {name: np.concatenate([s[name][lane] for s in samples]) for name in samples[0]}
-        # An episode that has ended repeats its last tick.
-        count = np.count_nonzero(np.diff(joined["tick"], prepend=self._target.warmup))
+        # Once an episode has ended, its ticks fall behind those at which samples were due.
+        due = self._target.warmup + self._recording.every * np.arange(1, len(joined["tick"]) + 1)
+        count = np.count_nonzero(joined["tick"] == due)
         channels: dict[str, Any] = {name: values[:count] for name, values in joined.items()}
         if snapshots:
             channels["weights"] = [_matrix(s[lane], w[lane]) for s, w in snapshots]
@@ -186,12 +193,13 @@ class _Runner:
     ) -> TrialResult:
         ticks = int(summary["tick"]) - self._target.warmup
         if not summary["finite"] or ticks < 1:
-            return TrialResult(*at, ticks, False, {}, np.nan, np.nan, start, channels)
+            return TrialResult(*at, ticks, False, {}, np.nan, np.nan, start, np.nan, channels)
         totals = dict(zip(self._names, summary["totals"].sum(0, float).tolist(), strict=True))
         rate, shift, squared = (totals.pop(name) / ticks for name in RATE_TALLIES)
         metrics = self._loop.world.metrics(totals, ticks)
         variance = max(0.0, squared - shift**2)
-        return TrialResult(*at, ticks, True, metrics, rate, variance, start, channels)
+        peak = float(summary["peak"])
+        return TrialResult(*at, ticks, True, metrics, rate, variance, start, peak, channels)
 
 
 def _matrix(sources: NDArray[Any], weights: NDArray[Any]) -> Any:

@@ -1,7 +1,7 @@
 """Turn a plan's chunks into the tables, summary and resolved settings of its record."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from trialflow.operations import benchmark, profile
+from trialflow.operations.columns import METRIC
 from trialflow.operations.trials import Gathered, Trials, read_chunks, typed
 from trialflow.operations.workloads import workloads_of
 from trialflow.records import layout
@@ -20,6 +21,9 @@ from trialflow.specs.files.plan import target_data
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import ResolvedTarget, resolve_task
 from trialflow.specs.values import freeze, thaw
+
+RUNAWAY = 2.0**24
+"""In float32, a state this large no longer changes when an input of 1 is added."""
 
 _GATHERERS: dict[str, Callable[..., Gathered]] = {
     "benchmark": benchmark.gather,
@@ -46,7 +50,7 @@ def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict
     summary = gathered.summary | {
         "diagnostic": plan.diagnostic,
         "nonfinite_trials": sum(trials.nonfinite for trials in conditions.values()),
-        "warnings": [*plan.warnings, *filter(None, map(_divergence, conditions.values()))],
+        "warnings": [*plan.warnings, *(text for t in conditions.values() for text in _troubles(t))],
     }
     (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
     (record / layout.RESOLVED).write_bytes(to_toml(_resolution(plan, dtype, gathered)).encode())
@@ -61,13 +65,20 @@ def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict
     }
 
 
-def _divergence(trials: Trials) -> str | None:
-    if not trials.nonfinite:
-        return None
-    return (
-        f"Condition {trials.target.id} diverged in {trials.nonfinite:,} of {len(trials.frame):,} "
-        "trials. Those have no score, so its means describe only the trials that stayed finite."
-    )
+def _troubles(trials: Trials) -> Iterator[str]:
+    name, total = trials.target.id, len(trials.frame)
+    if trials.nonfinite:
+        rest = "so its means describe only the trials that stayed finite"
+        yield (
+            f"Condition {name} diverged in {trials.nonfinite:,} of {total:,} trials. Those have no "
+            f"score, {rest if trials.nonfinite < total else 'so it has no result'}."
+        )
+    peaks = trials.measures(METRIC)["state_peak"]
+    if runaways := int((peaks > RUNAWAY).sum()):
+        yield (
+            f"Condition {name} was running away in {runaways:,} of {total:,} trials, with a state "
+            f"as large as {peaks.max():.0e}. Those are scored, but the network is not stable."
+        )
 
 
 def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[str, Any]:
@@ -89,13 +100,22 @@ def _resolved_target(target: ResolvedTarget) -> dict[str, Any]:
     task = target.composition.task
     outcome = {
         "key": task.outcome_key,
-        "label": task.outcome_label or task.outcome_key,
+        "label": _label(target),
         "floor": task.floor,
         "floor_source": task.floor_source,
         "ceiling": task.ceiling,
         "chance": task.chance and asdict(task.chance) | {"applies": _chance_applies(target)},
     }
     return composition | data | {"composition_id": composition["id"], "outcome": outcome}
+
+
+def _label(target: ResolvedTarget) -> str | None:
+    """What a block's score is."""
+    task, evaluation = target.composition.task, target.evaluation
+    label = task.outcome_label or task.outcome_key
+    if evaluation.trials_per_block == 1 or evaluation.aggregate in ("mean", "none"):
+        return label
+    return f"{label}, as the {evaluation.aggregate} of {evaluation.trials_per_block:,} trials"
 
 
 def _chance_applies(target: ResolvedTarget) -> bool:

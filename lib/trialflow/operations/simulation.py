@@ -60,7 +60,7 @@ def _recording(workload: Workload) -> Recording:
 
 def _row(workload: Workload, result: TrialResult) -> dict[str, Any]:
     row = trial_row(workload.target, result)
-    metrics = {**result.metrics, "rate_var": result.rate_var}
+    metrics = {**result.metrics, "rate_var": result.rate_var, "state_peak": result.state_peak}
     row |= {METRIC + name: float(value) for name, value in metrics.items() if name not in row}
     # An episode can end before its first sample.
     if not (result.finite and len(result.channels.get("tick", ()))):

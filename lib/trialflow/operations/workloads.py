@@ -27,6 +27,7 @@ SHARED_CODE = (
     "trialflow.specs.seeds",
     "trialflow.worlds.interface",
 )
+_ANALYSIS_CODE = ("trialflow.analysis.outputs", "trialflow.analysis.statistics")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Workload:
         composition, given = self.target.composition, self.target.evaluation
         bare = EvaluationSpec()
         evaluation = replace(given, blocks=1, aggregate=bare.aggregate, streams=bare.streams)
+        if given.topology_seed == given.root_seed:
+            evaluation = replace(evaluation, topology_seed=None)
         target = EvaluationTarget("any", replace(composition.to_spec(), id="any"), evaluation)
         task = composition.task
         parts = [
@@ -53,7 +56,7 @@ class Workload:
             *map(DEFAULT_REGISTRY.analysis_spec, sorted(self.analyses)),
         ]
         modules = [*SHARED_CODE, *(module for part in parts for module in part.modules)]
-        modules += ["trialflow.analysis.outputs"] if self.analyses else []
+        modules += list(_ANALYSIS_CODE) if self.analyses else []
         return {
             "target": to_data(target),
             "dtype": self.dtype,

@@ -12,8 +12,7 @@ from trialflow.report import style
 from trialflow.report.content import HEADLINE, Finding, Table, targets_of
 from trialflow.report.examples import MAX_CONDITIONS, example_figure
 from trialflow.report.wording import count, number, p_value, span, with_interval
-
-ALPHA = 0.05
+from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
 
 
 def _cases(record: Record) -> list[Mapping[str, Any]]:
@@ -28,6 +27,13 @@ def _rows(table: pd.DataFrame) -> list[Any]:
     return list(table.itertuples())
 
 
+def _scores(record: Record, case: Mapping[str, Any]) -> dict[str, "pd.Series[float]"]:
+    """Each condition's scores, by block."""
+    blocks = record.tables["blocks"].set_index("block")
+    own = blocks[blocks["case"] == case["id"]]
+    return {name: own["raw_score"][own["condition"] == name] for name in case["conditions"]}
+
+
 def findings(record: Record) -> Iterator[Finding]:
     targets = targets_of(record)
     means = _by_condition(record.tables["statistics"])
@@ -38,9 +44,9 @@ def findings(record: Record) -> Iterator[Finding]:
         if len(case["conditions"]) == 1:
             yield _lone_finding(means[case["id"], first], unit)
         for row in (row for row in contrasts if row.case == case["id"]):
-            yield _contrast_finding(
-                row, means[row.case, row.condition], means[row.case, row.baseline], unit
-            )
+            scores = _scores(record, case)
+            pairs = pd.DataFrame({0: scores[row.condition], 1: scores[row.baseline]}).dropna()
+            yield _contrast_finding(row, pairs.mean().tolist(), unit, len(scores) - 1)
 
 
 def _lone_finding(row: Any, unit: str) -> Finding:
@@ -48,7 +54,7 @@ def _lone_finding(row: Any, unit: str) -> Finding:
         return Finding(f"{row.case}: {row.condition} has no score.", "Every trial diverged.")
     return Finding(
         f"{row.case}: {row.condition} scored {number(row.raw_mean)}.",
-        f"The {unit} was {with_interval(row.raw_mean, row.raw_ci_lower, row.raw_ci_upper)} over "
+        f"Score ({unit}): {with_interval(row.raw_mean, row.raw_ci_lower, row.raw_ci_upper)} over "
         f"{count(row.n, 'block')}, with no baseline to compare.",
     )
 
@@ -62,17 +68,17 @@ def verdict(row: Any) -> str:
     return "did not clearly differ from"
 
 
-def _contrast_finding(row: Any, own: Any, baseline: Any, unit: str) -> Finding:
+def _contrast_finding(row: Any, paired: list[float], unit: str, contrasts: int) -> Finding:
     claim = f"{row.case}: {row.condition} {verdict(row)} {row.baseline}."
     if not row.n:
         return Finding(claim, "No block has a score for both, because trials diverged.")
     evidence = (
-        f"Score ({unit}): {number(own.raw_mean)} against {number(baseline.raw_mean)}, a difference "
+        f"Score ({unit}): {number(paired[0])} against {number(paired[1])}, a difference "
         f"of {with_interval(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper)} over "
         f"{count(row.n, 'paired block')}; Holm-corrected p-value {p_value(row.p_holm)}."
     )
-    if 2.0 ** (1 - row.n) >= ALPHA:
-        evidence += " With so few blocks the test cannot reach 0.05."
+    if row.n < blocks_needed(contrasts) and row.p_holm >= ALPHA:
+        evidence += f" That is too few blocks for the test: it needs {blocks_needed(contrasts)}."
     if row.degenerate:
         evidence += " Every block gave the same difference, so the interval has no width."
     if row.nonfinite_trials:
@@ -96,15 +102,13 @@ def example_titles(record: Record) -> dict[str, str]:
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:
     yield HEADLINE, _headline(record)
-    targets, examples = targets_of(record), record.tables["example_trial"]
     for name, (_, conditions) in _examples(record).items():
-        yield name, example_figure(examples, [targets[condition] for condition in conditions])
+        yield name, example_figure(record, conditions)
 
 
 def _headline(record: Record) -> Figure:
     cases, targets = _cases(record), targets_of(record)
     means, contrasts = (_by_condition(record.tables[t]) for t in ("statistics", "contrasts"))
-    blocks = record.tables["blocks"].set_index("block")
     heights = [
         0.2 + sum(max(0.5, 0.17 * len(style.wrapped(c).splitlines())) for c in case["conditions"])
         for case in cases
@@ -112,16 +116,15 @@ def _headline(record: Record) -> Figure:
     figure = Figure(figsize=(style.WIDTH_INCHES, sum(heights) + 0.9 * len(cases)))
     grid = figure.subplots(len(cases), 2, squeeze=False, height_ratios=heights, width_ratios=[3, 2])
     for (left, right), case in zip(grid, cases, strict=True):
-        own = blocks[blocks["case"] == case["id"]]
-        scores = {name: own["raw_score"][own["condition"] == name] for name in case["conditions"]}
-        outcome = targets[case["conditions"][0]]["outcome"]
+        scores = _scores(record, case)
+        outcomes = [targets[name]["outcome"] for name in scores]
         for row, name in enumerate(scores):
             mean = means[case["id"], name]
             colour = style.BASELINE if name == case.get("baseline") else style.MODEL
             interval = mean.raw_mean, mean.raw_ci_lower, mean.raw_ci_upper
             style.draw_blocks(left, row, scores[name], interval, colour)
-        style.draw_chance(left, outcome)
-        style.finish_rows(left, list(scores), outcome["label"])
+        style.draw_chance(left, outcomes)
+        style.finish_rows(left, list(scores), outcomes[0]["label"])
         left.set_title(style.wrapped(f"{case['id']} (simulated)", 45))
         _differences(right, case, scores, contrasts)
     return figure

@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from trialflow.records.reading import Record
+from trialflow.report.content import targets_of
 from trialflow.report.style import BASELINE, MODEL, WIDTH_INCHES, WORLD, wrapped
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 
@@ -80,15 +82,17 @@ def _raster(axes: Axes, ticks: pd.DataFrame, activity: Any) -> None:
         aspect="auto",
         origin="lower",
         extent=extent,
-        interpolation="auto",
+        interpolation="auto" if len(ticks) > 400 else "nearest",
     )
     axes.set_ylabel("node")
 
 
-def example_figure(examples: pd.DataFrame, targets: Sequence[Mapping[str, Any]]) -> Figure:
-    """The example trial of each target on one time axis, with a raster unless it is silent."""
+def example_figure(record: Record, conditions: Sequence[str]) -> Figure:
+    """The example trial of each condition on one time axis, with a raster unless it is silent."""
     panels: list[tuple[Mapping[str, Any], pd.DataFrame, Any]] = []
-    for target in targets:
+    examples, targets = record.tables["example_trial"], targets_of(record)
+    status = record.tables["trials"].groupby("condition")["status"].first()
+    for target in (targets[name] for name in conditions):
         ticks = examples[examples["condition"] == target["id"]]
         activity = np.stack(list(ticks["activity"]), axis=1)
         panels.append((target, ticks, None))
@@ -99,7 +103,8 @@ def example_figure(examples: pd.DataFrame, targets: Sequence[Mapping[str, Any]])
     for axes, (target, ticks, raster) in zip(column, panels, strict=True):
         if raster is None:
             _world(axes, target["task"], ticks)
-            axes.set_title(wrapped(target["id"], 45))
+            note = "" if status[target["id"]] == "ok" else " (this trial diverged)"
+            axes.set_title(wrapped(target["id"] + note, 45))
         else:
             _raster(axes, ticks, raster)
     shown = pd.concat(ticks["tick"] for _, ticks, _ in panels)

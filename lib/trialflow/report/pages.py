@@ -27,6 +27,7 @@ def _answer(record: Record, figure: str) -> dict[str, Any]:
         "findings": list(view_of(record).findings(record)),
         "warnings": record.summary["warnings"],
         "figure": figure,
+        "has_contrasts": bool(record.summary.get("contrasts")),
         "chance_differs": any(chance and not chance["applies"] for chance in chances),
     }
 

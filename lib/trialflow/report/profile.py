@@ -64,7 +64,7 @@ def example_titles(record: Record) -> dict[str, str]:
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:
     yield HEADLINE, _headline(record)
-    yield "example", example_figure(record.tables["example_trial"], [_target(record)])
+    yield "example", example_figure(record, [_target(record)["id"]])
 
 
 def _blocks(record: Record, key: tuple[str, str]) -> Any:
@@ -88,13 +88,16 @@ def _headline(record: Record) -> Figure:
         interval = row.mean, row.ci_lower, row.ci_upper
         style.draw_blocks(axes, 0, _blocks(record, key), interval, style.MODEL)
         if key == SCORE:
-            style.draw_chance(axes, target["outcome"])
+            style.draw_chance(axes, [target["outcome"]])
         style.finish_rows(axes, [""], label)
     return figure
 
 
 def tables(record: Record) -> dict[str, Table]:
-    means: list[Any] = list(record.tables["means"].itertuples())
+    """The headline statistics first, and no counts of samples, which the record has."""
+    shown, table = _shown(record), record.tables["means"]
+    means: list[Any] = list(table[~table["statistic"].str.fullmatch(r"(.*_)?n")].itertuples())
+    means.sort(key=lambda row: (row.analysis, row.statistic) not in shown)
     rows = [
         [
             row.analysis,

@@ -1,12 +1,12 @@
 """The look that all figures share, and the marks that they are made of."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 WIDTH_INCHES = 8.0
@@ -27,6 +27,7 @@ STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "legend.frameon": False,
     "savefig.dpi": 200,
+    "savefig.transparent": True,
     "svg.fonttype": "none",  # the browser draws the text, and so can draw any script
     "svg.hashsalt": "trialflow",
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
@@ -68,11 +69,15 @@ def finish_rows(axes: Axes, labels: list[str], unit: str) -> None:
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(
+        MaxNLocator(5, steps=[1, 2, 5, 10]) if axes.collections else NullLocator()
+    )
     axes.set_xlabel(wrapped(unit, 40))
 
 
 def draw_reference(axes: Axes, value: float, label: str) -> None:
+    if not axes.collections:
+        return
     axes.axvline(value, color=WORLD, linestyle="--", linewidth=1, zorder=0)
     axes.annotate(
         label,
@@ -85,6 +90,8 @@ def draw_reference(axes: Axes, value: float, label: str) -> None:
     )
 
 
-def draw_chance(axes: Axes, outcome: Mapping[str, Any]) -> None:
-    if chance := outcome.get("chance"):
-        draw_reference(axes, chance["mean"], "chance" if chance["applies"] else "chance*")
+def draw_chance(axes: Axes, outcomes: Sequence[Mapping[str, Any]]) -> None:
+    """The chance level of the one task that the conditions share."""
+    if chance := outcomes[0].get("chance"):
+        applies = all(outcome["chance"]["applies"] for outcome in outcomes)
+        draw_reference(axes, chance["mean"], "chance" if applies else "chance*")

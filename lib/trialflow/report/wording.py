@@ -8,7 +8,7 @@ MISSING = "n/a"
 
 def number(value: float | None) -> str:
     """Three significant digits, with a true minus sign and no exponent in the everyday range."""
-    if value is None or math.isnan(value):
+    if value is None or not math.isfinite(value):
         return MISSING
     if isinstance(value, Integral) or 1e3 <= abs(value) < 1e9:
         text = f"{value:,.0f}"
@@ -32,7 +32,7 @@ def with_interval(mean: float, lower: float, upper: float) -> str:
 
 
 def p_value(p: float) -> str:
-    return MISSING if math.isnan(p) else f"{p:.2g}" if p >= 1e-4 else "< 0.0001"
+    return MISSING if math.isnan(p) else f"{p:.2g}" if p > 1e-4 else "≤ 0.0001"
 
 
 def count(n: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.schema import spec
-from trialflow.specs.values import Count, Integer, Name, Seed
+from trialflow.specs.values import Count, Integer, Name, Positive, Seed
 
 TOPOLOGY = "topology"
 WORLD = "world"
@@ -18,6 +18,14 @@ MAX_TRIALS = 10_000_000
 
 Aggregate = Literal["none", "mean", "median", "sum", "minimum", "maximum"]
 Dtype = Literal["float32", "float64"]
+
+
+@spec
+class Execution:
+    job_seconds: Positive = 60.0
+    """About how much work for one core goes into a job. It never changes a result."""
+    dtype: Dtype = "float32"
+    """The precision of the simulation."""
 
 
 @spec

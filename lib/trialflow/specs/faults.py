@@ -48,6 +48,13 @@ def invalid(message: str, *place: str | int) -> InvalidInput:
     return InvalidInput([Fault(place, message)])
 
 
+def require(argument: object, *kinds: type) -> None:
+    """Refuse an argument of a public function that is of the wrong kind."""
+    if not isinstance(argument, kinds):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"expected {names}, but got {type(argument).__name__}")
+
+
 def nearest(name: object, known: Iterable[str]) -> str | None:
     """The known name that `name` is probably a misspelling of."""
     return next(iter(get_close_matches(str(name)[:100].lower(), list(known), n=1)), None)

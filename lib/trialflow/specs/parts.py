@@ -124,5 +124,7 @@ class AnalysisSpec(Part):
     needs_every_tick: bool = False
     """Whether it works with lags, whose unit `record_every` would silently change."""
     max_nodes: int | None = None
+    samples_wanted: Callable[[Any], int] = lambda options: 1
+    """How many samples it takes for a sound estimate. A profile with fewer gets a warning."""
     headline: Mapping[str, str] = NO_OPTIONS
     """The statistics that a report draws, each with its label."""

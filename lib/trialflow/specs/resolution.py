@@ -7,7 +7,7 @@ from typing import Any
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
 from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec, EvaluationTarget
-from trialflow.specs.faults import Faults, unknown
+from trialflow.specs.faults import Faults, require, unknown
 from trialflow.specs.parts import NodeSpec, NoOptions, TaskEntry
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import parse, salvage
@@ -37,6 +37,7 @@ class TaskDefinition:
 
 
 def _checked_task(task: TaskSpec | str, registry: Registry) -> tuple[TaskEntry, Any]:
+    require(task, TaskSpec, str)
     task = TaskSpec(task) if isinstance(task, str) else task
     entry = registry.task_spec(task.kind)
     return entry, parse(entry.options, dict(task.options))
@@ -140,6 +141,7 @@ def resolve_composition(
     composition: CompositionSpec, registry: Registry = DEFAULT_REGISTRY
 ) -> ResolvedComposition:
     """Check a composition and fill in its defaults, without allocating anything."""
+    require(composition, CompositionSpec)
     faults = Faults()
     with faults.under("node"):
         node = registry.node_spec(composition.node)
@@ -205,16 +207,17 @@ def _checked_frames(composition: CompositionSpec, task: TaskEntry, faults: Fault
     return cycle.neural_frames
 
 
-def resolve_evaluation(evaluation: EvaluationSpec, task: TaskEntry) -> EvaluationSpec:
-    """Check an evaluation for a task, and fill in the task's horizon and warm-up."""
+def resolve_evaluation(evaluation: EvaluationSpec, key: str, registry: Registry) -> EvaluationSpec:
+    """Check an evaluation, and fill in the horizon and warm-up of its task if that is known."""
     faults = Faults()
-    horizon = evaluation.horizon or task.default_horizon
-    warmup = task.default_warmup if evaluation.warmup is None else evaluation.warmup
-    if warmup and task.typical_episode_ticks:
-        faults.add(
-            f"should be 0, since an episode of {task.key} is scored from its start", "warmup"
-        )
-    if warmup >= horizon:
+    horizon, warmup = evaluation.horizon, evaluation.warmup
+    if key in registry.tasks():
+        task = registry.task_spec(key)
+        horizon = horizon or task.default_horizon
+        warmup = task.default_warmup if warmup is None else warmup
+        if warmup and task.typical_episode_ticks:
+            faults.add(f"should be 0, since an episode of {key} is scored from its start", "warmup")
+    if warmup and horizon and warmup >= horizon:
         faults.add(
             f"should be less than the horizon, {horizon}, which includes it (found {warmup})",
             "warmup",
@@ -234,13 +237,12 @@ def resolve_evaluation(evaluation: EvaluationSpec, task: TaskEntry) -> Evaluatio
 def resolve_target(
     target: EvaluationTarget, registry: Registry = DEFAULT_REGISTRY
 ) -> ResolvedTarget:
+    require(target, EvaluationTarget)
     faults = Faults()
     with faults.under("composition"):
         composition = resolve_composition(target.composition, registry)
-    if target.composition.task in registry.tasks():
-        with faults.under("evaluation"):
-            task = registry.task_spec(target.composition.task)
-            evaluation = resolve_evaluation(target.evaluation, task)
+    with faults.under("evaluation"):
+        evaluation = resolve_evaluation(target.evaluation, target.composition.task, registry)
     faults.raise_if_any()
     return ResolvedTarget(target.id, composition, evaluation)
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
+from trialflow.specs.evaluation import Dtype
 from trialflow.specs.files.plan import write_plan
 from trialflow.specs.plans import Plan, validate
 from trialflow.workflow.locations import SHIPPED
@@ -58,7 +59,7 @@ def run_file(file: Path, root: Path | None = None, arguments: Sequence[str] = ()
 def _failure(study: Study, status: int) -> RunFailed:
     error = RunFailed(
         f"The run failed (Snakemake exit status {status}); the cause is printed above. "
-        "Finished work is kept, and the same command goes on from there."
+        "Finished work is kept for the next run."
     )
     if not study.description and study.workspace.jobs.is_dir() and not study.result.exists():
         write_atomically(study.result / layout.REQUEST, study.operations[0].request.encode())
@@ -68,13 +69,17 @@ def _failure(study: Study, status: int) -> RunFailed:
 
 
 def run_operation(
-    plan: Plan, root: str | PathLike[str] = "records", *, arguments: Sequence[str] = ()
+    plan: Plan,
+    root: str | PathLike[str] = "records",
+    *,
+    dtype: Dtype = "float32",
+    arguments: Sequence[str] = (),
 ) -> OperationRun:
     """Run a plan through Snakemake, with any extra `arguments`, into a new record in `root`."""
     from trialflow.records.reading import read_record
 
     with tempfile.TemporaryDirectory() as folder:
-        file = write_plan(Path(folder, "plan.toml"), validate(plan))
+        file = write_plan(Path(folder, "plan.toml"), validate(plan), dtype=dtype)
         directory = run_file(file, Path(root), arguments)
     if directory is None:
         raise RunFailed(f"Snakemake made no record with the arguments {list(arguments)}.")

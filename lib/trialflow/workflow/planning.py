@@ -14,8 +14,8 @@ from trialflow.workflow.locations import TEMPLATES
 from trialflow.workflow.study import Operation, Study
 
 MAX_JOBS = 50_000
-SECONDS_PER_THREAD = 3.0
-"""Starting a job takes about this long, so less work than this does not pay for another core."""
+START_SECONDS = 3.0
+"""A job's imports and compilation, or Quarto. Less work than this does not pay for another core."""
 MAX_THREADS = 16
 
 _GATHER_CODE = ("trialflow.analysis", "trialflow.operations", "trialflow.records")
@@ -40,6 +40,10 @@ class Job:
     @functools.cached_property
     def name(self) -> str:
         return digest(self.spec)
+
+
+def core_seconds(jobs: list[Job]) -> float:
+    return sum(START_SECONDS + job.seconds for job in jobs)
 
 
 def plan_jobs(study: Study) -> list[Job]:
@@ -81,7 +85,7 @@ def _simulations(workload: Workload, study: Study, planned: int) -> Iterator[Job
         work = [{"workload": workload.frozen, "trials": [start, stop]}]
         work += [] if start else [{"workload": workload.example().frozen, "trials": [0, 1]}]
         seconds = (stop - start) * workload.trial_seconds
-        threads = max(1, min(MAX_THREADS, stop - start, int(seconds / SECONDS_PER_THREAD)))
+        threads = max(1, min(MAX_THREADS, stop - start, int(seconds / START_SECONDS)))
         yield Job("simulate_trials", {"work": work}, seconds=seconds, threads=threads)
 
 

@@ -9,17 +9,18 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from trialflow.operations.digests import canonical
+from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.workflow.locations import JOB_SCRIPT, Workspace, default_config
-from trialflow.workflow.planning import Job, plan_jobs
+from trialflow.workflow.planning import Job, core_seconds, plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.receipts import holds
 from trialflow.workflow.study import Study, load_study
@@ -28,8 +29,10 @@ REQUEST_VARIABLE = "TRIALFLOW_REQUEST"
 """How `trialflow run` hands its file, root and record name to the Snakefile, as JSON."""
 
 RUN_JOB = [sys.executable, str(JOB_SCRIPT)]
-COMMAND = "{jobs.RUN_JOB:q} {rule} {wildcards.job} {threads} {wildcards.folder:q} >&2 2>{log:q}"
-"""Every rule's shell command. Progress goes to the terminal and errors go to the log."""
+COMMAND = (
+    "{jobs.RUN_JOB:q} {rule} {wildcards.job} {threads} {wildcards.folder:q} 2>&1 | tee {log:q} >&2"
+)
+"""Every rule's shell command. Progress and errors go to both the terminal and the log."""
 
 SCRATCH_LIFETIME_SECONDS = 24 * 3_600
 
@@ -50,14 +53,11 @@ def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) 
         sys.exit(str(error))
     except OSError as error:
         sys.exit(f"Cannot write the results: {error}. Free some space, or run in another folder.")
-    for warning in study.warnings:
+    for warning in (*study.warnings, *_orphans(study)):
         print(f"Warning: {warning}", file=sys.stderr)
-    if seconds := sum(job.seconds for job in pending):
-        print(
-            f"{len(pending)} of {len(jobs)} jobs to run, with up to about {duration(seconds)} of "
-            "simulation for one core.",
-            file=sys.stderr,
-        )
+    if pending:
+        estimate = f"about {duration(core_seconds(pending))} on one core"
+        print(f"{len(pending)} of {len(jobs)} jobs to run: {estimate}.", file=sys.stderr)
     return [str(study.workspace.receipt(job.stage, job.name)) for job in jobs]
 
 
@@ -69,6 +69,14 @@ def _requested_study(files: Sequence[Path], overrides: Mapping[str, Any]) -> Stu
     if request := json.loads(os.environ.get(REQUEST_VARIABLE, "null")):
         return load_study(Path(request["file"]), Path(request["root"]), request["record"])
     return load_study(files[0] if files else default_config())
+
+
+def _orphans(study: Study) -> Iterator[str]:
+    if study.description:
+        current = {operation.record for operation in study.operations}
+        for manifest in sorted(study.workspace.folder.glob(f"*/{layout.MANIFEST}")):
+            if manifest.parent.name not in current:
+                yield f"{manifest.parent} is from an operation that the file no longer has."
 
 
 def _lock(workspace: Workspace) -> None:

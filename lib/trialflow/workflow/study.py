@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trialflow.records.files import stamped
-from trialflow.specs.files.documents import to_toml
-from trialflow.specs.files.experiment import OVERVIEW, Description, Execution, read_config
-from trialflow.specs.files.plan import plan_data, read_plan
+from trialflow.specs.evaluation import Execution
+from trialflow.specs.faults import invalid
+from trialflow.specs.files.experiment import OVERVIEW, Description, read_config
+from trialflow.specs.files.plan import plan_text, read_request
 from trialflow.specs.plans import ResolvedPlan, resolve
 from trialflow.workflow.locations import Workspace
 
@@ -42,14 +43,18 @@ def load_study(file: Path, root: Path | None = None, record: str | None = None) 
     A plan's record is `record`, or else a new name, in `root` (`records`). An experiment's
     records go to its id's folder in `root` (`results`).
     """
+    if root and {"{", "}"} & set(str(root)):
+        raise invalid(f"Snakemake cannot write below {root}; choose a path without braces")
     if file.suffix.lower() == ".toml":
-        plan = resolve(read_plan(file))
+        written, execution = read_request(file)
+        plan = resolve(written)
         operation = Operation(plan, file.read_bytes().decode(), record or stamped(plan.id))
         workspace = Workspace(root or Path("records"))
-        return Study(workspace, (operation,), Execution(), None, plan.warnings)
+        return Study(workspace, (operation,), execution, None, plan.warnings)
     experiment = read_config(file)
     operations = tuple(
-        Operation(resolve(plan), to_toml(plan_data(plan)), plan.id) for plan in experiment.plans
+        Operation(resolve(plan), plan_text(plan, experiment.execution.dtype), plan.id)
+        for plan in experiment.plans
     )
     warnings = [warning for operation in operations for warning in operation.plan.warnings]
     warnings += (f"No operation uses condition {name}." for name in experiment.unused_conditions)

@@ -25,6 +25,7 @@ ANALYSES = (
         options=BranchingOptions,
         channels=("rate",),
         needs_every_tick=True,
+        samples_wanted=lambda options: options.transient + 5 * options.kmax,
         headline={"m_mr": "branching ratio"},
         method=r"""
 With $r_k$ the slope of mean activity $A(t+k)$ on $A(t)$, the branching ratio is the $m$ of the fit

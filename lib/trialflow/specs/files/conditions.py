@@ -87,13 +87,12 @@ class Conditions:
             faults.explain(*composition_at, "task")
         with faults.within(*composition_at) as inner:
             written = keys.expand(composition_id, registry, inner)
+        with faults.under(*evaluation_at):
+            filled = resolve_evaluation(evaluation, written.task if written else "", registry)
         if written is None:
             return
         with faults.under(*composition_at):
             composition = resolve_composition(written, registry)
-        if written.task in registry.tasks():
-            with faults.under(*evaluation_at):
-                filled = resolve_evaluation(evaluation, registry.task_spec(written.task))
         if not faults.has(*composition_at) and not faults.has(*evaluation_at):
             self.written[name] = EvaluationTarget(name, written, evaluation)
             self.resolved[name] = ResolvedTarget(name, composition, filled)

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.evaluation import Dtype, EvaluationSpec
+from trialflow.specs.evaluation import EvaluationSpec, Execution
 from trialflow.specs.faults import Faults
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.documents import Document, reading
 from trialflow.specs.plans import OPERATIONS, Plan, Sections
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import salvage, spec
-from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Positive, Text
+from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Text
 
 OVERVIEW = "report.html"
 """The experiment's own report, which stands beside the folders of its operations."""
@@ -27,14 +27,6 @@ EvidenceState = Literal[
 
 def _as_list(value: object) -> object:
     return [] if value is None else [value] if isinstance(value, str) else value
-
-
-@spec
-class Execution:
-    job_seconds: Positive = 60.0
-    """About how much work for one core goes into a job. It never changes a result."""
-    dtype: Dtype = "float32"
-    """The precision of the simulation."""
 
 
 @spec

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
+from trialflow.specs.evaluation import Dtype, EvaluationSpec, EvaluationTarget, Execution
 from trialflow.specs.faults import Faults, unknown
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.documents import Document, reading, to_toml
@@ -49,11 +49,20 @@ class Envelope:
 
 
 @spec
-class PlanFile(Sections, Envelope): ...
+class PlanFile(Sections, Envelope):
+    execution: Execution = Execution()
+    """Ours alone, and so written only for a precision other than the default."""
 
 
 def read_plan(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) -> Plan:
     """Read and check a plan, writing its presets out. `InvalidInput` lists all of its faults."""
+    return read_request(path, registry)[0]
+
+
+def read_request(
+    path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY
+) -> tuple[Plan, Execution]:
+    """A plan, and how its file asks for it to be run."""
     with reading(Path(path), "toml") as document:
         faults = document.faults
         stand_ins = {"format": FORMAT, "format_version": VERSION, "id": "plan"}
@@ -69,7 +78,7 @@ def read_plan(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) 
                 if target.id not in conditions.used:
                     message = f"[{file.operation}] does not name {target.id!r}; use it or remove it"
                     faults.add(message, "targets", position)
-    return sections[file.operation].plan(file.id, conditions.written)
+    return sections[file.operation].plan(file.id, conditions.written), file.execution
 
 
 def _conditions(file: PlanFile, document: Document, registry: Registry) -> Conditions:
@@ -107,20 +116,21 @@ def target_data(target: EvaluationTarget) -> dict[str, Any]:
     return data
 
 
-def plan_data(plan: Plan) -> dict[str, Any]:
-    """A plan as the tables of its file."""
-    return {
+def plan_text(plan: Plan, dtype: Dtype) -> str:
+    data = {
         "format": FORMAT,
         "format_version": VERSION,
         "operation": plan.operation,
         "id": plan.id,
         "targets": [target_data(target) for target in plan.targets],
         plan.operation: to_data(plan.section),
+        "execution": None if dtype == Execution().dtype else {"dtype": dtype},
     }
+    return to_toml(data)
 
 
-def write_plan(path: str | PathLike[str], plan: Plan) -> Path:
+def write_plan(path: str | PathLike[str], plan: Plan, *, dtype: Dtype = "float32") -> Path:
     """Write a plan in format version 2, with sorted keys and no presets. Returns its path."""
     path = Path(path)
-    path.write_bytes(to_toml(plan_data(plan)).encode())
+    path.write_bytes(plan_text(plan, dtype).encode())
     return path

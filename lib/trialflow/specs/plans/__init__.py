@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.faults import Faults
+from trialflow.specs.faults import Faults, require
 from trialflow.specs.plans.benchmark import BenchmarkPlan, BenchmarkSection
 from trialflow.specs.plans.profile import ProfilePlan, ProfileSection
 from trialflow.specs.plans.section import Section, Targets
@@ -52,6 +52,7 @@ class ResolvedPlan:
 
 def resolve(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> ResolvedPlan:
     """Check a plan and fill in its defaults. `InvalidInput` lists all of its faults."""
+    require(plan, *PLAN_TYPES.values())
     faults = Faults()
     targets: dict[str, ResolvedTarget] = {}
     for target in plan.targets:
@@ -63,7 +64,7 @@ def resolve(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> ResolvedPlan:
         section = plan.section.resolve(targets, registry, inner)
     faults.raise_if_any()
     warnings = [text for target in targets.values() for text in _warnings(target, registry)]
-    warnings += section.warnings(targets)
+    warnings += section.warnings(targets, registry)
     return ResolvedPlan(plan.id, plan.operation, targets, section, tuple(warnings))
 
 
@@ -80,6 +81,11 @@ def _warnings(target: ResolvedTarget, registry: Registry) -> Iterator[str]:
         yield (
             f"Condition {target.id} is a short run: it scores {target.window:,} ticks, and "
             f"{task.key} needs {task.minimum_scored_ticks:,}. Its scores are diagnostic only."
+        )
+    if task.default_warmup and not target.warmup:
+        yield (
+            f"Condition {target.id} is scored from its first tick, without the usual warm-up of "
+            f"{task.key}. For that, set warmup to {task.default_warmup}."
         )
     if target.evaluation.construction_scope == "evaluation" and node.has_network:
         yield f"Condition {target.id} has one wiring throughout; its results hold for that one."

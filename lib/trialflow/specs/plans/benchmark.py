@@ -13,6 +13,13 @@ from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import field_names, spec
 from trialflow.specs.values import FolderName, Name
 
+ALPHA = 0.05
+
+
+def blocks_needed(contrasts: int) -> int:
+    """The fewest blocks with which a sign-flip test can pass ALPHA after Holm's correction."""
+    return int(2 * contrasts / ALPHA).bit_length()
+
 
 @spec
 class CaseSection:
@@ -74,15 +81,21 @@ class BenchmarkSection:
                 case.check(targets, inner)
         return self
 
-    def warnings(self, targets: Targets) -> Iterator[str]:
+    def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
         for case in self.cases:
             if len({targets[name].composition.task_options for name in case.conditions}) > 1:
                 yield (
                     f"The conditions of case {case.id} differ in their task options, so its "
                     "contrasts compare tasks as well as models."
                 )
-            if targets[case.conditions[0]].evaluation.blocks == 1:
+            blocks = targets[case.conditions[0]].evaluation.blocks
+            if blocks == 1:
                 yield f"Case {case.id} has one block, so it gets no intervals. Raise blocks."
+            elif blocks < (needed := blocks_needed(len(case.conditions) - 1)):
+                yield (
+                    f"Case {case.id} has {blocks} blocks, and its corrected test cannot reach "
+                    f"{ALPHA} with fewer than {needed}. Raise blocks."
+                )
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "BenchmarkPlan":
         cases = (

@@ -80,8 +80,19 @@ class ProfileSection:
         needed = (registry.analysis_spec(key).channels for key in self.analyses or ())
         return tuple(sorted({name for names in needed for name in names}))
 
-    def warnings(self, targets: Targets) -> Iterator[str]:
-        return iter(())
+    def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
+        target = targets[self.target]
+        if target.evaluation.aggregate == "none":
+            yield f"Condition {target.id} has the aggregate 'none', so its blocks have no score."
+        ticks = min(target.window, target.composition.task.typical_episode_ticks or target.window)
+        for key, options in self.options.items():
+            analysis = registry.analysis_spec(key)
+            wanted = analysis.samples_wanted(analysis.options(**options))
+            if ticks // self.record_every < wanted:
+                yield (
+                    f"A trial of {target.id} may give only {ticks // self.record_every:,} samples, "
+                    f"and {key} wants {wanted:,}. Its values will be unreliable or missing."
+                )
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "ProfilePlan":
         return ProfilePlan(id, targets[self.target], self.analyses, self.record_every, self.options)

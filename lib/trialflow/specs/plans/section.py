@@ -23,7 +23,7 @@ class Section(Protocol):
     def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
         """Check the section and fill in its defaults. `targets` lacks the faulty conditions."""
 
-    def warnings(self, targets: Targets) -> Iterator[str]:
+    def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
         """What is allowed, but weakens the result."""
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "Plan":
