@@ -3,12 +3,13 @@
 import argparse
 import sys
 
-from benchmarks import simulation
+from benchmarks import simulation, trials
 
 MEASUREMENTS = {
     "speed": simulation.speed,
     "cores": simulation.cores,
     "memory": simulation.memory,
+    "trials": trials.speed,
 }
 
 if __name__ == "__main__":

@@ -1,0 +1,176 @@
+"""Many trials at once: compiled if the task can be traced, and otherwise one by one."""
+
+import random
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from trialflow.cogtask import samplers, threefry
+from trialflow.cogtask.context import Context
+from trialflow.cogtask.random import stream_state
+from trialflow.cogtask.steps import is_traced
+
+MakeTrial = Callable[[Any, Any], Context]
+"""From a trial's index and key to its finished context."""
+
+
+class Parts(NamedTuple):
+    """What is wanted of each trial. All else is compiled away."""
+
+    time_first: bool = True
+    mask: bool = False
+    meta: Callable[[dict[str, Any]], Any] | None = None
+    leaves: bool = False
+
+
+class Batch(NamedTuple):
+    inputs: Array
+    targets: Array
+    mask: Any
+    meta: Any
+    leaves: Any
+    """For each phase name, the bounds [trial, pass, 2] of its passes."""
+
+
+class SlowSampling(UserWarning):
+    """A task cannot be compiled, so its batches are made one trial at a time."""
+
+
+class _OutsideRandomness(Exception):
+    def __str__(self) -> str:
+        return "it draws random numbers from elsewhere than ctx.rng, so its seed does not fix it"
+
+
+def _outside_state() -> object:
+    legacy: Any = np.random.get_state()
+    return random.getstate(), legacy[1].tobytes(), legacy[2:], stream_state(), samplers.own_draws
+
+
+def _numeric(tree: Any) -> Any:
+    """Metadata without what cannot be stacked, such as strings."""
+    numbers = (Array, np.ndarray, np.number, np.bool_, int, float)
+    if isinstance(tree, Mapping):
+        items = ((key, _numeric(value)) for key, value in tree.items())
+        return {key: value for key, value in items if value is not None}
+    if type(tree) in (list, tuple):
+        return type(tree)(item for item in map(_numeric, tree) if item is not None)
+    return jax.tree.map(lambda leaf: leaf if isinstance(leaf, numbers) else None, tree)
+
+
+def _parts_of(ctx: Context, parts: Parts) -> Batch:
+    passes: dict[str, list[Any]] = {}
+    for name, *bounds in ctx.leaves if parts.leaves else ():
+        passes.setdefault(name, []).append(bounds)
+    return Batch(
+        ctx.inputs,
+        ctx.canvas.targets.paint(),
+        jnp.arange(ctx.total_steps) < ctx.current_step if parts.mask else None,
+        _numeric(parts.meta(ctx.state)) if parts.meta else None,
+        {name: jnp.array(bounds, jnp.int32) for name, bounds in passes.items()},
+    )
+
+
+class Batcher:
+    """The batches of one task at one time step."""
+
+    def __init__(self, name: str, make_trial: MakeTrial) -> None:
+        self._name, self._make_trial = name, make_trial
+        self._compiled = jax.jit(self._batch, static_argnums=(2, 3))
+        self.obstacle: Exception | None = None
+        """Why the task cannot be traced, once that has been found."""
+
+    @property
+    def is_reproducible(self) -> bool:
+        return not isinstance(self.obstacle, _OutsideRandomness)
+
+    def _batch(self, root: Array, first: Array, size: int, parts: Parts) -> tuple[Batch, Any]:
+        def one(index: Array) -> tuple[Batch, Any]:
+            before = _outside_state()
+            ctx = self.single(root, index)
+            if _outside_state() != before:
+                raise _OutsideRandomness
+            return _parts_of(ctx, parts), None if ctx.sound is True else ctx.sound
+
+        axis = int(parts.time_first)
+        trials = jax.vmap(one, out_axes=(Batch(axis, axis, axis, 0, 0), 0))  # type: ignore[arg-type]
+        return trials(first + jnp.arange(size, dtype=first.dtype))
+
+    def single(self, root: Any, index: Any, key: Any = None) -> Context:
+        """One trial. Its key is that of `jax.random.fold_in(root, index)`, unless it is given."""
+        if not is_traced(index) and index >= 2**31:
+            index = np.uint32(index)
+        return self._make_trial(index, threefry.subkey(root, 0, index) if key is None else key)
+
+    def __call__(self, root: Any, first: Any, size: int, parts: Parts) -> Batch:
+        if is_traced(first):
+            return self._compiled(root, first, size, parts)[0]  # type: ignore[no-any-return]
+        if self.obstacle is None:
+            # Signed while they fit, so that subtracting from `trial_index` cannot wrap around.
+            start = np.int32(first) if first + size <= 2**31 else np.uint32(first)
+            try:
+                batch, sound = self._compiled(root, start, size, parts)
+            except Exception as error:
+                obstacle = error
+            else:
+                if sound is not None and not is_traced(sound):
+                    self._explain(root, first, np.asarray(sound))
+                return batch  # type: ignore[no-any-return]
+            # An error that has nothing to do with tracing is raised again here, more plainly.
+            batch = self._one_by_one(root, first, size, parts)
+            self._fall_back(obstacle)
+            return batch
+        return self._one_by_one(root, first, size, parts)
+
+    def _explain(self, root: Any, first: int, sound: Any) -> None:
+        """Make a trial that has failed a check again, eagerly, which raises the check's error."""
+        for position in np.flatnonzero(~sound).tolist():
+            try:
+                self.single(root, first + position)
+            except ValueError as error:
+                raise ValueError(f"trial {first + position}, {error}") from None
+
+    def _fall_back(self, obstacle: Exception) -> None:
+        self.obstacle = obstacle.with_traceback(None)
+        warnings.warn(
+            f"{self._name} cannot be compiled, so it is sampled one trial at a time, which is far "
+            f"slower: {str(obstacle).strip().partition(chr(10))[0]}. Draw only from ctx.rng, and "
+            "branch on drawn values with jnp.where, If or Switch, not with if, bool() or int().",
+            SlowSampling,
+            stacklevel=5,
+        )
+
+    def _one_by_one(self, root: Any, first: int, size: int, parts: Parts) -> Batch:
+        with jax.ensure_compile_time_eval():
+            trials = [_parts_of(self.single(root, first + i), parts) for i in range(size)]
+            if len(lengths := {len(trial.inputs) for trial in trials}) > 1:
+                raise ValueError(
+                    f"the trials of {self._name} have from {min(lengths)} to {max(lengths)} steps, "
+                    "so they make no batch; use VariableDuration, or give the phase a max_steps"
+                )
+            inputs, targets, masks, metas, leaves = zip(*trials, strict=True)
+            series = (_stacked(part, int(parts.time_first)) for part in (inputs, targets, masks))
+            return Batch._make(
+                [*series, _stacked(_filled(metas)), _stacked(_filled(_padded(leaves)))]
+            )
+
+
+def _stacked(trees: Any, axis: int = 0) -> Any:
+    return jax.tree.map(lambda *leaves: jnp.asarray(np.stack(leaves, axis)), *trees)
+
+
+def _filled(trees: Any) -> Any:
+    """Dictionaries with zeros for what only other trials have, as in a compiled batch."""
+    if not isinstance(trees[0], dict):
+        return trees
+    zeros = jax.tree.map(np.zeros_like, {k: v for tree in trees for k, v in tree.items()})
+    return [zeros | tree for tree in trees]
+
+
+def _padded(leaves: Any) -> Any:
+    most = max((len(bounds) for trial in leaves for bounds in trial.values()), default=0)
+    return [{n: np.pad(b, ((0, most - len(b)), (0, 0))) for n, b in t.items()} for t in leaves]

@@ -1,0 +1,237 @@
+"""The state of one trial while it is being made."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from trialflow.cogtask import environ, threefry
+from trialflow.cogtask.canvas import Canvas, Sheet, module_for
+from trialflow.cogtask.features import FeatureSet
+from trialflow.cogtask.names import UnknownKey, advice
+from trialflow.cogtask.random import Generator
+from trialflow.cogtask.steps import Steps, is_traced, longer, settled
+from trialflow.cogtask.units import Quantity
+
+Interval = tuple[str, Steps, Steps]
+"""A phase's name, its first step, and the step after its last."""
+
+_NUMBERS: Any = (Array, np.ndarray, np.generic, int, float)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The channels that phases write to."""
+
+    inputs: FeatureSet
+    outputs: FeatureSet
+    num_classes: int | None
+
+
+class Context:
+    """A trial's variables (`ctx[key]`), random numbers (`ctx.rng`), clock and buffers."""
+
+    def __init__(self, key: Any = None, *, dt: Quantity | None = None) -> None:
+        self.rng = Generator(key)
+        self.layout: Layout | None = None
+        self._dt = dt
+        trial_key = self.rng.key
+        self.canvas = Canvas(lambda: threefry.subkey(trial_key, 0, 0))
+        self._mask: Array | None = None
+        self._packed_from: Steps | None = None
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget the variables and the history, and go back to step 0."""
+        self._state: dict[str, Any] = {}
+        self.phase_history: list[Interval] = []
+        self.leaves: list[Interval] = []
+        """The history without its compound phases."""
+        self.current_phase: str | None = None
+        self.current_step: Steps = 0
+        self.phase_start: Any = 0
+        self.phase_end: Any = 0
+        self.phase_max_steps = 0
+        self.phase_step_count: Steps = 0
+        self.layer = self.top_layer = 0
+        self.active: Any = True
+        """Under tracing, whether this trial takes the branch that is being run."""
+        self.sound: Any = True
+        """Under tracing, whether this trial has met every `require`."""
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._state:
+            problem = f"the trial has no variable {key!r}{advice(key, self._state)}"
+            raise UnknownKey(self.located(problem))
+        return self._state[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self._state[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        del self._state[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._state
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._state.get(key, default)
+
+    def update(self, **values: Any) -> None:
+        self._state.update(values)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return dict(self._state)
+
+    @property
+    def dt(self) -> Quantity:
+        return self._dt or environ.get_dt()
+
+    @property
+    def total_steps(self) -> int:
+        return self.canvas.inputs.shape[0]
+
+    @property
+    def phase_duration(self) -> Any:
+        """In a variable-length task an encoder sees the most steps that its phase can have."""
+        return self.phase_end - self.phase_start
+
+    @property
+    def phase_time(self) -> Any:
+        return self.current_step - self.phase_start
+
+    @property
+    def phase_progress(self) -> Array:
+        """[phase_duration]: 0 at the phase's first step, and 1 at its last in this trial."""
+        steps = jnp.arange(self.phase_max_steps, dtype=np.float32)
+        return jnp.minimum(steps / longer(self.phase_step_count - 1, 1), 1)
+
+    def phase_slice(self) -> slice:
+        return slice(self.phase_start, self.phase_end)
+
+    @property
+    def inputs(self) -> Any:
+        return self.canvas.paint_inputs() if len(self.canvas.inputs.shape) == 2 else None
+
+    @inputs.setter
+    def inputs(self, values: Any) -> None:
+        if self.current_phase is None:
+            self.canvas.allocate(np.shape(values), None)
+        self.canvas.paint_inputs()
+        self._overwrite(self.canvas.inputs, values, "inputs")
+
+    @property
+    def outputs(self) -> Any:
+        return self.canvas.targets.paint() if self.canvas.targets.shape != (0,) else None
+
+    @outputs.setter
+    def outputs(self, values: Any) -> None:
+        if self.current_phase is None:
+            self.canvas.allocate(None, np.shape(values))
+        self._overwrite(self.canvas.targets, values, "outputs")
+        if self.layout and np.ndim(values) == 1:
+            self.require_index(values, self.layout.num_classes, "a label in ctx.outputs")
+
+    def _overwrite(self, sheet: Sheet, values: Any, name: str) -> None:
+        if np.shape(values) != sheet.shape:
+            problem = f"ctx.{name} should keep its shape {sheet.shape}, not {np.shape(values)}"
+            raise ValueError(self.located(problem))
+        sheet.overwrite(jnp.asarray(values, sheet.dtype), self.active, in_parallel=self.layer > 0)
+
+    @property
+    def t_cursor(self) -> Steps | None:
+        """In a variable-length trial, the number of steps so far."""
+        return None if self._packed_from is None else self.current_step
+
+    @t_cursor.setter
+    def t_cursor(self, step: Any) -> None:
+        self._mask = self.mask
+        self._packed_from = None if step is None else settled(step)
+        self.current_step = self.current_step if step is None else settled(step)
+
+    @property
+    def mask(self) -> Array | None:
+        """In a variable-length trial, which steps have been written."""
+        if self._mask is None or self._packed_from is None:
+            return self._mask
+        step = jnp.arange(self.total_steps)
+        written = (step >= self._packed_from) & (step < self.current_step)
+        return written | self._mask if len(self._mask) == len(step) else written
+
+    @mask.setter
+    def mask(self, values: Any) -> None:
+        self._mask = values
+
+    def located(self, problem: str) -> str:
+        return f"phase {self.current_phase!r}: {problem}" if self.current_phase else problem
+
+    def require(self, holds: Any, problem: Callable[[], str]) -> None:
+        """Raise unless a drawn value is in order. In a batch that happens once it is computed."""
+        if is_traced(holds) or self.active is not True:
+            self.sound &= jnp.all(holds) | (self.active ^ True)
+        elif not np.all(holds):
+            raise ValueError(self.located(problem()))
+
+    def require_index(self, value: Any, count: int | None, what: str) -> None:
+        value = module_for(value).asarray(value)
+        holds = (value >= 0) & (value < (count or np.inf)) & (value == value // 1)
+
+        def problem() -> str:
+            limit = "up" if count is None else f"to {count - 1}"
+            found = np.extract(~np.asarray(holds), value)[0]
+            return f"{what} should be a whole number from 0 {limit}, but is {found}"
+
+        self.require(holds, problem)
+
+    @contextmanager
+    def temporarily(self, **attributes: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in attributes}
+        vars(self).update(attributes)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
+
+    def when(self, condition: Any, key: Array, block: Callable[[], None]) -> None:
+        """Run `block` in the trials for which `condition` holds.
+
+        A traced condition runs it in every trial, and then undoes it in the others. Its random
+        numbers come from its own `key`, so that later draws never depend on whether it ran.
+        """
+        if not is_traced(condition):
+            if condition:
+                with self.temporarily(rng=Generator(key)):
+                    block()
+            return
+        before = self._state
+        # A hook may change a list or a NumPy array in place.
+        self._state = jax.tree.map(lambda x: x.copy() if isinstance(x, np.ndarray) else x, before)
+        with self.temporarily(rng=Generator(key), active=self.active & condition):
+            block()
+        self._state = before | {
+            name: _selected(condition, value, before[name] if name in before else _zeros(value))
+            for name, value in self._state.items()
+        }
+
+
+def _zeros(value: Any) -> Any:
+    return jax.tree.map(lambda x: jnp.zeros_like(x) if isinstance(x, _NUMBERS) else None, value)
+
+
+def _selected(condition: Array, new: Any, old: Any) -> Any:
+    def select(a: Any, b: Any) -> Any:
+        if a is b or (
+            isinstance(a, np.ndarray | str) and not is_traced(b) and np.array_equal(a, b)
+        ):
+            return a
+        if not isinstance(a, _NUMBERS) or not isinstance(b, _NUMBERS) or np.shape(a) != np.shape(b):
+            raise TypeError(f"a variable is {a!r} in one branch and {b!r} in another")
+        return jnp.where(condition, a, b)
+
+    return jax.tree.map(select, new, old)

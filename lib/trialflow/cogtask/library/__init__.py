@@ -1,0 +1,56 @@
+"""The ready-made tasks, one module a family."""
+
+from trialflow.cogtask.library.decision import (
+    ContextDecisionMaking,
+    PerceptualDecisionMaking,
+    PerceptualDecisionMakingDelayResponse,
+    PostDecisionWager,
+    SingleContextDecisionMaking,
+)
+from trialflow.cogtask.library.direction import (
+    DelayDirectionClassification,
+    DelayDirectionReproduction,
+    ImmediateDirectionClassification,
+    ImmediateDirectionReproduction,
+)
+from trialflow.cogtask.library.memory import (
+    DelayComparison,
+    DelayMatchCategory,
+    DelayMatchSample,
+    DelayPairedAssociation,
+    DualDelayMatchSample,
+    GoNoGo,
+)
+from trialflow.cogtask.library.motor import AntiReach, EvidenceAccumulation, Reaching1D
+from trialflow.cogtask.library.reasoning import (
+    HierarchicalReasoning,
+    ProbabilisticReasoning,
+    PulseDecisionMaking,
+)
+from trialflow.cogtask.library.timing import IntervalDiscrimination, ReadySetGo
+
+__all__ = [
+    "AntiReach",
+    "ContextDecisionMaking",
+    "DelayComparison",
+    "DelayDirectionClassification",
+    "DelayDirectionReproduction",
+    "DelayMatchCategory",
+    "DelayMatchSample",
+    "DelayPairedAssociation",
+    "DualDelayMatchSample",
+    "EvidenceAccumulation",
+    "GoNoGo",
+    "HierarchicalReasoning",
+    "ImmediateDirectionClassification",
+    "ImmediateDirectionReproduction",
+    "IntervalDiscrimination",
+    "PerceptualDecisionMaking",
+    "PerceptualDecisionMakingDelayResponse",
+    "PostDecisionWager",
+    "ProbabilisticReasoning",
+    "PulseDecisionMaking",
+    "Reaching1D",
+    "ReadySetGo",
+    "SingleContextDecisionMaking",
+]

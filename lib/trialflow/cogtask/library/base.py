@@ -1,0 +1,173 @@
+"""What all library tasks share: checked options, and the shape of a trial."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, get_args
+
+import jax.numpy as jnp
+from jax import Array
+
+from trialflow.cogtask import edits
+from trialflow.cogtask.context import Context
+from trialflow.cogtask.declarative import Delay, Response, Stimulus, Values, VariableDuration
+from trialflow.cogtask.encoders import label
+from trialflow.cogtask.features import Feature, FeatureSet
+from trialflow.cogtask.library.options import Check
+from trialflow.cogtask.names import advice
+from trialflow.cogtask.phases import Phase
+from trialflow.cogtask.samplers import as_duration, is_sampler
+from trialflow.cogtask.task import Task
+from trialflow.cogtask.units import in_unit, ms
+
+SIGMA = ms**0.5
+C5 = (0.0, 6.4, 12.8, 25.6, 51.2)
+"""The usual coherences, in per cent."""
+
+_TASK_KEYWORDS = ("seed", "dt", "name", "num_classes", "output_mode")
+
+
+class OptionError(TypeError, ValueError):
+    """Unknown or unsound options. `problems` has a message for each, under its name."""
+
+    def __init__(self, problems: Mapping[str, str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "; ".join(self.problems.values())
+
+
+def features(**widths: int) -> FeatureSet:
+    """Features in the order given, without those of width 0."""
+    return FeatureSet(*(Feature(int(width), name) for name, width in widths.items() if width))
+
+
+def another(ctx: Context, index: Array, count: int) -> Array:
+    """Any index below `count` but this one, evenly."""
+    return (index + ctx.rng.randint(1, count)) % count
+
+
+def sample_and_test(ctx: Context, count: int, match_prob: float) -> tuple[Array, Array, Array]:
+    """Two indices, and whether they are the same."""
+    sample, is_match = ctx.rng.choice(count), ctx.rng.bernoulli(match_prob)
+    return sample, jnp.where(is_match, sample, another(ctx, sample, count)), is_match
+
+
+class LibraryTask(Task):
+    """Its options are the annotated attributes of its class, in order, with their defaults."""
+
+    options: ClassVar[Mapping[str, Check]] = {}
+    output_modes: ClassVar[tuple[str, ...]] = ("categorical",)
+    __signature__: ClassVar[inspect.Signature]
+
+    noise_sigma: Any = 0
+
+    def __init_subclass__(cls, *, listed: bool = False) -> None:
+        """Only a `listed` class has options of its own; a user's subclass inherits them."""
+        if listed:
+            declared = inspect.get_annotations(cls)
+            cls.options = {
+                n: get_args(kind)[1] for n, kind in declared.items() if kind is not KW_ONLY
+            }
+            kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
+            parameters = []
+            for name in (*declared, *_TASK_KEYWORDS):
+                if name in ("_", _TASK_KEYWORDS[0]):
+                    kind = inspect.Parameter.KEYWORD_ONLY
+                if name != "_":
+                    default = vars(cls).get(name)
+                    parameters.append(inspect.Parameter(name, kind, default=default))
+            cls.__signature__ = inspect.Signature(parameters)
+        cls._is_listed = listed  # type: ignore[attr-defined]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        by_position = self.__signature__.bind_partial(*args).arguments
+        if twice := by_position.keys() & kwargs.keys():
+            raise TypeError(f"{min(twice)} is given both by position and by name")
+        given = by_position | kwargs
+        keywords = {key: given.pop(key) for key in _TASK_KEYWORDS if key in given}
+        self._check_options(given)
+        keywords["output_mode"] = keywords.get("output_mode") or self.output_modes[0]
+        super().__init__(**keywords, **given)
+
+    def _check_options(self, given: Mapping[str, Any]) -> None:
+        problems = {}
+        for name, value in given.items():
+            if name in self.options:
+                try:
+                    self.options[name](value, name)
+                except ValueError as error:
+                    problems[name] = str(error)
+            elif self._is_listed and name not in _TASK_KEYWORDS:  # type: ignore[attr-defined]
+                problems[name] = f"unknown option {name!r}{advice(name, self.options)}"
+        if problems:
+            raise OptionError(problems)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if edits.is_edit(name):
+            self._check_options({name: value})
+        super().__setattr__(name, value)
+
+    def _build(self) -> None:
+        self._check_options({name: getattr(self, name) for name in self.options})
+        problems = dict(self.conflicts())
+        if self.output_mode not in self.output_modes:
+            modes = " or ".join(self.output_modes)
+            problems["output_mode"] = f"output_mode should be {modes}, not {self.output_mode!r}"
+        if problems:
+            raise OptionError(problems)
+        super()._build()
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        """Each option that is meaningless beside the others, and why."""
+        return iter(())
+
+    def go_cue(self) -> tuple[Any, Any]:
+        """The `fixation` input before the response, and during it."""
+        return 1.0, 0.0
+
+    def answer(self, ctx: Context) -> Any:
+        return ctx["ground_truth"] + 1
+
+    def targets(self, responding: bool) -> dict[str, Any]:
+        return {"label": label(self.answer)} if responding else {}
+
+    def epoch(self, name: str, duration: Any, *, noisy: bool = False, **inputs: Any) -> Phase:
+        """A phase before the response. Only the `inputs` that are named here get noise."""
+        kind = Stimulus if inputs else Delay
+        noise = dict.fromkeys(inputs if noisy else (), self.noise_sigma)
+        shown = {"fixation": self.go_cue()[0], **inputs}
+        return kind(duration, shown, self.targets(responding=False), noise, name=name)
+
+    def draw_shared(self, ctx: Context, option: str) -> None:
+        """Draw a duration once, if it varies, for all the phases that share it."""
+        if is_sampler(duration := as_duration(getattr(self, option), option)):
+            ctx[f"{option.removeprefix('t_')}_duration"] = in_unit(duration(ctx))
+
+    def shared_epoch(self, name: str, option: str, inputs: Values, noise: Values = None) -> Phase:
+        """One of some parallel phases, which must end together even if their duration is drawn."""
+        duration = as_duration(getattr(self, option), option)
+        if is_sampler(duration):
+            return self.timed(
+                name, duration, f"{option.removeprefix('t_')}_duration", inputs, noise
+            )
+        shown = {"fixation": self.go_cue()[0], **(inputs or {})}
+        return Stimulus(duration, shown, self.targets(responding=False), noise, name=name)
+
+    def timed(
+        self, name: str, sampler: Any, key: str, inputs: Values = None, noise: Values = None
+    ) -> Phase:
+        """A phase before the response whose duration `trial_init` draws into `key`."""
+        bounds, shown = (
+            (sampler.min_value(), sampler.max_value()),
+            {"fixation": 1.0, **(inputs or {})},
+        )
+        return VariableDuration(
+            *bounds, key, shown, self.targets(responding=False), noise, name=name
+        )
+
+    def response(self, duration: Any, name: str = "response", **inputs: Any) -> Phase:
+        noise = dict.fromkeys(inputs, self.noise_sigma)
+        shown = {"fixation": self.go_cue()[1], **inputs}
+        return Response(duration, shown, self.targets(responding=True), noise, name=name)

@@ -1,0 +1,255 @@
+"""Decisions from noisy motion. Its direction is coded on a ring of units, scaled by coherence."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import KW_ONLY
+from typing import Any
+
+import jax.numpy as jnp
+
+from trialflow.cogtask.context import Context
+from trialflow.cogtask.declarative import Response
+from trialflow.cogtask.encoders import circular, label, one_hot, scalar
+from trialflow.cogtask.features import FeatureSet
+from trialflow.cogtask.library.base import C5, SIGMA, LibraryTask, another, features
+from trialflow.cogtask.library.options import (
+    Coherences,
+    Count,
+    Duration,
+    Flag,
+    Index,
+    Number,
+    Probability,
+    Several,
+    Sigma,
+)
+from trialflow.cogtask.phases import Phase
+from trialflow.cogtask.units import ms
+
+
+class MotionTask(LibraryTask):
+    """One direction among `num_choices`, shown on the feature and in the phase named `shown`."""
+
+    shown = "stimulus"
+    num_choices: int
+    coherences: Any
+    pop_per_choice: int
+
+    def define_features(self) -> tuple[FeatureSet, FeatureSet]:
+        ring = {self.shown: self.num_choices * self.pop_per_choice}
+        return features(fixation=1, **ring), features(fixation=1, choice=self.num_choices)
+
+    def trial_init(self, ctx: Context) -> None:
+        choice = ctx.rng.choice(self.num_choices)
+        ctx.update(ground_truth=choice, coherence=ctx.rng.choice(self.coherences))
+        ctx[f"{self.shown}_direction"] = choice * (math.tau / self.num_choices)
+
+    def motion(self, duration: Any) -> Phase:
+        ring = circular(f"{self.shown}_direction", "coherence")
+        return self.epoch(self.shown, duration, noisy=True, **{self.shown: ring})
+
+
+class PerceptualDecisionMaking(MotionTask, listed=True):
+    """Report the direction of noisy motion (Britten et al. 1992).
+
+    Coherence 0 is a coin flip and 6.4 is already easy, so accuracy tops out near 90% and the
+    psychometric curve is a step. `coherences=(0, 0.4, 0.8, 1.6, 3.2, 6.4)` gives a graded one.
+    """
+
+    t_fixation: Duration = 100 * ms
+    t_stimulus: Duration = 2000 * ms
+    t_response: Duration = 100 * ms
+    num_choices: Several = 2
+    coherences: Coherences = C5
+    noise_sigma: Sigma = 1.0 * SIGMA
+    pop_per_choice: Count = 4
+
+    def define_phases(self) -> Phase:
+        fixation = self.epoch("fixation", self.t_fixation)
+        return fixation >> self.motion(self.t_stimulus) >> self.response(self.t_response)
+
+
+class PerceptualDecisionMakingDelayResponse(MotionTask, listed=True):
+    """Report the direction of noisy motion after a delay (Inagaki et al. 2019).
+
+    The default coherences give a step, not a curve, as in `PerceptualDecisionMaking`.
+    """
+
+    t_fixation: Duration = 100 * ms
+    t_stimulus: Duration = 2000 * ms
+    t_delay: Duration = 500 * ms
+    t_response: Duration = 100 * ms
+    num_choices: Several = 2
+    coherences: Coherences = C5
+    noise_sigma: Sigma = 1.0 * SIGMA
+    pop_per_choice: Count = 4
+
+    def define_phases(self) -> Phase:
+        return (
+            self.epoch("fixation", self.t_fixation)
+            >> self.motion(self.t_stimulus)
+            >> self.epoch("delay", self.t_delay)
+            >> self.response(self.t_response)
+        )
+
+
+class PostDecisionWager(MotionTask, listed=True):
+    """Decide on noisy motion, then bet high or low (Persaud et al. 2007; Kiani and Shadlen 2009).
+
+    Nothing marks the wager phase unless `wager_cue` is set. Its target is high from a coherence of
+    `wager_threshold` up, which is not confidence. With `sure_prob`, that share of trials offers a
+    sure option in the delay, which is the right decision below the threshold. The default
+    coherences give a step, not a curve, as in `PerceptualDecisionMaking`.
+    """
+
+    t_fixation: Duration = 300 * ms
+    t_stimulus: Duration = 1000 * ms
+    t_delay: Duration = 500 * ms
+    t_decision: Duration = 500 * ms
+    t_wager: Duration = 500 * ms
+    num_choices: Several = 2
+    coherences: Coherences = C5
+    noise_sigma: Sigma = 1.0 * SIGMA
+    _: KW_ONLY
+    wager_cue: Flag = False
+    sure_prob: Probability = 0.0
+    wager_threshold: Number = 25.6
+
+    pop_per_choice = 4
+
+    def define_features(self) -> tuple[FeatureSet, FeatureSet]:
+        inputs, outputs = super().define_features()
+        sure = features(sure=self.sure_prob > 0)
+        return inputs + features(wager_cue=self.wager_cue) + sure, outputs + features(
+            wager=2
+        ) + sure
+
+    def trial_init(self, ctx: Context) -> None:
+        super().trial_init(ctx)
+        ctx["wager_gt"] = jnp.where(ctx["coherence"] >= self.wager_threshold, 0, 1)
+        if self.sure_prob:
+            ctx["sure_offered"] = ctx.rng.bernoulli(self.sure_prob)
+
+    def answer(self, ctx: Context) -> Any:
+        takes_sure = ctx.get("sure_offered", False) & (ctx["wager_gt"] == 1)
+        return jnp.where(takes_sure, self.num_choices + 3, ctx["ground_truth"] + 1)
+
+    def define_phases(self) -> Phase:
+        offer = {"sure": scalar("sure_offered")} if self.sure_prob else {}
+        bet = {"label": label(lambda ctx: self.num_choices + 1 + ctx["wager_gt"])}
+        return (
+            self.epoch("fixation", self.t_fixation)
+            >> self.motion(self.t_stimulus)
+            >> self.epoch("delay", self.t_delay, **offer)  # type: ignore[arg-type]
+            >> self.response(self.t_decision, "decision")
+            >> Response(
+                self.t_wager, {"wager_cue": 1.0} if self.wager_cue else {}, bet, name="wager"
+            )
+        )
+
+
+class _TwoModalities(LibraryTask):
+    num_choices: int
+    coherences: Any
+    pop_per_choice: int
+    incongruent_only: bool
+    context_units = 0
+
+    def define_features(self) -> tuple[FeatureSet, FeatureSet]:
+        ring = self.num_choices * self.pop_per_choice
+        inputs = features(fixation=1, context=self.context_units, modality1=ring, modality2=ring)
+        return inputs, features(fixation=1, choice=self.num_choices)
+
+    def draw_modalities(self, ctx: Context, context: Any) -> None:
+        count = self.num_choices
+        first = ctx.rng.choice(count)
+        second = another(ctx, first, count) if self.incongruent_only else ctx.rng.choice(count)
+        for name, choice in (("mod1", first), ("mod2", second)):
+            ctx[f"{name}_gt"], ctx[f"{name}_direction"] = choice, choice * (math.tau / count)
+            ctx[f"{name}_coherence"] = ctx.rng.choice(self.coherences)
+        self.draw_shared(ctx, "t_stimulus")
+        ctx.update(context=context, ground_truth=jnp.where(context == 0, first, second))
+
+    def get_trial_columns(self, trial_state: dict[str, Any]) -> dict[str, Any]:
+        return trial_state | {"congruent": trial_state["mod1_gt"] == trial_state["mod2_gt"]}
+
+    def modalities(self, cue: dict[str, Any]) -> Phase:
+        def modality(number: int) -> Phase:
+            name, ring = (
+                f"modality{number}",
+                circular(f"mod{number}_direction", f"mod{number}_coherence"),
+            )
+            return self.shared_epoch(
+                name, "t_stimulus", {name: ring} | cue, {name: self.noise_sigma}
+            )
+
+        return modality(1) | modality(2)
+
+
+class ContextDecisionMaking(_TwoModalities, listed=True):
+    """Report the direction of the cued one of two noisy stimuli (Mante et al. 2013).
+
+    Half the trials are congruent, so ignoring the cue scores 74%; `incongruent_only` leaves those
+    out. The cue goes off before the stimuli, unless `sustained_cue` is set.
+    """
+
+    t_fixation: Duration = 300 * ms
+    t_context: Duration = 350 * ms
+    t_stimulus: Duration = 750 * ms
+    t_response: Duration = 100 * ms
+    num_contexts: Several = 2
+    num_choices: Several = 2
+    coherences: Coherences = C5[1:]
+    noise_sigma: Sigma = 1.0 * SIGMA
+    pop_per_choice: Count = 4
+    _: KW_ONLY
+    sustained_cue: Flag = False
+    incongruent_only: Flag = False
+
+    context_units = 2
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        if self.num_contexts != 2:
+            yield "num_contexts", "num_contexts should be 2, one for each modality"
+
+    def trial_init(self, ctx: Context) -> None:
+        self.draw_modalities(ctx, ctx.rng.choice(2))
+
+    def define_phases(self) -> Phase:
+        cue = {"context": one_hot("context")}
+        return (
+            self.epoch("fixation", self.t_fixation)
+            >> self.epoch("context", self.t_context, context=cue["context"])
+            >> self.modalities(cue if self.sustained_cue else {})
+            >> self.response(self.t_response)
+        )
+
+
+class SingleContextDecisionMaking(_TwoModalities, listed=True):
+    """The same, with one stimulus always the relevant one (Mante et al. 2013).
+
+    Half the trials are congruent, so following the wrong stimulus scores 50% rather than 0;
+    `incongruent_only` leaves those out.
+    """
+
+    t_fixation: Duration = 300 * ms
+    t_stimulus: Duration = 750 * ms
+    t_response: Duration = 100 * ms
+    context: Index = 0
+    num_choices: Several = 2
+    coherences: Coherences = C5[1:]
+    noise_sigma: Sigma = 1.0 * SIGMA
+    pop_per_choice: Count = 4
+    _: KW_ONLY
+    incongruent_only: Flag = False
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        if self.context > 1:
+            yield "context", "context should be 0 or 1, for the first modality or the second"
+
+    def trial_init(self, ctx: Context) -> None:
+        self.draw_modalities(ctx, self.context)
+
+    def define_phases(self) -> Phase:
+        fixation = self.epoch("fixation", self.t_fixation)
+        return fixation >> self.modalities({}) >> self.response(self.t_response)

@@ -1,0 +1,144 @@
+"""Trials as a picture: inputs as a heat map, under their phases and above their targets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from trialflow.cogtask.batching import Parts
+from trialflow.cogtask.timeline import phase_codes
+from trialflow.cogtask.units import in_unit
+
+if TYPE_CHECKING:
+    from trialflow.cogtask.task import Task
+
+Widths = Sequence[tuple[str, int]]
+
+WIDTH_INCHES, TRIAL_INCHES = 8.0, 2.5
+LINE = "#59636e"
+_CHARACTERS_ACROSS = 115
+MAX_BOUNDARIES = 200
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Some trials. Each array has trials first and then steps."""
+
+    numbers: Sequence[int]
+    inputs: NDArray[Any]
+    targets: NDArray[Any]
+    mask: NDArray[Any]
+    phases: NDArray[Any]
+    dt_ms: float
+    input_features: Widths
+    output_features: Widths
+
+
+def draw_examples(figure: Figure, examples: Examples) -> None:
+    count = len(examples.numbers)
+    figure.set_size_inches(WIDTH_INCHES, 0.5 + TRIAL_INCHES * count)
+    figure.set_layout_engine("constrained")
+    grid = figure.subplots(2 * count, sharex=True, height_ratios=[3, 1.2] * count).reshape(count, 2)
+    reach = float(np.abs(examples.inputs).max()) or 1.0
+    for trial, (above, below) in enumerate(grid):
+        steps = int(examples.mask[trial].sum())
+        image = _heat_map(
+            above, examples.inputs[trial, :steps], examples.input_features, examples.dt_ms, reach
+        )
+        _targets(below, examples, trial, steps)
+        _phases(
+            above, below, examples.phases[trial, :steps], examples.dt_ms, examples.mask.shape[1]
+        )
+        title = f"trial {examples.numbers[trial]} (simulated)"
+        above.set_title(title, loc="left", fontsize=9, fontweight="bold", pad=16)
+    figure.colorbar(image, ax=grid[0], label="input", aspect=18, pad=0.015)
+    grid[-1, 1].set(xlabel="time (ms)", xlim=(0, max(1, examples.mask.shape[1]) * examples.dt_ms))
+
+
+def _heat_map(
+    axes: Axes, values: NDArray[Any], features: Widths, dt_ms: float, reach: float
+) -> Any:
+    width = values.shape[1]
+    image = axes.imshow(
+        values.T,
+        cmap="RdBu_r",
+        vmin=-reach,
+        vmax=reach,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(0, max(1, len(values)) * dt_ms, width, 0),
+    )
+    edges = np.cumsum([0, *(num for _, num in features)])
+    labels = [name[:20] for name, _ in features]
+    axes.set_yticks(
+        _spread((edges[:-1] + edges[1:]) / 2, width), labels, parse_math=False, fontsize=8
+    )
+    axes.hlines(edges[1:-1], 0, len(values) * dt_ms, color=LINE, linewidth=0.5)
+    axes.set_ylim(width, 0)
+    axes.tick_params(length=0)
+    return image
+
+
+def _spread(centres: NDArray[Any], width: int) -> Any:
+    """Labels at their features' centres, but a line of text apart."""
+    gaps = width / max(10, len(centres)) * np.arange(len(centres))
+    return np.minimum(np.maximum.accumulate(centres - gaps), width - gaps[-1]) + gaps
+
+
+def _targets(axes: Axes, examples: Examples, trial: int, steps: int) -> None:
+    targets = examples.targets[trial, :steps]
+    if targets.ndim == 2:
+        reach = float(np.abs(examples.targets).max()) or 1.0
+        _heat_map(axes, targets, examples.output_features, examples.dt_ms, reach)
+        axes.set_ylabel(f"target\n(±{reach:.2g})", fontsize=8)
+        return
+    if steps:
+        axes.stairs(targets, np.arange(steps + 1) * examples.dt_ms, baseline=None, linewidth=1.6)
+    top = max(1, examples.targets.max())
+    axes.set_ylim(-0.15 * top, 1.15 * top)
+    axes.set_ylabel("label", fontsize=8)
+    axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+
+
+def _phases(above: Axes, below: Axes, names: NDArray[Any], dt_ms: float, total: int) -> None:
+    runs = [(str(name), len([*run])) for name, run in groupby(names)]
+    start, free_from = 0, -np.inf
+    for name, steps in runs if len(runs) <= MAX_BOUNDARIES else ():
+        for axes in (above, below):
+            axes.axvline((start + steps) * dt_ms, color=LINE, linewidth=0.6, linestyle=":")
+        centre, half = (start + steps / 2) / total, (len(name[:30]) + 1) / _CHARACTERS_ACROSS / 2
+        if centre - half >= free_from:  # a name that would run into the last one is left out
+            place: dict[str, Any] = {"transform": above.transAxes, "ha": "center", "va": "bottom"}
+            above.text(centre, 1.01, name[:30], fontsize=8, color=LINE, parse_math=False, **place)
+            free_from = centre + half
+        start += steps
+
+
+def plot_task(task: "Task", count: int, start_index: int) -> Figure:
+    from matplotlib import pyplot  # it picks a backend, which reports have no need of
+
+    batch = task.draw(count, start_index, Parts(time_first=False, mask=True, leaves=True))
+    inputs, targets, mask = map(np.asarray, batch[:3])
+    codes, names = phase_codes(batch.leaves, *mask.shape)
+    features = (
+        [(str(feature.name), feature.num) for feature in side]
+        for side in (task.input_features, task.output_features)
+    )
+    numbers = range(start_index, start_index + count)
+    figure = pyplot.figure()
+    draw_examples(
+        figure,
+        Examples(
+            numbers, inputs, targets, mask, np.array(names)[codes], in_unit(task.dt), *features
+        ),
+    )
+    if "inline" in matplotlib.get_backend():
+        pyplot.close(figure)  # a notebook shows the returned figure, and would show it twice
+    return figure

@@ -1,0 +1,67 @@
+"""From durations to whole time steps."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.core import Tracer
+
+from trialflow.cogtask.units import Quantity, in_unit, ms
+
+Steps = int | Array
+"""A Python int, unless it differs between the trials of a batch that is being traced."""
+
+
+def is_traced(value: object) -> bool:
+    return isinstance(value, Tracer)
+
+
+def checked_ms(duration: Any, what: str) -> float:
+    """A fixed duration in milliseconds."""
+    is_time = not isinstance(duration, Quantity) or duration.unit.power == 1
+    number = in_unit(duration) if is_time else None
+    if isinstance(number, Array | np.ndarray) and not is_traced(number) and number.ndim == 0:
+        number = float(str(np.asarray(number)))  # the decimal that a float32 stands for
+    if isinstance(number, bool) or not isinstance(number, Real) or not math.isfinite(number):
+        raise ValueError(f"{what} should be a duration such as 500 * u.ms, but is {duration!r}")
+    if number < 0:
+        raise ValueError(f"{what} should not be negative, but is {duration!r}")
+    return float(number)
+
+
+def checked_dt(dt: Any) -> Quantity:
+    if checked_ms(dt, "dt") == 0:
+        raise ValueError("dt should be longer than 0 ms")
+    return dt if isinstance(dt, Quantity) else Quantity(dt, ms)
+
+
+def whole_steps(duration: Any, dt: Any) -> Steps:
+    """Rounds down, but never through rounding error: 0.3 ms at a dt of 0.1 ms is 3 steps."""
+    ratio = in_unit(duration) / checked_ms(checked_dt(dt), "dt")
+    if isinstance(ratio, Array):  # a drawn value, and so float32
+        nearest = jnp.round(ratio)
+        steps = jnp.where(abs(ratio - nearest) <= 3e-7 * nearest, nearest, jnp.floor(ratio))
+        return settled(steps.astype(jnp.int32))
+    is_whole = math.isclose(ratio, round(ratio), rel_tol=1e-9)
+    return int(round(ratio) if is_whole else math.floor(ratio))
+
+
+def to_steps(duration: Any, dt: Any) -> Steps:
+    """The steps of a phase: rounded down, but at least 1 unless it lasts no time at all."""
+    return longer(whole_steps(duration, dt), settled(1 * (in_unit(duration) > 0)))
+
+
+def settled(steps: Any) -> Steps:
+    """A Python int, if the value is known."""
+    return steps if is_traced(steps) or np.ndim(steps) else int(steps)
+
+
+def longer(a: Steps, b: Steps) -> Steps:
+    return max(a, b) if isinstance(a, int) and isinstance(b, int) else jnp.maximum(a, b)
+
+
+def shorter(a: Steps, b: Steps) -> Steps:
+    return min(a, b) if isinstance(a, int) and isinstance(b, int) else jnp.minimum(a, b)

@@ -1,0 +1,286 @@
+"""A task: features, a tree of phases, and the variables that each trial draws."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from trialflow.cogtask import edits, environ
+from trialflow.cogtask.batching import Batch, Batcher, Parts
+from trialflow.cogtask.context import Context, Layout
+from trialflow.cogtask.features import Feature, FeatureSet, checked_count
+from trialflow.cogtask.phases import Phase, execute_phase, phase_tree_is_variable, walk
+from trialflow.cogtask.random import as_key
+from trialflow.cogtask.steps import checked_dt, checked_ms, is_traced
+from trialflow.cogtask.units import Quantity
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Features = Feature | FeatureSet
+
+OUTPUT_MODES = ("categorical", "vector")
+MAX_TRIAL_VALUES = 20_000_000
+"""Steps times input and output channels."""
+
+_DEFINED = ("phases", "input_features", "output_features")
+
+
+class Task:
+    """Give it `phases` and both sets of features, or subclass it and define the three hooks.
+
+    Other keywords become attributes before the hooks run. Assigning an attribute later builds the
+    task again, so it takes full effect or raises.
+    """
+
+    phases: Phase
+    input_features: FeatureSet
+    output_features: FeatureSet
+
+    def __init__(
+        self,
+        phases: Phase | None = None,
+        input_features: Features | None = None,
+        output_features: Features | None = None,
+        trial_init: Callable[[Context], None] | None = None,
+        name: str | None = None,
+        output_mode: str = "categorical",
+        seed: int | None = None,
+        num_classes: int | None = None,
+        dt: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if "transform" in kwargs and not hasattr(type(self), "transform"):
+            raise TypeError("a task applies no transform; call yours on the batch: transform(X, Y)")
+        if phases is not None and (input_features is None or output_features is None):
+            raise ValueError("a task with phases needs both input_features and output_features")
+        with edits.ignored():
+            for key, value in kwargs.items():
+                setattr(self, key, value)
+            if trial_init is not None:
+                self.trial_init = trial_init  # type: ignore[method-assign, assignment]
+            self.name, self.output_mode, self.seed = name or type(self).__name__, output_mode, seed
+            self.num_classes, self.dt = num_classes, dt
+        self._from_hooks = phases is None
+        if phases is not None:
+            vars(self).update(zip(_DEFINED, (phases, input_features, output_features), strict=True))
+        self._build()
+
+    def define_features(self) -> tuple[Features, Features]:
+        """The input features and the output features."""
+        raise NotImplementedError(f"give {self.name} phases, or define its define_features")
+
+    def define_phases(self) -> Phase:
+        raise NotImplementedError(f"give {self.name} phases, or define its define_phases")
+
+    def trial_init(self, ctx: Context) -> None:
+        """Draw the trial's variables from `ctx.rng`, and store them in `ctx`."""
+
+    def get_trial_meta(self, trial_state: dict[str, Any]) -> Any:
+        """What `batch_sample` returns as a trial's metadata. Strings are dropped from it."""
+        return trial_state
+
+    def get_trial_columns(self, trial_state: dict[str, Any]) -> dict[str, Any]:
+        """The variables that a stored data set keeps in its table of trials."""
+        return trial_state
+
+    def _build(self) -> None:
+        if self.output_mode not in OUTPUT_MODES:
+            raise ValueError(
+                f"output_mode should be one of {OUTPUT_MODES}, not {self.output_mode!r}"
+            )
+        self._key = None if self.seed is None else as_key(self.seed)
+        with edits.ignored():
+            features = self.define_features() if self._from_hooks else None
+            inputs, outputs = features or (self.input_features, self.output_features)
+            self.input_features, self.output_features = FeatureSet(inputs), FeatureSet(outputs)
+            self.phases = self.define_phases() if self._from_hooks else self.phases
+        if not isinstance(self.phases, Phase):
+            raise TypeError(f"phases should be joined by >> or concat, but are {self.phases!r}")
+        self._checked_layout()
+        self._batchers: dict[tuple[float, int], Batcher] = {}
+
+    def _checked_layout(self) -> Layout:
+        layout = Layout(self.input_features, self.output_features, self.num_classes)
+        for phase in walk(self.phases):
+            phase.check(layout)
+        return layout
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_batchers" not in vars(self) or not edits.is_edit(name):
+            return super().__setattr__(name, value)
+        if name in _DEFINED and self._from_hooks:
+            raise AttributeError(f"{name} comes from the hooks of {self.name}; change a parameter")
+        before = dict(vars(self))
+        try:
+            super().__setattr__(name, value)
+            self._build()
+        except Exception:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+        return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        rebuilt = ("_batchers", *(_DEFINED if self._from_hooks else ()))
+        return {name: value for name, value in vars(self).items() if name not in rebuilt}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._build()
+
+    @property
+    def dt(self) -> Quantity:
+        """Its own time step, or else the ambient one."""
+        return vars(self).get("_dt") or environ.get_dt()
+
+    @dt.setter
+    def dt(self, dt: Any) -> None:
+        self._dt = None if dt is None else checked_dt(dt)
+
+    @property
+    def num_classes(self) -> int | None:
+        if self.output_mode == "vector":
+            return None
+        return self._num_classes or self.num_outputs
+
+    @num_classes.setter
+    def num_classes(self, count: int | None) -> None:
+        self._num_classes = None if count is None else checked_count(count, "num_classes")
+
+    @property
+    def num_inputs(self) -> int:
+        return self.input_features.num
+
+    @property
+    def num_outputs(self) -> int:
+        return self.output_features.num
+
+    @property
+    def is_variable_length(self) -> bool:
+        return phase_tree_is_variable(self.phases)
+
+    def max_trial_duration(self, ctx: Context | None = None) -> int:
+        """The steps of the longest possible trial, and so of every array."""
+        try:
+            return self.phases.max_steps(ctx or Context(0, dt=self.dt))
+        except KeyError:  # a custom phase reads its length from the trial's variables
+            return self.phases.max_steps(self._begin(self.dt, 0, as_key(0)))
+
+    def _begin(self, dt: Quantity, index: Any, key: Any) -> Context:
+        ctx = Context(key, dt=dt)
+        ctx.update(trial_index=index, output_mode=self.output_mode)
+        with edits.ignored():
+            self.trial_init(ctx)
+        return ctx
+
+    def _make_trial(self, dt: Quantity, layout: Layout, index: Any, key: Any) -> Context:
+        with edits.ignored(), environ.context(dt=dt):
+            self._check_size(self.max_trial_duration())
+            ctx = self._begin(dt, index, key)
+            steps, ctx.layout = self.phases.max_steps(ctx), layout
+            labels = self.output_mode == "categorical"
+            ctx.canvas.allocate(
+                (steps, self.num_inputs), (steps,) if labels else (steps, self.num_outputs)
+            )
+            if self.is_variable_length:
+                ctx.mask, ctx.t_cursor = np.zeros(steps, bool), 0
+            execute_phase(self.phases, ctx)
+        return ctx
+
+    def _check_size(self, steps: int) -> None:
+        if (values := steps * (self.num_inputs + self.num_outputs)) > MAX_TRIAL_VALUES:
+            raise ValueError(
+                f"a trial of {self.name} has {steps:,} steps and {values:,} values, and the limit "
+                f"is {MAX_TRIAL_VALUES:,} values; use a longer dt, shorter phases or fewer channels"
+            )
+
+    def batcher(self) -> Batcher:
+        """What makes its batches, at the present time step and with the phases as they are now."""
+        dt = self.dt
+        key = checked_ms(dt, "dt"), edits.phase_edits
+        if key not in self._batchers:
+            self._batchers = {k: v for k, v in self._batchers.items() if k[1] == key[1]}
+            make_trial = partial(self._make_trial, dt, self._checked_layout())
+            self._batchers[key] = Batcher(self.name, make_trial)
+        return self._batchers[key]
+
+    def draw(self, size: int, start_index: Any, parts: Parts) -> Batch:
+        size = checked_count(size, "the size of a batch")
+        return self.batcher()(as_key(self._key), _checked_index(start_index, size), size, parts)
+
+    def sample_trial(self, index: int = 0, key: Any = None) -> tuple[Array, Array, dict[str, Any]]:
+        """One trial and its history. Nothing is compiled, so any Python works in its hooks."""
+        index = _checked_index(index, 1)
+        ctx = self.batcher().single(as_key(self._key), index, key)
+        info = {
+            "phase_history": ctx.phase_history,
+            "trial_state": ctx.state,
+            "dt": ctx.dt,
+            "index": index,
+            "mask": ctx.mask,
+        }
+        cursor = {} if ctx.t_cursor is None else {"t_cursor": ctx.t_cursor}
+        return ctx.inputs, ctx.canvas.targets.paint(), info | cursor
+
+    def __getitem__(self, index: int) -> tuple[Array, Array]:
+        return self.sample_trial(index)[:2]
+
+    def sample(self, index: Any = 0) -> tuple[Array, Array]:
+        """The inputs and targets of one trial, compiled."""
+        batch = self.draw(1, index, Parts(time_first=False))
+        return jnp.squeeze(batch.inputs, 0), jnp.squeeze(batch.targets, 0)
+
+    def batch_sample(
+        self,
+        size: int,
+        /,
+        time_first: bool = True,
+        return_meta: bool = False,
+        start_index: Any = 0,
+        return_mask: bool = False,
+    ) -> tuple[Any, ...]:
+        """`X, Y[, mask][, meta]` of `size` trials from `start_index`, which may be traced.
+
+        With a seed the same call gives the same batch, so advance `start_index`.
+        """
+        meta = self.get_trial_meta if return_meta else None
+        batch = self.draw(size, start_index, Parts(bool(time_first), bool(return_mask), meta))
+        return (*batch[:2], *[batch.mask] * bool(return_mask), *[batch.meta] * bool(return_meta))
+
+    def plot(self, count: int = 3, start_index: int = 0) -> "Figure":
+        """Draw some trials: their inputs as heat maps, their phases and their targets."""
+        from trialflow.cogtask.plotting import plot_task
+
+        return plot_task(self, count, start_index)
+
+    def __repr__(self) -> str:
+        sizes = f"inputs={self.num_inputs}, outputs={self.num_outputs}"
+        return f"Task(name={self.name}, {sizes}, output_mode={self.output_mode})"
+
+
+def _checked_index(index: Any, size: int) -> Any:
+    if not is_traced(index) and not 0 <= (index := operator.index(index)) <= 2**32 - size:
+        raise ValueError(
+            f"trials are numbered from 0 to 2^32 - 1, so {size} from {index} do not fit"
+        )
+    return index
+
+
+def create_task(
+    phases: Phase,
+    input_features: Features,
+    output_features: Features,
+    trial_init: Callable[[Context], None] | None = None,
+    name: str | None = None,
+    seed: int | None = None,
+    output_mode: str = "categorical",
+    num_classes: int | None = None,
+    dt: Any = None,
+) -> Task:
+    features = input_features, output_features
+    return Task(phases, *features, trial_init, name, output_mode, seed, num_classes, dt)
