@@ -15,6 +15,7 @@ if workflow.is_main_process:
 
 
 include: "workflow/rules/simulate.smk"
+include: "workflow/rules/trials.smk"
 include: "workflow/rules/gather.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"

@@ -27,3 +27,5 @@ operations:
         - {id: CartPole, conditions: [cartpole_reservoir, cartpole_random], baseline: cartpole_random}
   dynamics:
     profile: {target: tracking_reservoir}
+  match_to_sample:
+    trials: {task: DelayMatchSample, options: {t_delay: [500 ms, 1 s]}, dt: 20 ms, count: {train: 2000, test: 500}}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from trialflow.engine.evaluation import Outcome, SimResult, evaluate, simulate, task_outcome
     from trialflow.records.reading import Record, read_record
+    from trialflow.records.series import load_trials
     from trialflow.specs.catalogue import DEFAULT_REGISTRY
     from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
     from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget, SeedStreamSpec
@@ -39,6 +40,7 @@ __all__ = [
     "TaskSpec",
     "derive_seed",
     "evaluate",
+    "load_trials",
     "read_plan",
     "read_record",
     "resolve",
@@ -53,6 +55,7 @@ __all__ = [
 _HOMES = {
     "engine.evaluation": ("Outcome", "SimResult", "evaluate", "simulate", "task_outcome"),
     "records.reading": ("Record", "read_record"),
+    "records.series": ("load_trials",),
     "specs.catalogue": ("DEFAULT_REGISTRY",),
     "specs.composition": ("CompositionSpec", "InteractionCycle", "TaskSpec"),
     "specs.evaluation": ("EvaluationSpec", "EvaluationTarget", "SeedStreamSpec"),

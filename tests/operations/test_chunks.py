@@ -49,7 +49,7 @@ def test_whatever_can_change_a_trial_changes_its_digest():
 def test_any_split_into_jobs_gives_the_rows_of_evaluate(tmp_path, monkeypatch):
     monkeypatch.setattr(workloads, "MAX_CHUNK_TRIALS", 4)
     work = workload(blocks=5, trials_per_block=2)
-    store = ChunkStore(tmp_path, work)
+    store = ChunkStore(tmp_path, work.digest)
     for trials, threads in ((range(7, 10), 1), (range(3), 2), (range(2, 7), 1)):
         compute(work, trials, store, threads, lambda: None)
     expected = evaluate(target(blocks=5, trials_per_block=2)).drop(columns="condition")
@@ -60,7 +60,7 @@ def test_any_split_into_jobs_gives_the_rows_of_evaluate(tmp_path, monkeypatch):
 
 def test_a_damaged_chunk_is_a_gap(tmp_path):
     work = workload(blocks=9)
-    store = ChunkStore(tmp_path, work)
+    store = ChunkStore(tmp_path, work.digest)
     store.write(range(4), b"first")
     store.write(range(4, 6), b"second")
     assert store.gaps(range(9)) == [range(6, 9)]
@@ -75,6 +75,6 @@ def test_a_network_that_is_running_away_gets_a_warning(tmp_path):
     plan = resolve(ProfilePlan("p", unstable, []))
     [work] = workloads.workloads_of(plan, "float64").values()
     for each in (work, work.example()):
-        compute(each, range(1), ChunkStore(tmp_path, each), 1, lambda: None)
+        compute(each, range(1), ChunkStore(tmp_path, each.digest), 1, lambda: None)
     gather(plan, "float64", tmp_path, tmp_path / "record")
     assert "running away in 1 of 1" in (tmp_path / "record/summary/summary.json").read_text()

@@ -26,7 +26,7 @@ def read(tmp_path_factory):
 
     def read(content):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_config(path)
+        return read_config(path, inspect=None)
 
     return read
 
@@ -134,7 +134,7 @@ def test_one_cause_gives_one_message(read, content, message):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InvalidInput, match=r"(?s)absent\.yaml.*check the path"):
-        read_config(tmp_path / "absent.yaml")
+        read_config(tmp_path / "absent.yaml", inspect=None)
 
 
 WORDS = ["study", "1000", "0.001", "falandays_wall", "wall}", "[a, b]", "{target: a}", "b}]"]

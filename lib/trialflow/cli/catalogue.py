@@ -1,6 +1,7 @@
 """The registry as text, for `trialflow list` and `trialflow describe`."""
 
 import dataclasses
+import inspect
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,13 @@ class Kind(StrEnum):
     tasks = "tasks"
     analyses = "analyses"
     presets = "presets"
+    cognitive_tasks = "cognitive_tasks"
+
+
+def _cognitive_tasks() -> dict[str, Any]:
+    from trialflow.cogtask import library  # brings JAX with it
+
+    return {name: getattr(library, name) for name in library.__all__}
 
 
 def _entries(kind: Kind) -> Mapping[str, Part | CompositionSpec]:
@@ -43,23 +51,39 @@ def _summary(entry: Part | CompositionSpec) -> str:
 
 
 def listing(kind: Kind) -> Iterator[str]:
-    entries = _entries(kind)
-    width = max(map(len, entries))
-    return (f"{name:{width}}  {_summary(entry)}" for name, entry in entries.items())
+    if kind is Kind.cognitive_tasks:
+        lines = {name: task.__doc__.splitlines()[0] for name, task in _cognitive_tasks().items()}
+    else:
+        lines = {name: _summary(entry) for name, entry in _entries(kind).items()}
+    width = max(map(len, lines))
+    return (f"{name:{width}}  {line}" for name, line in lines.items())
 
 
 def description(name: str) -> Iterator[str]:
-    entries = {key: entry for kind in Kind for key, entry in _entries(kind).items()}
+    registered = (kind for kind in Kind if kind is not Kind.cognitive_tasks)
+    entries = {key: entry for kind in registered for key, entry in _entries(kind).items()}
     for node in map(REGISTRY.node_spec, REGISTRY.nodes()):
         entries |= dict.fromkeys(node.aliases, node)
     if name not in entries:
-        raise invalid(unknown("name", name, entries))
+        if name not in (tasks := _cognitive_tasks()):
+            raise invalid(unknown("name", name, [*entries, *tasks]))
+        yield from _cognitive_description(name, tasks[name]())
+        return
     entry = entries[name]
     yield f"{name}: {_summary(entry)}\n"
     for key, value in _contract(entry).items():
         yield f"{key}: {json.dumps(thaw(value), ensure_ascii=False)}"
     if isinstance(entry, Part):
         yield from _options(entry)
+
+
+def _cognitive_description(name: str, task: Any) -> Iterator[str]:
+    yield f"{name}: {inspect.getdoc(task)}\n"
+    for side, features in (("inputs", task.input_features), ("outputs", task.output_features)):
+        yield f"{side}: {', '.join(f'{feature.name} ({feature.num})' for feature in features)}"
+    yield f"output_mode: {' | '.join(task.output_modes)}"
+    yield "\noptions, with their defaults:"
+    yield from (f"  {option}: {getattr(task, option)}" for option in task.options)
 
 
 def _contract(entry: Part | CompositionSpec) -> dict[str, Any]:

@@ -3,22 +3,31 @@
 from collections.abc import Iterator
 
 from trialflow.report.wording import count
+from trialflow.specs.cognitive.trials import TrialsPlan
+from trialflow.specs.plans import ResolvedPlan
 from trialflow.workflow.planning import core_seconds, plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.study import Study
 
 
+def _size(plan: ResolvedPlan | TrialsPlan) -> str:
+    if isinstance(plan, TrialsPlan):
+        steps = f"{'up to ' * plan.facts.variable_length}{count(plan.facts.steps, 'step')}"
+        megabytes = f"{max(1, plan.n_bytes / 1e6):,.0f} MB before compression"
+        return f"{count(plan.n_trials, 'trial')} of {plan.request.name}, {steps} each, {megabytes}"
+    targets = plan.targets.values()
+    rollouts = sum(target.evaluation.n_trials for target in targets)
+    ticks = sum(target.evaluation.n_trials * target.horizon for target in targets)
+    can_end = any(target.composition.task.typical_episode_ticks for target in targets)
+    return (
+        f"{count(len(targets), 'condition')}, {count(rollouts, 'rollout')}, "
+        f"{'at most ' * can_end}{count(ticks, 'tick')}"
+    )
+
+
 def estimate(study: Study) -> Iterator[str]:
-    for operation in study.operations:
-        plan = operation.plan
-        targets = plan.targets.values()
-        rollouts = sum(target.evaluation.n_trials for target in targets)
-        ticks = sum(target.evaluation.n_trials * target.horizon for target in targets)
-        can_end = any(target.composition.task.typical_episode_ticks for target in targets)
-        yield (
-            f"  {plan.id} ({plan.operation}): {count(len(targets), 'condition')}, "
-            f"{count(rollouts, 'rollout')}, {'at most ' if can_end else ''}{count(ticks, 'tick')}"
-        )
+    for plan in (operation.plan for operation in study.operations):
+        yield f"  {plan.id} ({plan.operation}): {_size(plan)}"
     jobs = plan_jobs(study)
     yield f"{count(len(jobs), 'job')}: about {duration(core_seconds(jobs))} on one core."
     yield from (f"Warning: {warning}" for warning in study.warnings)

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from trialflow.operations.workloads import Workload
 from trialflow.records.files import sha256, write_atomically
 
 _NAME = re.compile(r"(\d+)-(\d+)\.([0-9a-f]{16})\.parquet")
@@ -26,9 +25,13 @@ class Piece:
     path: Path | None
 
 
+def _is_intact(path: Path) -> bool:
+    return (sha256(path) or "")[:16] == path.name.split(".")[1]
+
+
 class ChunkStore:
-    def __init__(self, folder: Path, workload: Workload) -> None:
-        self._folder = folder / workload.digest
+    def __init__(self, folder: Path, digest: str) -> None:
+        self._folder = folder / digest
 
     def cover(self, trials: range) -> Iterator[Piece]:
         """Cut `trials` into pieces that intact chunks hold, and the gaps between them."""
@@ -37,13 +40,18 @@ class ChunkStore:
         for start, stop, name in sorted((int(n[1]), int(n[2]), n.string) for n in names):
             start, stop = max(start, position), min(stop, trials.stop)
             path = self._folder / name
-            if start < stop and (sha256(path) or "")[:16] == name.split(".")[1]:
+            if start < stop and _is_intact(path):
                 if start > position:
                     yield Piece(range(position, start), None)
                 yield Piece(range(start, stop), path)
                 position = stop
         if position < trials.stop:
             yield Piece(range(position, trials.stop), None)
+
+    def find(self, trials: range) -> Path | None:
+        """The intact chunk that holds exactly these trials."""
+        paths = self._folder.glob(f"{trials.start}-{trials.stop}.*.parquet")
+        return next(filter(_is_intact, sorted(paths)), None)
 
     def gaps(self, trials: range) -> list[range]:
         return [piece.trials for piece in self.cover(trials) if piece.path is None]

@@ -82,13 +82,7 @@ def _troubles(trials: Trials) -> Iterator[str]:
 
 
 def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[str, Any]:
-    return {
-        "format": "trialflow-resolution",
-        "format_version": 1,
-        "operation": plan.operation,
-        "id": plan.id,
-        "result_type": f"{plan.operation.title()}Result",
-        "dtype": dtype,
+    return layout.resolution(plan.operation, plan.id, dtype) | {
         "targets": [_resolved_target(target) for target in plan.targets.values()],
         "operation_settings": gathered.settings,
     }

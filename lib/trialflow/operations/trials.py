@@ -22,6 +22,9 @@ _LABELS = ("phase", "case", "cell", "ablation", "heldout_target")
 class MissingChunks(OSError):
     """Finished work has gone missing since the run was planned."""
 
+    def __str__(self) -> str:
+        return "some trials are missing or damaged; run the same command again"
+
 
 @dataclass(frozen=True)
 class Gathered:
@@ -67,9 +70,9 @@ def read_chunks(folder: Path, workload: Workload) -> tuple[pd.DataFrame, list[di
     """A workload's rows in the order of its trials, and the metadata of each chunk."""
     frames, metadata = [], []
     per_block = workload.target.evaluation.trials_per_block
-    for piece in ChunkStore(folder, workload).cover(range(workload.n_trials)):
+    for piece in ChunkStore(folder, workload.digest).cover(range(workload.n_trials)):
         if piece.path is None:
-            raise MissingChunks("some trials are missing or damaged; run the same command again")
+            raise MissingChunks
         table = pq.read_table(piece.path)
         frame = table.to_pandas()
         index = (frame["block"] - 1) * per_block + frame["trial"] - 1

@@ -5,22 +5,41 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+
+_LARGE_BYTES = 1_000_000
+_large_files: dict[tuple[int, ...], str] = {}
+"""One process meets a large file under several linked names, and reads it once."""
 
 
 def sha256(path: Path) -> str | None:
     """A file's checksum, or None if there is no such file."""
     try:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            status = os.fstat(file.fileno())
+            identity = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+            if status.st_size < _LARGE_BYTES:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+            if identity not in _large_files:
+                _large_files[identity] = hashlib.file_digest(file, "sha256").hexdigest()
+            return _large_files[identity]
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         return None
 
 
 def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def link_or_copy(source: str | Path, destination: str | Path) -> None:
+    """Give a large file a second name, where the file system can, rather than a second copy."""
+    if Path(source).stat().st_size >= _LARGE_BYTES:
+        with suppress(OSError):
+            os.link(source, destination)
+    if not Path(destination).exists():
+        shutil.copyfile(source, destination)
 
 
 def stamped(name: str) -> str:

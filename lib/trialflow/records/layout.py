@@ -8,11 +8,28 @@ REQUEST = "request.toml"
 RESOLVED = "resolved.toml"
 ENVIRONMENT = "environment/Manifest.toml"
 SUMMARY = "summary/summary.json"
+SERIES = "data/series"
 REPORT = "report/index.html"
 
 DONE = "DONE"
 DONE_TEXT = b"complete\n"
 FAILED = "FAILED"
+
+LABEL = "label"
+"""The column of categorical targets in a series."""
+TABLE_METADATA = {"format": FORMAT, "format_version": str(VERSION), "source": "simulated"}
+
+
+def resolution(operation: str, id: str, dtype: str) -> dict[str, object]:
+    """The keys that every `resolved.toml` has."""
+    return {
+        "format": "trialflow-resolution",
+        "format_version": 1,
+        "operation": operation,
+        "id": id,
+        "result_type": f"{operation.title()}Result",
+        "dtype": dtype,
+    }
 
 
 def table_path(name: str) -> str:

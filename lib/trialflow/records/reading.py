@@ -18,7 +18,8 @@ class Tables(Mapping[str, pd.DataFrame]):
     """Tables by name, each read from its Parquet file when it is asked for."""
 
     def __init__(self, files: Iterable[Path]) -> None:
-        self._paths = {path.stem: path for path in files if path.suffix == ".parquet"}
+        tables = (path for path in files if not path.parent.match(layout.SERIES))
+        self._paths = {path.stem: path for path in tables if path.suffix == ".parquet"}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return pd.read_parquet(self._paths[name])

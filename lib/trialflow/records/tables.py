@@ -1,5 +1,8 @@
 """Tables on disk: Parquet, which is authoritative, and a CSV twin for spreadsheets."""
 
+import re
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trialflow.records import layout
+
+_FORMULA = r"^(\s*[=+\-@])"
 
 
 def parquet_bytes(frame: pd.DataFrame, **metadata: str) -> bytes:
@@ -16,16 +21,26 @@ def parquet_bytes(frame: pd.DataFrame, **metadata: str) -> bytes:
     return bytes(sink.getvalue())
 
 
-def write_table(record: Path, name: str, frame: pd.DataFrame) -> None:
-    """Write a table of simulated data. One that has array cells gets no CSV twin."""
+def write_table(record: Path, name: str, table: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """Write a table of simulated data, whole or in parts. One with array cells gets no CSV twin."""
     path = record / layout.table_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    version = str(layout.VERSION)
-    path.write_bytes(
-        parquet_bytes(frame, format=layout.FORMAT, format_version=version, source="simulated")
-    )
-    if not any(pd.api.types.is_object_dtype(dtype) for dtype in frame.dtypes):
-        _for_csv(frame).to_csv(path.with_suffix(".csv"), index=False, lineterminator="\n")
+    parts = iter([table] if isinstance(table, pd.DataFrame) else table)
+    first = next(parts)
+    schema = pa.Schema.from_pandas(first, preserve_index=False)
+    with pq.ParquetWriter(
+        path, schema.with_metadata(schema.metadata | layout.TABLE_METADATA)
+    ) as file:
+        for part in chain([first], parts):
+            file.write_table(pa.Table.from_pandas(part, schema, preserve_index=False))
+            if not any(pd.api.types.is_object_dtype(dtype) for dtype in part.dtypes):
+                _for_csv(part).to_csv(
+                    path.with_suffix(".csv"),
+                    index=False,
+                    lineterminator="\n",
+                    header=part is first,
+                    mode="w" if part is first else "a",
+                )
 
 
 def _for_csv(frame: pd.DataFrame) -> pd.DataFrame:
@@ -35,5 +50,5 @@ def _for_csv(frame: pd.DataFrame) -> pd.DataFrame:
         if pd.api.types.is_bool_dtype(column):
             spelt[str(name)] = column.map({True: "true", False: "false"})
         elif pd.api.types.is_string_dtype(column):
-            spelt[str(name)] = column.str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True)
-    return frame.assign(**spelt)
+            spelt[str(name)] = column.str.replace(_FORMULA, r"'\1", regex=True)
+    return frame.assign(**spelt).rename(columns=lambda name: re.sub(_FORMULA, r"'\1", name))

@@ -8,11 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
-from trialflow.report import style
+from trialflow.report import simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table, targets_of
 from trialflow.report.examples import MAX_CONDITIONS, example_figure
 from trialflow.report.wording import count, number, p_value, span, with_interval
 from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
+
+TEMPLATE = "simulation.qmd"
+answer_values = simulation.answer_values
 
 
 def _cases(record: Record) -> list[Mapping[str, Any]]:
@@ -96,8 +99,9 @@ def _examples(record: Record) -> dict[str, tuple[str, list[str]]]:
     return chosen
 
 
-def example_titles(record: Record) -> dict[str, str]:
-    return {name: title for name, (title, _) in _examples(record).items()}
+def page_values(record: Record) -> dict[str, Any]:
+    titles = {name: title for name, (title, _) in _examples(record).items()}
+    return simulation.page_values(record, titles)
 
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:

@@ -7,14 +7,14 @@ from types import ModuleType
 import matplotlib.style
 
 from trialflow.records.reading import Record
-from trialflow.report import benchmark, profile
+from trialflow.report import benchmark, profile, trials
 from trialflow.report.style import STYLE
 
-_VIEWS = {"benchmark": benchmark, "profile": profile}
+_VIEWS = {"benchmark": benchmark, "profile": profile, "trials": trials}
 
 
 def view_of(record: Record) -> ModuleType:
-    """The module with this operation's `findings`, `figures`, `example_titles` and `tables`."""
+    """The module with this operation's findings, figures, tables, template and values for it."""
     return _VIEWS[record.resolved["operation"]]
 
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from trialflow.analysis.statistics import block_values
 from trialflow.records.reading import Record
-from trialflow.report import style
+from trialflow.report import simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table
 from trialflow.report.examples import example_figure
 from trialflow.report.wording import count, number, rough, span, with_interval
@@ -15,6 +15,8 @@ from trialflow.specs.catalogue import DEFAULT_REGISTRY
 
 SCORE, RATE = ("trial", "raw_score"), ("trial", "rate_mean")
 COLUMNS = 3
+TEMPLATE = "simulation.qmd"
+answer_values = simulation.answer_values
 
 
 def _target(record: Record) -> Mapping[str, Any]:
@@ -58,8 +60,9 @@ def findings(record: Record) -> Iterator[Finding]:
     )
 
 
-def example_titles(record: Record) -> dict[str, str]:
-    return {"example": _target(record)["task"]}
+def page_values(record: Record) -> dict[str, Any]:
+    titles = {"example": _target(record)["task"]}
+    return simulation.page_values(record, titles)
 
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:

@@ -57,7 +57,9 @@ def require(argument: object, *kinds: type) -> None:
 
 def nearest(name: object, known: Iterable[str]) -> str | None:
     """The known name that `name` is probably a misspelling of."""
-    return next(iter(get_close_matches(str(name)[:100].lower(), list(known), n=1)), None)
+    spellings = {each.lower(): each for each in known}
+    guesses = get_close_matches(str(name)[:100].lower(), spellings, n=1)
+    return spellings[guesses[0]] if guesses else None
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

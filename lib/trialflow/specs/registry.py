@@ -1,6 +1,6 @@
 """The registry: every node, task, analysis and preset, by name."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, unknown
@@ -24,12 +24,14 @@ class Registry:
         self._tasks: dict[str, TaskEntry] = {}
         self._analyses: dict[str, AnalysisSpec] = {}
         self._compositions: dict[str, CompositionSpec] = {}
+        self.cognitive_tasks: dict[str, Any] = {}
+        """The `cogtask.Task` classes and instances that a plugin has registered."""
         self.bodies = {"direct": "Receptors and effectors are wired straight to the task."}
         for entry in entries:
             self.register(entry)
 
-    def register(self, entry: Entry) -> None:
-        """Add a part or a preset. A key that is taken is refused."""
+    def register(self, entry: T) -> T:
+        """Add a part, a preset or a cognitive task, and return it. A taken key is refused."""
         match entry:
             case NodeSpec():
                 self._add(self._nodes, entry, entry.key, *entry.aliases)
@@ -39,8 +41,12 @@ class Registry:
                 self._add(self._analyses, entry, entry.key)
             case CompositionSpec():
                 self._add(self._compositions, entry, entry.id)
+            case _ if hasattr(entry, "batch_sample"):  # importing `cogtask` would bring in JAX
+                name = entry.__name__ if isinstance(entry, type) else entry.name  # type: ignore[attr-defined]
+                self._add(self.cognitive_tasks, entry, name)
             case _:
                 raise TypeError(f"cannot register a {type(entry).__name__}")
+        return entry
 
     @staticmethod
     def _add(entries: dict[str, T], entry: T, *keys: str) -> None:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import canonical
 from trialflow.operations.workloads import Workload
 from trialflow.records import layout
-from trialflow.records.files import building, files_in, write_atomically
+from trialflow.records.files import building, files_in, link_or_copy, write_atomically
 from trialflow.records.manifest import seal
 from trialflow.records.provenance import provenance
 from trialflow.specs.faults import invalid
@@ -25,6 +26,7 @@ from trialflow.workflow.receipts import write_receipt
 if TYPE_CHECKING:
     from trialflow.records.reading import Record
 
+_STALE = "the code has changed since this job was planned; run the command again"
 _FIELDS = "manifest_fields.json"
 
 
@@ -52,8 +54,8 @@ def _simulate_trials(job: _Job) -> list[Path]:
     for item in job.settings["work"]:
         workload, trials = Workload.thaw(item["workload"]), range(*item["trials"])
         if workload.frozen != item["workload"]:
-            raise invalid("the code has changed since this job was planned; run the command again")
-        store = ChunkStore(job.workspace.chunks, workload)
+            raise invalid(_STALE)
+        store = ChunkStore(job.workspace.chunks, workload.digest)
         if gaps := store.gaps(trials):
             from trialflow.operations.simulation import compute
 
@@ -66,12 +68,34 @@ def _simulate_trials(job: _Job) -> list[Path]:
     return chunks
 
 
-def _gather_tables(job: _Job) -> list[Path]:
+def _generate_trials(job: _Job) -> list[Path]:
+    dataset, split = Dataset.thaw(job.settings["dataset"]), job.settings["split"]
+    if canonical(dataset.frozen) != canonical(job.settings["dataset"]):
+        raise invalid(_STALE)
+    stores = dataset.stores(job.workspace.chunks, split)
+    chunks = [*dataset.chunks(range(*job.settings["trials"]))]
+    if missing := [trials for trials in chunks if not all(store.find(trials) for store in stores)]:
+        from trialflow.operations.datasets.generation import generate
+
+        progress = Progress(f"{dataset.request.name}, {split}", sum(map(len, missing)))
+        generate(dataset, split, missing, job.workspace.chunks, progress.advance)
+    return [path for trials in chunks for store in stores if (path := store.find(trials))]
+
+
+def _gather(settings: dict[str, Any], chunks: Path, record: Path) -> dict[str, Any]:
+    if settings["operation"] == "trials":
+        from trialflow.operations.datasets.gathering import gather as gather_dataset
+
+        return gather_dataset(settings, chunks, record)
     from trialflow.operations.gathering import gather
 
-    plan = resolve(parse(PLAN_TYPES[job.settings["operation"]], job.settings["plan"]))
+    plan = resolve(parse(PLAN_TYPES[settings["operation"]], settings["plan"]))
+    return gather(plan, settings["dtype"], chunks, record)
+
+
+def _gather_tables(job: _Job) -> list[Path]:
     with building(job.output, job.workspace.scratch) as new:
-        fields = gather(plan, job.settings["dtype"], job.workspace.chunks, new / "record")
+        fields = _gather(job.settings, job.workspace.chunks, new / "record")
         (new / _FIELDS).write_bytes(canonical(fields))
     return files_in(job.output)
 
@@ -98,7 +122,7 @@ def _publish_record(job: _Job) -> list[Path]:
     workspace, name = job.workspace, job.settings["record"]
     fields = json.loads((tables / _FIELDS).read_bytes()) | provenance() | {"id": name}
     with building(workspace.folder / name, workspace.scratch, workspace.folder / PREVIOUS) as new:
-        shutil.copytree(tables / "record", new, dirs_exist_ok=True)
+        shutil.copytree(tables / "record", new, copy_function=link_or_copy, dirs_exist_ok=True)
         (new / layout.REQUEST).write_bytes(job.settings["request"].encode())
         page = record_page(_unsealed(new, fields), figures, job.settings["description"], TEMPLATES)
         write_atomically(new / layout.REPORT, page)
@@ -120,6 +144,7 @@ def _render_overview(job: _Job) -> list[Path]:
 
 _STAGES: dict[str, Callable[[_Job], list[Path]]] = {
     "simulate_trials": _simulate_trials,
+    "generate_trials": _generate_trials,
     "gather_tables": _gather_tables,
     "draw_figures": _draw_figures,
     "publish_record": _publish_record,

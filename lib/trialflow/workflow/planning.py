@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import code_digest, digest
 from trialflow.operations.workloads import Workload, workloads_of
 from trialflow.records.files import files_in, sha256
+from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.faults import invalid
+from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.schema import to_data
 from trialflow.workflow.locations import TEMPLATES
-from trialflow.workflow.study import Operation, Study
+from trialflow.workflow.study import Study
 
 MAX_JOBS = 50_000
 START_SECONDS = 3.0
@@ -19,7 +22,7 @@ START_SECONDS = 3.0
 MAX_THREADS = 16
 
 _GATHER_CODE = ("trialflow.analysis", "trialflow.operations", "trialflow.records")
-_REPORT_CODE = ("trialflow.report", "trialflow.specs.catalogue")
+_REPORT_CODE = ("trialflow.report", "trialflow.specs.catalogue", "trialflow.cogtask.plotting")
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,14 @@ def plan_jobs(study: Study) -> list[Job]:
     templates = digest([sha256(path) for path in files_in(TEMPLATES)])
     page = {"description": study.description and to_data(study.description), "templates": templates}
     for operation in study.operations:
-        workloads = workloads_of(operation.plan, study.execution.dtype).values()
-        simulations = [job for each in workloads for job in _simulations(each, study, len(jobs))]
-        tables = _gathering(operation, study, simulations)
+        if isinstance(operation.plan, TrialsPlan):
+            tables = _dataset_tables(operation.plan, study, len(jobs))
+        else:
+            tables = _simulation_tables(operation.plan, study, len(jobs))
         figures = Job("draw_figures", {"code": code_digest(_REPORT_CODE)}, (tables,))
         record = {"record": operation.record, "request": operation.request}
         report = Job("publish_record", page | record, (tables, figures))
-        jobs += [*simulations, tables, figures, report]
+        jobs += [*tables.needs, tables, figures, report]
         shown += [figures, report]
     if study.description:
         records = [operation.record for operation in study.operations]
@@ -68,20 +72,25 @@ def plan_jobs(study: Study) -> list[Job]:
     return list({(job.stage, job.name): job for job in jobs}.values())
 
 
-def _simulations(workload: Workload, study: Study, planned: int) -> Iterator[Job]:
-    """Bundle a workload's chunks into jobs. The first also records the example trial."""
-    chunk_seconds = workload.chunk_trials * workload.trial_seconds
-    chunks = int(min(workload.n_trials, study.execution.job_seconds / chunk_seconds))
-    starts = range(0, workload.n_trials, workload.chunk_trials * max(1, chunks))
+def _bundles(trials: range, work: Workload | Dataset, study: Study, planned: int) -> list[range]:
+    """Whole chunks, for about `job_seconds` each."""
+    chunk_seconds = work.chunk_trials * work.trial_seconds
+    chunks = int(min(len(trials), study.execution.job_seconds / chunk_seconds))
+    starts = range(0, len(trials), work.chunk_trials * max(1, chunks))
     if planned + len(starts) > MAX_JOBS:
         raise invalid(
             f"the experiment needs at least {planned + len(starts):,} jobs and the limit is "
-            f"{MAX_JOBS:,}; raise this, or run fewer blocks",
+            f"{MAX_JOBS:,}; raise this, or run fewer trials",
             "execution",
             "job_seconds",
         )
-    for start in starts:
-        stop = min(start + starts.step, workload.n_trials)
+    return [trials[start : start + starts.step] for start in starts]
+
+
+def _simulations(workload: Workload, study: Study, planned: int) -> Iterator[Job]:
+    """The first job also records the example trial."""
+    for bundle in _bundles(range(workload.n_trials), workload, study, planned):
+        start, stop = bundle.start, bundle.stop
         work = [{"workload": workload.frozen, "trials": [start, stop]}]
         work += [] if start else [{"workload": workload.example().frozen, "trials": [0, 1]}]
         seconds = (stop - start) * workload.trial_seconds
@@ -89,8 +98,9 @@ def _simulations(workload: Workload, study: Study, planned: int) -> Iterator[Job
         yield Job("simulate_trials", {"work": work}, seconds=seconds, threads=threads)
 
 
-def _gathering(operation: Operation, study: Study, simulations: list[Job]) -> Job:
-    plan = operation.plan
+def _simulation_tables(plan: ResolvedPlan, study: Study, planned: int) -> Job:
+    workloads = workloads_of(plan, study.execution.dtype).values()
+    simulations = [job for each in workloads for job in _simulations(each, study, planned)]
     settings = {
         "operation": plan.operation,
         "plan": to_data(plan.to_spec()),
@@ -100,3 +110,24 @@ def _gathering(operation: Operation, study: Study, simulations: list[Job]) -> Jo
         "code": code_digest(_GATHER_CODE),
     }
     return Job("gather_tables", settings, tuple({job.name: job for job in simulations}.values()))
+
+
+def _dataset_tables(plan: TrialsPlan, study: Study, planned: int) -> Job:
+    dataset, splits = Dataset.of(plan), plan.section.splits
+    generations = tuple(
+        Job(
+            "generate_trials",
+            {"dataset": dataset.frozen, "split": name, "trials": [bundle.start, bundle.stop]},
+            seconds=len(bundle) * dataset.trial_seconds,
+        )
+        for name, trials in splits.items()
+        for bundle in _bundles(trials, dataset, study, planned)
+    )
+    settings = {
+        "operation": plan.operation,
+        "id": plan.id,
+        "dataset": dataset.frozen,
+        "splits": [[name, trials.start, len(trials)] for name, trials in splits.items()],
+        "code": code_digest(_GATHER_CODE),
+    }
+    return Job("gather_tables", settings, generations)

@@ -21,8 +21,8 @@ class Progress:
         self._done = 0
         self._started = self._printed = clock()
 
-    def advance(self) -> None:
-        self._done += 1
+    def advance(self, trials: int = 1) -> None:
+        self._done += trials
         now = self._clock()
         if now - self._printed >= INTERVAL_SECONDS and self._done < self._total:
             self._printed = now

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from trialflow.operations.datasets.checking import checked_facts
+from trialflow.operations.datasets.dataset import request_data
 from trialflow.records.files import stamped
+from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.evaluation import Execution
 from trialflow.specs.faults import invalid
+from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.experiment import OVERVIEW, Description, read_config
 from trialflow.specs.files.plan import plan_text, read_request
 from trialflow.specs.plans import ResolvedPlan, resolve
@@ -14,7 +18,7 @@ from trialflow.workflow.locations import Workspace
 
 @dataclass(frozen=True)
 class Operation:
-    plan: ResolvedPlan
+    plan: ResolvedPlan | TrialsPlan
     request: str
     """The plan as it was submitted, in TOML."""
     record: str
@@ -51,13 +55,15 @@ def load_study(file: Path, root: Path | None = None, record: str | None = None) 
         operation = Operation(plan, file.read_bytes().decode(), record or stamped(plan.id))
         workspace = Workspace(root or Path("records"))
         return Study(workspace, (operation,), execution, None, plan.warnings)
-    experiment = read_config(file)
+    experiment = read_config(file, checked_facts)
     operations = tuple(
-        Operation(resolve(plan), plan_text(plan, experiment.execution.dtype), plan.id)
+        Operation(plan, to_toml(request_data(plan)), plan.id)
+        if isinstance(plan, TrialsPlan)
+        else Operation(resolve(plan), plan_text(plan, experiment.execution.dtype), plan.id)
         for plan in experiment.plans
     )
     warnings = [warning for operation in operations for warning in operation.plan.warnings]
-    warnings += (f"No operation uses condition {name}." for name in experiment.unused_conditions)
+    warnings += (f"No operation uses {name}." for name in experiment.unused)
     return Study(
         Workspace((root or Path("results")) / experiment.description.id),
         operations,

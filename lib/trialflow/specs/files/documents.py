@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,22 @@ class Document:
 
     def locate(self, place: Place) -> str:
         line = self.line(place)
-        return f"line {line}, {dotted(place)}" if line else dotted(place)
+        located = f"line {line}, {dotted(place)}" if line else dotted(place)
+        item: Any = self.data
+        name = ""
+        with suppress(LookupError, TypeError):
+            for step in place:
+                item = item[step]
+                if isinstance(step, int) and isinstance(item, dict) and "name" in item:
+                    name = f" (in {str(item['name'])[:100]!r})"
+        return located + name
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        """A table as it was typed, or an empty one if something else stands there."""
+        data = self.data
+        for key in keys:
+            data = data[key] if isinstance(data.get(key), dict) else {}
+        return data
 
 
 @contextmanager

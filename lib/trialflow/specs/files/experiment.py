@@ -3,18 +3,21 @@
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.cognitive.trials import Inspect, TrialsPlan, TrialsSection
+from trialflow.specs.cognitive.written import WrittenTask
 from trialflow.specs.evaluation import EvaluationSpec, Execution
 from trialflow.specs.faults import Faults
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
+from trialflow.specs.files.datasets import CognitiveTasks
 from trialflow.specs.files.documents import Document, reading
-from trialflow.specs.plans import OPERATIONS, Plan, Sections
+from trialflow.specs.plans import Plan, Sections
 from trialflow.specs.registry import Registry
-from trialflow.specs.schema import salvage, spec
+from trialflow.specs.schema import field_names, salvage, spec
 from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Text
 
 OVERVIEW = "report.html"
@@ -50,10 +53,21 @@ class Condition(CompositionKeys):
 
 
 @spec
+class Operation(Sections):
+    trials: TrialsSection | None = None
+
+
+KINDS = tuple(field_names(Operation))
+
+
+@spec
 class ExperimentFile(Description):
     evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
     conditions: Annotated[dict[Name, Condition], MAY_BE_BLANK] = Field(default_factory=dict)
-    operations: Annotated[dict[FolderName, Sections], MAY_BE_BLANK] = Field(default_factory=dict)
+    operations: Annotated[dict[FolderName, Operation], MAY_BE_BLANK] = Field(default_factory=dict)
+    tasks: Annotated[dict[Name, WrittenTask], MAY_BE_BLANK] = Field(default_factory=dict)
+    plugins: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
+    """Python files that define cognitive tasks."""
     execution: Annotated[Execution, MAY_BE_BLANK] = Execution()
 
 
@@ -62,58 +76,65 @@ class Experiment:
     """A checked experiment file. Its plans are sorted, so that the order of keys never matters."""
 
     description: Description
-    plans: tuple[Plan, ...]
+    plans: tuple[Plan | TrialsPlan, ...]
     execution: Execution
-    unused_conditions: tuple[str, ...]
+    unused: tuple[str, ...]
+    """What no operation names, such as `condition a`."""
 
 
-def read_config(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) -> Experiment:
+def read_config(
+    path: str | PathLike[str], inspect: Inspect, registry: Registry = DEFAULT_REGISTRY
+) -> Experiment:
     """Read and check an experiment file. `InvalidInput` lists all of its faults."""
     with reading(Path(path), "yaml") as document:
         file = salvage(ExperimentFile, document.data, document.faults, id="experiment")
         assert file is not None  # the one required key has a stand-in
         conditions = _conditions(file, document, registry)
+        plugins = [Path(path).parent / plugin for plugin in file.plugins]
+        tasks = CognitiveTasks(file.tasks, plugins, document)
         _check_folder_names(file, document.faults)
+        datasets = []
         for name, entry in file.operations.items():
-            if len(entry.given()) != 1 and not document.faults.has("operations", name):
-                message = f"should hold exactly one of {', '.join(OPERATIONS)}"
+            if len(entry.given()) + bool(entry.trials) != 1 and not document.faults.has(
+                "operations", name
+            ):
+                message = f"should hold exactly one of {', '.join(KINDS)}"
                 document.faults.add(message, "operations", name)
             for kind, section in entry.given().items():
                 conditions.check(section, "operations", name, kind)
+            if entry.trials:
+                datasets.append(tasks.plan(name, entry.trials, inspect))
     # Plans state their horizons, so that the copy in a record outlives a change of default.
     targets = {
         name: replace(target, evaluation=conditions.resolved[name].evaluation)
         for name, target in conditions.written.items()
     }
-    plans = [
+    plans: list[Plan | TrialsPlan] = [
         section.plan(name, targets)
         for name, entry in file.operations.items()
         for section in entry.given().values()
     ]
+    plans += filter(None, datasets)
+    unused = [f"condition {name}" for name in targets.keys() - conditions.used]
+    unused += (f"task {name}" for name in tasks.unused)
     return Experiment(
         Description(
             file.id, file.version, file.title, file.question, file.evidence_state, file.limitations
         ),
-        tuple(sorted(plans, key=lambda plan: (OPERATIONS.index(plan.operation), plan.id))),
+        tuple(sorted(plans, key=lambda plan: (KINDS.index(plan.operation), plan.id))),
         file.execution,
-        tuple(sorted(targets.keys() - conditions.used)),
+        tuple(sorted(unused)),
     )
-
-
-def _table(data: dict[str, Any], *keys: str) -> dict[str, Any]:
-    for key in keys:
-        data = data[key] if isinstance(data.get(key), dict) else {}
-    return data
 
 
 def _conditions(file: ExperimentFile, document: Document, registry: Registry) -> Conditions:
     faults = document.faults
-    conditions = Conditions(_table(document.data, "conditions").keys(), registry, faults)
-    shared = _table(document.data, "evaluation")
+    conditions = Conditions(document.table("conditions").keys(), registry, faults)
+    shared = document.table("evaluation")
     shared = {key: value for key, value in shared.items() if not faults.has("evaluation", key)}
     for name, condition in file.conditions.items():
         at = ("conditions", name)
-        own = _table(document.data, *at, "evaluation")
+        own = document.table(*at, "evaluation")
         evaluation = salvage(EvaluationSpec, shared | own, faults, *at, "evaluation")
         assert evaluation is not None  # it has no required key
         for key in shared.keys() - own.keys():

@@ -1,0 +1,79 @@
+"""How well a trial's target can be read from its inputs, phase by phase."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.linear_model import RidgeClassifierCV, RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+MAX_PASSES = 8
+MAX_CLASSES = 64
+METHODS = ("linear", "trees")
+
+
+def _mean(values: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Each trial's mean over some steps, or 0 where it has none."""
+    total: NDArray[np.float64] = np.einsum("btc,bt->bc", values, within, dtype=float)
+    # Rounded, or the rounding error in the mean of a constant would betray the phase's length.
+    return (total / np.maximum(within.sum(axis=1), 1)[:, None]).astype(np.float32).astype(float)
+
+
+def phase_features(inputs: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """A phase's length and mean input and, if it recurs, the mean of each of its first passes."""
+    passes = np.cumsum(np.diff(within, axis=1, prepend=False) & within, axis=1) * within
+    count = min(passes.max(), MAX_PASSES)
+    each = [_mean(inputs, passes == number) for number in range(1, count + 1)] if count > 1 else []
+    return np.hstack([within.sum(axis=1, keepdims=True), _mean(inputs, within), *each])
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a phase asks for in each trial: a class, or else its mean target."""
+
+    phase: str
+    values: NDArray[Any]
+    is_class: bool
+
+    @property
+    def chance(self) -> float:
+        """The score of the best constant guess on the held-out trials."""
+        held_out = self.values[1::2]
+        return (
+            float(np.unique(held_out, return_counts=True)[1].max() / len(held_out)) * self.is_class
+        )
+
+
+def answers(targets: NDArray[Any], phases: dict[str, NDArray[np.bool_]]) -> Iterator[Answer]:
+    """One for each phase whose target differs between trials."""
+    for name, within in phases.items():
+        mean = _mean(targets.reshape(*within.shape, -1), within)
+        if np.ptp(mean[1::2], axis=0).any():
+            steady = targets.ndim == 2 and bool(((targets == mean) | ~within).all())
+            is_class = steady and len(np.unique(mean)) <= MAX_CLASSES
+            yield Answer(name, mean[:, 0].astype(int) if is_class else mean, is_class)
+
+
+def held_out_scores(features: NDArray[Any], answer: Answer, method: str) -> NDArray[np.float64]:
+    """Fit on the even trials and score each odd one. The mean is the accuracy, or else R²."""
+    varying = np.ptp(features[::2], axis=0) > 0
+    if not varying.any() or not np.ptp(answer.values[::2], axis=0).any():
+        model = DummyClassifier() if answer.is_class else DummyRegressor()
+    elif method == "linear":
+        ridge = RidgeClassifierCV if answer.is_class else RidgeCV
+        model = make_pipeline(StandardScaler(), ridge(alphas=np.logspace(-1, 4, 6)))
+    else:
+        trees = ExtraTreesClassifier if answer.is_class else ExtraTreesRegressor
+        share = min(0.5, 20 / varying.sum())
+        model = trees(80, min_samples_leaf=2, max_features=share, random_state=0)
+    features, values = features[:, varying] if varying.any() else features, answer.values.squeeze()
+    guess = model.fit(features[::2], values[::2]).predict(features[1::2])
+    if answer.is_class:
+        return np.asarray(guess == values[1::2], float)
+    errors = ((guess - values[1::2]) ** 2).reshape(len(guess), -1).sum(axis=1)
+    return np.asarray(1 - errors / np.sum(values[1::2].var(axis=0)))

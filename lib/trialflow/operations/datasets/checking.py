@@ -1,0 +1,32 @@
+"""Check a task once. That takes JAX, so what it shows is kept in the user's cache."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from pkgutil import resolve_name
+
+from platformdirs import user_cache_path
+
+from trialflow.operations.datasets.dataset import code_version
+from trialflow.operations.digests import canonical, code_digest, digest
+from trialflow.records.files import sha256, write_atomically
+from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
+from trialflow.specs.schema import parse, to_data
+
+_INSPECTION = "trialflow.operations.datasets.inspection"
+
+
+def checked_facts(request: TaskRequest) -> TaskFacts:
+    plugins = {str(path.resolve()): sha256(path) for path in map(Path, request.plugins)}
+    key = digest([request.to_data(), plugins, code_version(), code_digest([_INSPECTION])])
+    entry = user_cache_path("trialflow") / "checks" / f"{key}.json"
+    with suppress(OSError, ValueError):
+        cached = json.loads(entry.read_bytes())
+        if all(sha256(Path(path)) == checksum for path, checksum in cached["files"].items()):
+            return parse(TaskFacts, cached["facts"])
+    facts: TaskFacts
+    facts, files = resolve_name(f"{_INSPECTION}:inspect_task")(request)
+    with suppress(OSError):  # without a cache, checking is only slower
+        checksums = {str(path): sha256(path) for path in files}
+        write_atomically(entry, canonical({"facts": to_data(facts), "files": checksums}))
+    return facts

@@ -1,0 +1,114 @@
+"""How a data set is cut into chunks, and what those cost."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.digests import code_digest, digest
+from trialflow.records.layout import LABEL
+from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest, TrialsPlan
+from trialflow.specs.schema import parse, to_data
+
+CHUNK_VALUES = 8_000_000
+MAX_CHUNK_TRIALS = 8_192
+BATCH_TRIALS = 256
+GROUP_STEPS = 8_192
+
+_CODE = (
+    "trialflow.cogtask",
+    "trialflow.operations.datasets.dataset",
+    "trialflow.operations.datasets.generation",
+    "trialflow.records.series",
+    "trialflow.specs.cognitive",
+    "trialflow.worlds.cognitive",
+)
+
+
+def code_version() -> list[str]:
+    return [code_digest(_CODE), metadata.version("jax"), metadata.version("jaxlib")]
+
+
+def _power_of_two(limit: int) -> int:
+    return 1 << max(1, limit).bit_length() - 1
+
+
+def _columns(prefix: str, features: tuple[tuple[str, int], ...]) -> list[str]:
+    return [f"{prefix}_{name}_{unit}" for name, width in features for unit in range(width)]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The trials of one task and seed, however many of them are asked for."""
+
+    request: TaskRequest
+    facts: TaskFacts
+    seed: int
+
+    @classmethod
+    def of(cls, plan: TrialsPlan) -> "Dataset":
+        return cls(plan.request, plan.facts, plan.section.seed)
+
+    @functools.cached_property
+    def frozen(self) -> dict[str, Any]:
+        task = {"request": self.request.to_data(), "facts": to_data(self.facts)}
+        return task | {"seed": self.seed, "code": code_version()}
+
+    @classmethod
+    def thaw(cls, frozen: Mapping[str, Any]) -> "Dataset":
+        return cls(
+            TaskRequest.from_data(frozen["request"]),
+            parse(TaskFacts, frozen["facts"]),
+            frozen["seed"],
+        )
+
+    def stores(self, folder: Path, split: str) -> tuple[ChunkStore, ChunkStore]:
+        """Of a split's steps, and of its rows. Where a plugin lies is no part of their names."""
+        placeless = self.frozen | {"request": self.frozen["request"] | {"plugins": []}}
+        steps, rows = (ChunkStore(folder, digest([placeless, split, n])) for n in ("steps", "rows"))
+        return steps, rows
+
+    @property
+    def chunk_trials(self) -> int:
+        """A step's bookkeeping costs about as much as four values."""
+        fitting = CHUNK_VALUES // (self.facts.values_per_trial + 4 * self.facts.steps)
+        return _power_of_two(
+            min(fitting, MAX_CHUNK_TRIALS if self.facts.compiled else BATCH_TRIALS)
+        )
+
+    @property
+    def trial_seconds(self) -> float:
+        return 4e-8 * self.facts.values_per_trial + (5e-6 if self.facts.compiled else 2e-2)
+
+    def chunks(self, trials: range) -> Iterator[range]:
+        size = self.chunk_trials
+        return (trials[start : start + size] for start in range(0, len(trials), size))
+
+    @property
+    def series(self) -> dict[str, Any]:
+        """The fields of its `SeriesLayout`."""
+        facts = self.facts
+        vector = facts.output_mode == "vector"
+        return {
+            "steps": facts.steps,
+            "inputs": _columns("input", facts.input_features),
+            "targets": _columns("target", facts.output_features) if vector else [LABEL],
+            "file_trials": self.chunk_trials,
+            "group_trials": min(self.chunk_trials, _power_of_two(GROUP_STEPS // facts.steps)),
+        }
+
+
+def request_data(plan: TrialsPlan) -> dict[str, Any]:
+    """The operation as it was asked for, for its record."""
+    written = plan.request.to_data()["written"]
+    return {
+        "format": "trialflow-request",
+        "format_version": 1,
+        "operation": plan.operation,
+        "id": plan.id,
+        "trials": to_data(plan.section),
+        "task": written,
+    }

@@ -1,0 +1,101 @@
+"""Turn a data set's chunks into its record. No more than a chunk or a column is held at once."""
+
+import json
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
+
+from trialflow.operations import benchmark
+from trialflow.operations.datasets import tables
+from trialflow.operations.datasets.dataset import Dataset
+from trialflow.operations.trials import MissingChunks, typed
+from trialflow.records import layout
+from trialflow.records.files import link_or_copy
+from trialflow.records.series import Series, SeriesLayout
+from trialflow.records.tables import write_table
+from trialflow.specs.files.documents import to_toml
+
+SAMPLE_TRIALS, SAMPLE_VALUES = 4_000, 60_000_000
+
+
+def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str, Any]:
+    """Write the results into `record`, and return what its manifest should say of them."""
+    dataset = Dataset.thaw(settings["dataset"])
+    splits = [dict(zip(("name", "first", "count"), s, strict=True)) for s in settings["splits"]]
+    rows = [*_link_series(dataset, splits, chunks, record)]
+    write_table(record, "trials", _frames(rows))
+    task = {"name": dataset.request.name, **dataset.frozen["facts"]}
+    resolution = layout.resolution("trials", settings["id"], "float32") | {
+        "task": task | {"options": dataset.frozen["request"]["options"]},
+        "operation_settings": {"seed": dataset.seed, "splits": splits, "series": dataset.series},
+    }
+    (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
+    seeds = pd.DataFrame(splits).rename(columns={"name": "split"})
+    small = _checks(dataset, record) | {
+        "seeds": seeds.assign(seed=pd.Series(dataset.seed, seeds.index, "uint64")),
+        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
+        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
+    }
+    for name, table in small.items():
+        write_table(record, name, table)
+    summary = {
+        "task": task["name"],
+        "trials": {split["name"]: split["count"] for split in splits},
+        "steps": dataset.facts.steps,
+        "warnings": dataset.facts.warnings,
+    }
+    (record / layout.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+    backends = {pq.read_schema(path).metadata[b"backend"].decode() for path in rows}
+    return {
+        "kind": "trials",
+        "source": "simulated",
+        "diagnostic": False,
+        "dtype": "float32",
+        "jax_version": metadata.version("jax"),
+        "backend": ", ".join(sorted(backends)),
+    }
+
+
+def _link_series(dataset: Dataset, splits: list[Any], chunks: Path, record: Path) -> Iterator[Path]:
+    """Put each chunk of steps into the record, and yield the chunk of rows that goes with it."""
+    (record / layout.SERIES).mkdir(parents=True)
+    for split in splits:
+        stores = dataset.stores(chunks, split["name"])
+        for trials in dataset.chunks(range(split["first"], split["first"] + split["count"])):
+            steps, rows = (store.find(trials) for store in stores)
+            if steps is None or rows is None:
+                raise MissingChunks
+            link_or_copy(steps, record / SeriesLayout.path(trials.start))
+            yield rows
+
+
+def _frames(paths: list[Path]) -> Iterator[pd.DataFrame]:
+    """With the same columns throughout: a variable that only a rare branch sets is 0 elsewhere."""
+    schemas = [pq.read_schema(path).remove_metadata() for path in paths]
+    types = pa.unify_schemas(schemas, promote_options="permissive").empty_table().to_pandas().dtypes
+    for path in paths:
+        yield pd.read_parquet(path).reindex(columns=types.index, fill_value=0).astype(types)
+
+
+def _checks(dataset: Dataset, record: Path) -> dict[str, pd.DataFrame]:
+    file = pq.ParquetFile(record / layout.table_path("trials"))
+    names = file.schema_arrow.names[2:]
+    balance = [tables.balance(name, file.read([name])[name].to_numpy()) for name in names]
+    count = max(
+        1,
+        min(
+            SAMPLE_TRIALS,
+            SAMPLE_VALUES // (dataset.facts.values_per_trial + 4 * dataset.facts.steps),
+        ),
+    )
+    sample = next(file.iter_batches(count)).to_pandas()
+    arrays = Series(record).read(sample["trial"].to_numpy(), with_phases=True)
+    with threadpool_limits(1):
+        readout = tables.readout_tables(arrays, sample[names[1:]])
+    return {"balance": pd.concat(balance, ignore_index=True), **readout}

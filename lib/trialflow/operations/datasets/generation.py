@@ -1,0 +1,121 @@
+"""Draw the chunks of a data set."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trialflow.cogtask import Task
+from trialflow.cogtask.batching import Parts
+from trialflow.cogtask.timeline import phase_codes
+from trialflow.cogtask.units import Quantity, ms
+from trialflow.operations.datasets.dataset import BATCH_TRIALS, Dataset
+from trialflow.records.files import sha256
+from trialflow.records.series import SeriesLayout
+from trialflow.records.tables import parquet_bytes
+from trialflow.specs.faults import invalid
+from trialflow.worlds.cognitive.building import build_task
+from trialflow.worlds.cognitive.plugins import Plugin, explain
+
+MAX_VECTOR = 64
+"""A variable with more values than this, such as a whole stimulus, gets no columns."""
+
+_OWN_COLUMNS = ("split", "trial", "length", "final_label")
+
+
+def sources_of(plugin: Plugin | None) -> dict[str, str]:
+    files = plugin.files if plugin else []
+    return {str(file.relative_to(files[0].parent)): sha256(file) or "" for file in files}
+
+
+def draw(task: Task, trials: range) -> tuple[list[NDArray[Any]], list[str], dict[str, Any]]:
+    """The inputs, targets, mask and phase codes; the phases' names; and the variables' columns."""
+    batch = task.draw(len(trials), trials.start, Parts(False, True, task.get_trial_columns, True))
+    inputs, targets, mask = map(np.asarray, batch[:3])
+    codes, names = phase_codes(batch.leaves, *mask.shape)
+    for what, values in (("an input", inputs), ("a target", targets)):
+        if not np.isfinite(values).all():
+            trial, step = np.argwhere(~np.isfinite(values))[0, :2]
+            phase = names[codes[trial, step]]
+            raise ValueError(
+                f"trial {trials[trial]}, phase {phase!r}: {what} is not a finite number"
+            )
+    return [inputs, targets, mask, codes], names, _columns(batch.meta)
+
+
+def _columns(variables: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+    """A column for each number of a variable, with durations in milliseconds."""
+    columns = {}
+    for key, value in sorted(variables.items()):
+        parts = jax.tree.leaves(value, is_leaf=lambda part: isinstance(part, Quantity))
+        arrays = [np.asarray(_plain(part)) for part in parts]
+        if key == "trial_index" or not 0 < sum(array[0].size for array in arrays) <= MAX_VECTOR:
+            continue
+        flat = [column for array in arrays for column in array.reshape(len(array), -1).T]
+        is_scalar = len(arrays) == 1 and arrays[0].ndim == 1
+        for position, column in enumerate(flat):
+            name = key if is_scalar else f"{key}_{position}"
+            while name in _OWN_COLUMNS or name in columns:
+                name = f"variable_{name}"
+            columns[name] = column
+    return columns
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, Quantity):
+        return value
+    return value.to_decimal(ms) if value.unit.power == 1 else value.mantissa
+
+
+def generate(
+    dataset: Dataset,
+    split: str,
+    chunks: Iterable[range],
+    folder: Path,
+    on_trials: Callable[[int], None],
+) -> None:
+    task, plugin = build_task(dataset.request, dataset.seed)
+    if sources_of(plugin) != dataset.facts.sources:
+        raise invalid("a plugin has changed since this job was planned; run the command again")
+    steps_store, rows_store = dataset.stores(folder, split)
+    for trials in chunks:
+        try:
+            with warnings.catch_warnings(
+                action="ignore", category=UserWarning
+            ):  # `check` gave them
+                arrays, names, variables = _draw_chunk(task, dataset, trials)
+        except Exception as error:
+            plugins = [*map(Path, dataset.request.plugins)]
+            raise invalid(f"task {dataset.request.name}: {explain(error, plugins)}") from None
+        steps_store.write(
+            trials, SeriesLayout(**dataset.series).encode(split, trials, arrays, names)
+        )
+        lengths = arrays[2].sum(axis=1)
+        own = {
+            "split": pd.Series(split, range(len(trials)), "str"),
+            "trial": trials,
+            "length": lengths,
+        }
+        if arrays[1].ndim == 2:
+            own["final_label"] = arrays[1][np.arange(len(trials)), lengths - 1]
+        rows = pd.concat([pd.DataFrame(own), variables], axis=1)
+        rows_store.write(trials, parquet_bytes(rows, backend=jax.default_backend()))
+        on_trials(len(trials))
+
+
+def _draw_chunk(task: Task, dataset: Dataset, trials: range) -> tuple[Any, list[str], pd.DataFrame]:
+    """Rounding can depend on a batch's shape, so every batch is whole and is then cut short."""
+    size = min(BATCH_TRIALS, dataset.chunk_trials) if dataset.facts.compiled else len(trials)
+    parts, frames, names = [], [], {"": 0}
+    for start in range(trials.start, trials.stop, size):
+        arrays, phases, variables = draw(task, range(start, start + size))
+        codes = np.array([names.setdefault(name, len(names)) for name in phases], np.int32)
+        parts.append([*arrays[:3], codes[arrays[3]]])
+        frames.append(pd.DataFrame(variables, range(size)))
+    joined = tuple(np.concatenate(part)[: len(trials)] for part in zip(*parts, strict=True))
+    return joined, [*names], pd.concat(frames, ignore_index=True).head(len(trials))

@@ -1,0 +1,98 @@
+"""The tables that show whether a data set is sound: its balance, and what can be read from it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trialflow.analysis import readout
+from trialflow.analysis.statistics import t_interval, wilson_interval
+from trialflow.operations.trials import typed
+
+MAX_LEVELS = 12
+BINS = 20
+MAX_PHASES, MAX_ANSWERS = 12, 3
+MIN_READOUT_TRIALS = 100
+
+_SCORE = {"n": "int64", **dict.fromkeys(("score", "ci_lower", "ci_upper"), "float64")}
+_BALANCE = {"variable": "str", "low": "float64", "high": "float64", "trials": "int64"}
+_READOUT = {
+    "answer": "str",
+    "phase": "str",
+    "method": "str",
+    "measure": "str",
+    **_SCORE,
+    "chance": "float64",
+}
+_BY_VARIABLE = {"answer": "str", "variable": "str", "value": "float64", **_SCORE}
+
+
+def _decimal(value: Any) -> float:
+    """6.4 rather than the 6.400000095 that its float32 widens to."""
+    return float(str(value + 0 if isinstance(value, np.bool_) else value))
+
+
+def balance(name: str, values: NDArray[Any]) -> pd.DataFrame:
+    """The trials at each value of a variable or, if it has many, in each of some bins."""
+    levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if len(levels) <= (2 * BINS if values.dtype.kind in "iu" else MAX_LEVELS):
+        lows = highs = [*map(_decimal, levels)]
+    else:
+        edges = np.linspace(float(levels[0]), float(levels[-1]), BINS + 1)
+        if values.dtype.kind in "iu":  # equally many whole numbers in each bin
+            width = -(-(int(levels[-1]) - int(levels[0]) + 1) // BINS)
+            edges = np.arange(int(levels[0]), int(levels[-1]) + width + 1, width)
+        counts = np.histogram(levels, edges, weights=counts)[0]
+        lows, highs = edges[:-1].tolist(), edges[1:].tolist()
+    return pd.DataFrame({"variable": name, "low": lows, "high": highs, "trials": counts}).astype(
+        _BALANCE
+    )
+
+
+def _estimate(scores: NDArray[Any], answer: readout.Answer) -> dict[str, Any]:
+    e = (wilson_interval if answer.is_class else t_interval)(scores)
+    upper = min(e.upper, 1.0) if e.n > 1 else e.upper
+    return {
+        "answer": answer.phase,
+        "n": e.n,
+        "score": e.mean,
+        "ci_lower": e.lower,
+        "ci_upper": upper,
+    }
+
+
+def readout_tables(arrays: list[NDArray[Any]], variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """`arrays` are the inputs, targets, mask and phase names of the trials in `variables`."""
+    inputs, targets, mask, names = arrays
+    codes, found = pd.factorize(names.ravel())
+    within = {name: codes.reshape(mask.shape) == code for code, name in enumerate(found) if name}
+    phases = dict(sorted(within.items(), key=lambda item: item[1].nonzero()[1].mean()))
+    features = {name: readout.phase_features(inputs, steps) for name, steps in phases.items()}
+    rows, by_variable = [], []
+    enough = len(inputs) >= MIN_READOUT_TRIALS
+    for answer in [*readout.answers(targets, phases)][-MAX_ANSWERS:] if enough else ():
+        sources = [*[*features.items()][:MAX_PHASES], (None, np.hstack([*features.values()]))]
+        kind = {"measure": "accuracy" if answer.is_class else "r2", "chance": answer.chance}
+        for phase, own in sources:
+            scores = {m: readout.held_out_scores(own, answer, m) for m in readout.METHODS}
+            rows += [
+                _estimate(s, answer) | kind | {"phase": phase, "method": m}
+                for m, s in scores.items()
+            ]
+        by_variable += _by_variable(max(scores.values(), key=np.mean), answer, variables.iloc[1::2])
+    return {
+        "readout": typed(rows, _READOUT),
+        "readout_by_variable": typed(by_variable, _BY_VARIABLE),
+    }
+
+
+def _by_variable(
+    scores: NDArray[Any], answer: readout.Answer, variables: pd.DataFrame
+) -> Iterator[dict[str, Any]]:
+    for name, column in variables.items():
+        if 1 < len(levels := np.unique(column)) <= MAX_LEVELS:
+            for level in levels:
+                place = {"variable": name, "value": _decimal(level)}
+                yield _estimate(scores[column == level], answer) | place

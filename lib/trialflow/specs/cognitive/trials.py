@@ -1,0 +1,138 @@
+"""The `trials` operation: a stored data set of one cognitive task."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.cognitive.durations import TimeStep
+from trialflow.specs.cognitive.written import WrittenTask
+from trialflow.specs.evaluation import MAX_TRIALS
+from trialflow.specs.faults import Faults
+from trialflow.specs.schema import parse, spec, to_data
+from trialflow.specs.values import NO_OPTIONS, Count, Name, Options, Seed, thaw
+
+MAX_BYTES = 100_000_000_000
+MAX_SPLITS = 20
+USUAL_SPLITS = ("train", "test", "validation")
+
+
+def _as_splits(value: object) -> object:
+    return {"train": value} if isinstance(value, int | float) else value
+
+
+@spec
+class TrialsSection:
+    task: Name
+    """A task of this file, of a plugin, or of the library."""
+    count: Annotated[dict[Name, Count], BeforeValidator(_as_splits)] = Field(
+        default_factory=lambda: {"train": 1_000}
+    )
+    """The trials of each split. One number is all `train`."""
+    options: Options = NO_OPTIONS
+    dt: TimeStep | None = None
+    """By default 1 ms, unless a plugin's task has its own."""
+    seed: Seed = 0
+
+    @property
+    def splits(self) -> dict[str, range]:
+        """Each split's trial numbers. They are far apart, so that growing one moves no other."""
+        order = [*USUAL_SPLITS, *sorted(self.count.keys() - set(USUAL_SPLITS))]
+        firsts = {name: MAX_TRIALS * rank for rank, name in enumerate(order) if name in self.count}
+        return {name: range(first, first + self.count[name]) for name, first in firsts.items()}
+
+
+@dataclass(frozen=True)
+class TaskRequest:
+    """All that it takes to build a task."""
+
+    name: str
+    written: WrittenTask | None
+    plugins: tuple[str, ...]
+    """The paths of the files in which to look for it."""
+    options: Mapping[str, Any]
+    dt_ms: float | None
+
+    def to_data(self) -> dict[str, Any]:
+        written = self.written and to_data(self.written)
+        for side in ("inputs", "outputs") if written else ():
+            written[side] = [[*pair] for pair in written[side].items()]  # their order matters
+        return vars(self) | {
+            "written": written,
+            "plugins": [*self.plugins],
+            "options": thaw(self.options),
+        }
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "TaskRequest":
+        if written := data["written"]:
+            sides = {side: dict(written[side]) for side in ("inputs", "outputs")}
+            written = parse(WrittenTask, written | sides)
+        return cls(**{**data, "written": written, "plugins": tuple(data["plugins"])})
+
+
+@spec
+class TaskFacts:
+    """What building a task and drawing from it has shown."""
+
+    origin: str
+    """`library`, `file`, or a plugin's file name."""
+    description: str
+    settings: dict[str, str]
+    dt_ms: float
+    steps: int
+    variable_length: bool
+    output_mode: str
+    input_features: tuple[tuple[str, int], ...]
+    output_features: tuple[tuple[str, int], ...]
+    compiled: bool
+    """False if its code needs concrete values, so that trials are made one at a time."""
+    sources: dict[str, str]
+    """The checksum of its plugin, and of each file beside that which it imports."""
+    warnings: tuple[str, ...]
+
+    @property
+    def values_per_trial(self) -> int:
+        targets = self.output_features if self.output_mode == "vector" else [("label", 1)]
+        return self.steps * sum(width for _, width in (*self.input_features, *targets))
+
+
+Inspect = Callable[[TaskRequest], TaskFacts]
+"""It raises `InvalidInput` with places that count from the `trials` section."""
+
+
+@dataclass(frozen=True)
+class TrialsPlan:
+    operation: ClassVar[str] = "trials"
+
+    id: str
+    section: TrialsSection
+    request: TaskRequest
+    facts: TaskFacts
+
+    @property
+    def n_trials(self) -> int:
+        return sum(self.section.count.values())
+
+    @property
+    def n_bytes(self) -> int:
+        """Of its inputs and targets, before compression."""
+        return 4 * self.n_trials * self.facts.values_per_trial
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.facts.warnings
+
+    def check_size(self, faults: Faults) -> None:
+        if self.n_bytes > MAX_BYTES:
+            size = f"{self.n_bytes / 1e9:,.0f} GB ({self.n_trials:,} trials of {self.facts.steps:,} steps)"
+            remedy = "use fewer trials or a longer dt"
+            faults.add(f"gives {size} and the limit is {MAX_BYTES / 1e9:g} GB; {remedy}", "count")
+
+
+def check_counts(section: TrialsSection, faults: Faults) -> None:
+    if not 1 <= len(section.count) <= MAX_SPLITS:
+        faults.add(f"should name from 1 to {MAX_SPLITS} splits, such as {{train: 2000}}", "count")
+    if (total := sum(section.count.values())) > MAX_TRIALS:
+        faults.add(f"gives {total:,} trials and the limit is {MAX_TRIALS:,}; use fewer", "count")

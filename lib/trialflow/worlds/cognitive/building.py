@@ -1,0 +1,102 @@
+"""From a request to a task."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from trialflow import cogtask
+from trialflow.cogtask import Task, library
+from trialflow.cogtask.library.base import OptionError
+from trialflow.specs.cognitive.durations import Span, written_ms
+from trialflow.specs.cognitive.trials import TaskRequest
+from trialflow.specs.faults import Faults, invalid, unknown
+from trialflow.specs.schema import parse
+from trialflow.worlds.cognitive.plugins import Plugin, explain, load_plugin
+from trialflow.worlds.cognitive.written import build_written
+
+
+def build_task(request: TaskRequest, seed: int) -> tuple[Task, Plugin | None]:
+    """Faults have places that count from the `trials` section, or else start with `plugins`."""
+    plugin = None
+    if request.written:
+        task = build_written(request.name, request.written)
+    else:
+        found, plugin = _find(request)
+        task = _configured(found, request.options)
+    with cogtask.environ.context(dt=plugin.dt if plugin else 1):
+        task.dt, task.seed = request.dt_ms or task.dt, seed
+    return task, plugin
+
+
+def _find(request: TaskRequest) -> tuple[Any, Plugin | None]:
+    known: dict[str, Any] = {name: (getattr(library, name), None) for name in library.__all__}
+    for position, path in enumerate(map(Path, request.plugins)):
+        try:
+            plugin = load_plugin(path)
+        except (Exception, SystemExit) as error:
+            raise invalid(f"cannot be run: {explain(error, [path])}", "plugins", position) from None
+        other = known.get(request.name, (None, None))[1]
+        if other and request.name in plugin.tasks:
+            raise invalid(f"both {other.path.name} and {path.name} define it; rename one", "task")
+        known |= {name: (task, plugin) for name, task in plugin.tasks.items()}
+    if request.name not in known:
+        raise invalid(unknown("task", request.name, known), "task")
+    return known[request.name]  # type: ignore[no-any-return]
+
+
+def _configured(found: Any, options: Mapping[str, Any]) -> Task:
+    faults, values = Faults(), {}
+    names = _option_names(found)
+    for name, value in options.items():
+        if name in ("seed", "dt"):
+            faults.add("belongs beside `options`, not in it; move it", "options", name)
+        elif name not in names:
+            faults.add(unknown("option", name, names), "options", name)
+        else:
+            with faults.under("options", name):
+                values[name] = _with_units(value)
+    try:
+        task: Task = copy.copy(found) if isinstance(found, Task) else found(**values)
+        for name in values if isinstance(found, Task) else ():
+            setattr(task, name, values[name])
+    except OptionError as error:
+        for name, problem in error.problems.items():
+            faults.add(problem.removeprefix(f"{name} "), "options", name)
+    except Exception:
+        faults.raise_if_any()  # an option that was left out is the likely cause
+        raise
+    faults.raise_if_any()
+    return task
+
+
+def _option_names(found: Any) -> set[str]:
+    """A `Task` takes any keyword, so a misspelt one is caught here, by what the class declares."""
+    kind = type(found) if isinstance(found, Task) else found
+    names = {"output_mode", "num_classes", *getattr(kind, "options", ())}
+    for owner in (
+        c for c in kind.__mro__ if not c.__module__.startswith(("trialflow.", "builtins"))
+    ):
+        names |= {name for name, value in vars(owner).items() if not inspect.isroutine(value)}
+        names |= inspect.get_annotations(owner).keys()
+        if "__init__" in vars(owner):
+            parameters = [*inspect.signature(owner.__init__).parameters.values()][1:]
+            names |= {p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    return {name for name in names if not name.startswith("_")} - {"seed", "dt"}
+
+
+def _with_units(value: Any) -> Any:
+    if (milliseconds := written_ms(value)) is not None:
+        return milliseconds * cogtask.units.ms
+    if isinstance(value, list | tuple):
+        return tuple(map(_with_units, value))
+    if isinstance(value, Mapping) and value.keys() & {"trunc_exp", "min", "max"}:
+        span = parse(Span, dict(value))
+        if span.max is None or span.variable or (span.min or 0) > span.max:
+            raise invalid(
+                "should be {min: …, max: …}, from short to long, with or without trunc_exp"
+            )
+        bounds = span.min or 0, span.max
+        return cogtask.TruncExp(span.trunc_exp, *bounds) if span.trunc_exp else bounds
+    return value
