@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.projects import CHECKOUT, run
+from trialflow import cogtask
 from trialflow.workflow.study import load_study
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -49,3 +50,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
+
+
+def test_the_gallery_has_each_tasks_sizes():
+    gallery = (CHECKOUT / "docs/library.md").read_text()
+    rows = re.findall(r"^\| `(\w+)`[^|]*\|[^|]*\| (≤ )?(\d+) \| (\d+) \| (\d+) \|$", gallery, re.M)
+    assert sorted(row[0] for row in rows) == cogtask.library.__all__
+    for name, varies, *sizes in rows:
+        task = getattr(cogtask, name)()
+        assert [task.max_trial_duration(), task.num_inputs, task.num_outputs] == [*map(int, sizes)]
+        assert task.is_variable_length == bool(varies)

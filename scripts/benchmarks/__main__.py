@@ -3,13 +3,14 @@
 import argparse
 import sys
 
-from benchmarks import simulation, trials
+from benchmarks import dataset, simulation, trials
 
 MEASUREMENTS = {
     "speed": simulation.speed,
     "cores": simulation.cores,
     "memory": simulation.memory,
     "trials": trials.speed,
+    "dataset": dataset.million,
 }
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ def isolated(measure: Callable[..., T], *arguments: object, one_core: bool = Fal
             os.sched_setaffinity(0, allowed)
 
 
-def peak_gigabytes() -> float:
-    """The largest resident size that this process has had."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def peak_gigabytes(who: int = resource.RUSAGE_SELF) -> float:
+    """The largest resident size that this process, or any one of its descendants, has had."""
+    peak = resource.getrusage(who).ru_maxrss
     return peak / 1e9 if sys.platform == "darwin" else peak * 1024 / 1e9
 
 

@@ -63,3 +63,4 @@ def test_every_public_name_exists_and_is_documented():
     for name in trialflow.__all__:
         assert getattr(trialflow, name)
         assert name in manual
+    assert [name for name in cogtask.__all__ if name not in manual] == []

@@ -1,6 +1,7 @@
 import inspect
 import pickle
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -257,3 +258,22 @@ def test_options_by_position_by_subclass_and_by_assignment():
     assert 0 not in task.batch_sample(20)[1][-1]
     with pytest.raises(TypeError, match="did you mean"):
         task.go_porb = 1
+
+
+def test_a_subclass_is_free_to_use_plain_names_and_to_draw_from_tables():
+    class Mine(ct.PerceptualDecisionMaking):
+        def __init__(self, level):
+            self.targets = self.epoch = self.response = self.options = level
+            super().__init__(seed=jnp.int32(0), dt=100, noise_sigma=jnp.float32(0) * u.ms**0.5)
+
+        def trial_init(self, ctx):
+            super().trial_init(ctx)
+            ctx["coherence"] = self.coherences[ctx.rng.choice([self.targets])]
+
+    assert Mine(4).batch_sample(3)[0][5, :, 1:].max() == pytest.approx(0.5 + 0.512 / 2)
+    assert list(inspect.signature(Mine).parameters) == ["level"]
+
+
+def test_ready_set_go_refuses_a_step_at_which_go_could_be_missed():
+    with pytest.raises(ValueError, match="would end before go"):
+        ct.ReadySetGo(t_response_max=800, dt=30, seed=0).sample(0)

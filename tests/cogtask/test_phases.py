@@ -222,3 +222,41 @@ def test_random_trees(first, second):
         assert X[row, mask[row], 0].tolist() == [value for value, _ in expected]
         assert Y[row, mask[row]].tolist() == [label or 0 for _, label in expected]
         assert X[row, mask[row], 1:].all()
+
+
+def sometimes(then):
+    return small(
+        If(lambda ctx: ctx.rng.bernoulli(0.5), Cue(10, on_exit=lambda c: c.update(g=2))) >> then
+    )
+
+
+def test_a_variable_that_one_branch_sets_is_absent_in_the_other():
+    X, *_ = assert_batch_equals_single(sometimes(level(ct.ctx_value("g", default=1))), 8)
+    assert {tuple(trial) for trial in X[..., 0].tolist()} == {(0, 2), (1, 0)}
+    with pytest.raises(KeyError, match="no variable 'g'"):
+        sometimes(level(ct.scalar("g"))).batch_sample(8)
+    with pytest.warns(ct.SlowSampling):
+        assert_batch_equals_single(sometimes(level(lambda ctx, _: "g" in ctx)), 8)
+
+
+class Adding(ct.Phase):
+    def encode_inputs(self, ctx):
+        ctx.inputs = ctx.inputs.at[ctx.phase_slice(), 0].add(1).at[ctx.phase_slice(), 1].set(0)
+
+    def encode_outputs(self, ctx):
+        ctx.outputs = ctx.outputs.at[ctx.phase_start :].set(self.label)
+
+
+@pytest.mark.parametrize("last", [10, (10, 19)])
+def test_a_custom_phase_keeps_the_rules_of_sequence_and_parallel(last):
+    def adding(label):
+        phase = Adding(10)
+        phase.label = label
+        return phase
+
+    shown = Cue(10, {"a": 5, "b": 5}, {"label": 2})
+    X, Y = small(
+        (shown | adding(1)) >> (adding(0) | shown) >> adding(1) >> Cue(last, {}, {"label": 2})
+    )[0]
+    assert X[0].tolist() == [6, 0, 5]
+    assert Y.tolist() == [2, 0, 1, 2]

@@ -150,3 +150,31 @@ def test_plot_shows_the_trials_and_their_phases():
     np.testing.assert_allclose(heat_map.images[0].get_array(), task[5][0].T, atol=1e-6)
     names = [text.get_text() for text in heat_map.texts]
     assert names == ["fixation", "context", "modality1+modality2", "response"]
+
+
+def test_a_generator_of_the_users_own_is_noticed_too():
+    generator = np.random.default_rng(0)
+    task = small(Cue(10, {"a": ct.scalar("x")}), lambda ctx: ctx.update(x=generator.integers(2)))
+    with pytest.warns(ct.SlowSampling, match="elsewhere than ctx.rng"):
+        assert len(np.unique(task.batch_sample(12)[0][0, :, 0])) == 2
+
+
+def test_an_unseeded_task_is_never_frozen_into_a_compiled_function():
+    with pytest.raises(ValueError, match="the same trials every time"):
+        jax.jit(lambda: Mine().batch_sample(2))()
+
+
+def test_a_subclass_may_give_any_setting_a_default():
+    class Preset(Mine):
+        num_classes, dt, seed = 5, 5 * u.ms, jnp.int32(3)
+
+    assert (Preset().num_classes, Preset(num_classes=4).num_classes) == (5, 4)
+    np.testing.assert_array_equal(Preset().sample(1)[0], Mine(seed=3, dt=5).sample(1)[0])
+
+
+@pytest.mark.parametrize("method", ["sample_trial", "batch_sample"])
+def test_trials_can_be_differentiated(method):
+    def total(gain):
+        return getattr(small(Cue(20, {"b": lambda *_: gain}, noise={"b": 1})), method)(1)[0].sum()
+
+    assert jax.grad(total)(1.0) == 4

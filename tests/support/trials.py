@@ -17,7 +17,7 @@ def small(phases, init=None, **keywords):
 
 def drawn(task, size, start=0):
     """Inputs, targets, mask, all variables and each phase's bounds, with trials first."""
-    batch = task.draw(size, start, Parts(False, True, dict, True))
+    batch = task.draw_batch(size, start, Parts(False, True, dict, True))
     series = map(np.asarray, batch[:3])
     return *series, *({k: np.asarray(v) for k, v in part.items()} for part in batch[3:])
 

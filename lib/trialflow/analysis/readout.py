@@ -27,7 +27,7 @@ def _mean(values: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64
 def phase_features(inputs: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64]:
     """A phase's length and mean input and, if it recurs, the mean of each of its first passes."""
     passes = np.cumsum(np.diff(within, axis=1, prepend=False) & within, axis=1) * within
-    count = min(passes.max(), MAX_PASSES)
+    count = min(int(passes.max()), MAX_PASSES)
     each = [_mean(inputs, passes == number) for number in range(1, count + 1)] if count > 1 else []
     return np.hstack([within.sum(axis=1, keepdims=True), _mean(inputs, within), *each])
 

@@ -83,7 +83,7 @@ def _cognitive_description(name: str, task: Any) -> Iterator[str]:
         yield f"{side}: {', '.join(f'{feature.name} ({feature.num})' for feature in features)}"
     yield f"output_mode: {' | '.join(task.output_modes)}"
     yield "\noptions, with their defaults:"
-    yield from (f"  {option}: {getattr(task, option)}" for option in task.options)
+    yield from (f"  {option}: {getattr(task, option)}" for option in task.option_checks)
 
 
 def _contract(entry: Part | CompositionSpec) -> dict[str, Any]:

@@ -12,11 +12,15 @@ from jax import Array
 
 from trialflow.cogtask import samplers, threefry
 from trialflow.cogtask.context import Context
+from trialflow.cogtask.names import UnknownKey
 from trialflow.cogtask.random import stream_state
 from trialflow.cogtask.steps import is_traced
 
 MakeTrial = Callable[[Any, Any], Context]
 """From a trial's index and key to its finished context."""
+
+CONSTANCY_TRIES = 16
+"""A coin from a generator of the user's own would pass for a constant once in 2^16 times."""
 
 
 class Parts(NamedTuple):
@@ -78,8 +82,9 @@ def _parts_of(ctx: Context, parts: Parts) -> Batch:
 class Batcher:
     """The batches of one task at one time step."""
 
-    def __init__(self, name: str, make_trial: MakeTrial) -> None:
-        self._name, self._make_trial = name, make_trial
+    def __init__(self, name: str, begin: MakeTrial, make_trial: MakeTrial) -> None:
+        """`begin` only draws a trial's variables."""
+        self._name, self._begin, self._make_trial = name, begin, make_trial
         self._compiled = jax.jit(self._batch, static_argnums=(2, 3))
         self.obstacle: Exception | None = None
         """Why the task cannot be traced, once that has been found."""
@@ -92,13 +97,25 @@ class Batcher:
         def one(index: Array) -> tuple[Batch, Any]:
             before = _outside_state()
             ctx = self.single(root, index)
-            if _outside_state() != before:
+            if _outside_state() != before or not self._repeats(root, index):
                 raise _OutsideRandomness
             return _parts_of(ctx, parts), None if ctx.sound is True else ctx.sound
 
         axis = int(parts.time_first)
         trials = jax.vmap(one, out_axes=(Batch(axis, axis, axis, 0, 0), 0))  # type: ignore[arg-type]
         return trials(first + jnp.arange(size, dtype=first.dtype))
+
+    def _repeats(self, key: Array, index: Array) -> bool:
+        """Whether the variables that a compiled batch would hold constant really are so."""
+
+        def constants() -> list[Any]:
+            state = self._begin(index, key).state
+            del state["output_mode"]
+            plain = (str, int, float, np.generic, np.ndarray)
+            return [np.asarray(x).tobytes() for x in jax.tree.leaves(state) if isinstance(x, plain)]
+
+        first = constants()
+        return not first or all(constants() == first for _ in range(CONSTANCY_TRIES))
 
     def single(self, root: Any, index: Any, key: Any = None) -> Context:
         """One trial. Its key is that of `jax.random.fold_in(root, index)`, unless it is given."""
@@ -114,6 +131,8 @@ class Batcher:
             start = np.int32(first) if first + size <= 2**31 else np.uint32(first)
             try:
                 batch, sound = self._compiled(root, start, size, parts)
+            except UnknownKey:
+                raise
             except Exception as error:
                 obstacle = error
             else:

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from trialflow.cogtask.painting import Layer, paint, paint_noisy
 from trialflow.cogtask.steps import Steps
@@ -39,6 +39,7 @@ class Sheet:
         self.shape, self.dtype, self._first_wins = shape, dtype, first_wins
         self.strokes: list[Stroke] = []
         self.painted: Array | None = None
+        self.was_assigned = False
         self.claimed: Any = np.zeros((1,) * len(shape), bool) if first_wins else None
         """Where `painted` holds a stroke that later ones must leave alone."""
 
@@ -73,15 +74,18 @@ class Sheet:
         if self._first_wins and in_parallel:
             new = jnp.where(self.claimed, old, new)
         self.painted = new if active is True else jnp.where(active, new, old)
-        if self._first_wins:
-            self.claimed = self.claimed | (self.painted != old)
+        self.was_assigned = True
+
+    def claim(self, start: int, stop: int) -> None:
+        steps = np.arange(self.shape[0]).reshape(-1, *[1] * (len(self.shape) - 1))
+        self.claimed = self.claimed | (steps >= start) & (steps < stop)
 
     def absorb(self, window: "Sheet", start: Steps, stop: Steps, layer: int) -> None:
         """Take over what a phase has written on a sheet of its own, from `start` up to `stop`."""
         strokes = window.strokes
         if window.painted is not None or len(strokes) > 1:
             values = window.paint()
-            strokes = [Stroke(0, 0, values, values != 0, 0)]
+            strokes = [Stroke(0, 0, values, np.ones(values.shape, bool), 0)]
         self.strokes += [replace(s, start=start, stop=stop, layer=layer) for s in strokes]
 
 
@@ -90,6 +94,8 @@ class Canvas:
 
     def __init__(self, noise_key: Callable[[], Array]) -> None:
         self._noise_key = noise_key
+        self._backdrop: Callable[[], Array] | None = None
+        """For a window: what parallel phases have put there, worked out only if it is read."""
         self.inputs = self.spread = self.targets = Sheet((0,), np.float32)
 
     def allocate(self, inputs: tuple[int, ...] | None, targets: tuple[int, ...] | None) -> None:
@@ -101,6 +107,8 @@ class Canvas:
 
     def paint_inputs(self) -> Array:
         sheet, spread, total = self.inputs, self.spread, self.inputs.shape[0]
+        if self._backdrop and sheet.painted is None:
+            sheet.painted = self._backdrop()
         bounds = [b for s in spread.strokes if np.any(s.values) for b in (s.start, s.stop)]
         if bounds:
             known = [bound for bound in bounds if isinstance(bound, int)]
@@ -110,8 +118,15 @@ class Canvas:
         spread.strokes = []
         return sheet.paint()
 
-    def window(self, steps: int, noise_key: Callable[[], Array]) -> "Canvas":
+    def window(self, steps: int, noise_key: Callable[[], Array], over: Steps | None) -> "Canvas":
+        """A canvas for one phase: blank, or showing the inputs from step `over` on."""
+
+        def backdrop() -> Array:
+            padded = jnp.pad(self.paint_inputs(), ((0, steps), (0, 0)))
+            return lax.dynamic_slice_in_dim(padded, jnp.int32(over), steps)
+
         window = Canvas(noise_key)
+        window._backdrop = None if over is None else backdrop
         window.allocate((steps, *self.inputs.shape[1:]), (steps, *self.targets.shape[1:]))
         return window
 

@@ -55,7 +55,7 @@ class If(Compound):
     def children(self) -> tuple[Phase, ...]:
         return (self.then,) if self.else_ is None else (self.then, self.else_)
 
-    def run_children(self, ctx: Context) -> None:
+    def execute(self, ctx: Context) -> None:
         _branch(ctx, [(_truth(self.condition(ctx), ctx), self.then), (True, self.else_)])
 
 
@@ -77,7 +77,7 @@ class Switch(Compound):
     def children(self) -> tuple[Phase, ...]:
         return (*self.cases.values(), *([] if self.default is None else [self.default]))
 
-    def run_children(self, ctx: Context) -> None:
+    def execute(self, ctx: Context) -> None:
         chosen = ctx["switch_key"] = self.selector(ctx)
         cases = [(_matches(chosen, key, ctx), phase) for key, phase in self.cases.items()]
         _branch(ctx, [*cases, (True, self.default)])
@@ -116,7 +116,7 @@ class While(Compound):
     def get_duration(self, ctx: Context) -> int:
         return self.max_iterations * self.body.max_steps(ctx)
 
-    def run_children(self, ctx: Context) -> None:
+    def execute(self, ctx: Context) -> None:
         key = ctx.rng.split_key()
         going: Any = True
         passes: Any = 0

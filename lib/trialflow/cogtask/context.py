@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -17,11 +16,10 @@ from trialflow.cogtask.names import UnknownKey, advice
 from trialflow.cogtask.random import Generator
 from trialflow.cogtask.steps import Steps, is_traced, longer, settled
 from trialflow.cogtask.units import Quantity
+from trialflow.cogtask.variables import Variables, selected
 
 Interval = tuple[str, Steps, Steps]
 """A phase's name, its first step, and the step after its last."""
-
-_NUMBERS: Any = (Array, np.ndarray, np.generic, int, float)
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Context:
 
     def clear(self) -> None:
         """Forget the variables and the history, and go back to step 0."""
-        self._state: dict[str, Any] = {}
+        self._variables = Variables()
         self.phase_history: list[Interval] = []
         self.leaves: list[Interval] = []
         """The history without its compound phases."""
@@ -65,29 +63,36 @@ class Context:
         """Under tracing, whether this trial has met every `require`."""
 
     def __getitem__(self, key: str) -> Any:
-        if key not in self._state:
-            problem = f"the trial has no variable {key!r}{advice(key, self._state)}"
-            raise UnknownKey(self.located(problem))
-        return self._state[key]
+        values = self._variables.values
+        if key not in values:
+            raise UnknownKey(
+                self.located(f"the trial has no variable {key!r}{advice(key, values)}")
+            )
+        if key in self._variables.partial:
+            self.require(self._variables.partial[key], lambda: f"the trial has no variable {key!r}")
+        return values[key]
 
     def __setitem__(self, key: str, value: Any) -> None:
-        self._state[key] = value
+        self._variables.values[key] = value
+        self._variables.partial.pop(key, None)
 
     def __delitem__(self, key: str) -> None:
-        del self._state[key]
+        del self._variables.values[key]
 
-    def __contains__(self, key: object) -> bool:
-        return key in self._state
+    def __contains__(self, key: str) -> bool:
+        return key in self._variables.values and bool(self._variables.partial.get(key, True))
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self._state.get(key, default)
+        value, partial = self._variables.values.get(key, default), self._variables.partial
+        return selected(partial[key], value, default) if key in partial else value
 
     def update(self, **values: Any) -> None:
-        self._state.update(values)
+        for key, value in values.items():
+            self[key] = value
 
     @property
     def state(self) -> dict[str, Any]:
-        return dict(self._state)
+        return dict(self._variables.values)
 
     @property
     def dt(self) -> Quantity:
@@ -209,29 +214,9 @@ class Context:
                 with self.temporarily(rng=Generator(key)):
                     block()
             return
-        before = self._state
-        # A hook may change a list or a NumPy array in place.
-        self._state = jax.tree.map(lambda x: x.copy() if isinstance(x, np.ndarray) else x, before)
-        with self.temporarily(rng=Generator(key), active=self.active & condition):
-            block()
-        self._state = before | {
-            name: _selected(condition, value, before[name] if name in before else _zeros(value))
-            for name, value in self._state.items()
-        }
-
-
-def _zeros(value: Any) -> Any:
-    return jax.tree.map(lambda x: jnp.zeros_like(x) if isinstance(x, _NUMBERS) else None, value)
-
-
-def _selected(condition: Array, new: Any, old: Any) -> Any:
-    def select(a: Any, b: Any) -> Any:
-        if a is b or (
-            isinstance(a, np.ndarray | str) and not is_traced(b) and np.array_equal(a, b)
+        scratch = self._variables.scratch_copy()
+        with self.temporarily(
+            rng=Generator(key), active=self.active & condition, _variables=scratch
         ):
-            return a
-        if not isinstance(a, _NUMBERS) or not isinstance(b, _NUMBERS) or np.shape(a) != np.shape(b):
-            raise TypeError(f"a variable is {a!r} in one branch and {b!r} in another")
-        return jnp.where(condition, a, b)
-
-    return jax.tree.map(select, new, old)
+            block()
+        self._variables.merge(scratch, condition)

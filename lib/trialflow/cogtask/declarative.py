@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from immutabledict import immutabledict
 
 from trialflow.cogtask.canvas import Sheet, Stroke, module_for
 from trialflow.cogtask.context import Context, Layout
+from trialflow.cogtask.encoders import Encoder
 from trialflow.cogtask.features import Feature, FeatureSet
 from trialflow.cogtask.names import advice
 from trialflow.cogtask.phases import Phase
@@ -81,12 +81,15 @@ class DeclarativePhase(Phase):
                     ctx.located(f"unknown {kind} feature {name!r}{advice(name, known)}")
                 )
         for name in self.noise:
-            self._sigma(name, ctx)
+            if len(self._sigma(name, ctx)) not in (1, layout.inputs[name].num):
+                raise ValueError(
+                    ctx.located(f"the noise of {name!r} should be one sigma, or one a unit")
+                )
         label = self.outputs.get(LABEL, 0)
         if not callable(label):
             ctx.require_index(self._labels(label, ctx), layout.num_classes, "the label")
-        elif isinstance(constant := getattr(label, "constant", None), Integral):
-            ctx.require_index(constant, layout.num_classes, "the label")
+        elif isinstance(label, Encoder):
+            ctx.require_index(label.fixed_labels, layout.num_classes, "the label")
 
     def _channels(self, ctx: Context) -> Layout:
         if layout := ctx.layout or self._layout:
@@ -126,7 +129,7 @@ class DeclarativePhase(Phase):
                 _write(sheet, _evaluated(table, features, ctx, "output"), features, ctx)
         elif LABEL in self.outputs:
             given = self.outputs[LABEL]
-            labels = self._labels(given(ctx, None) if callable(given) else given, ctx)
+            labels = self._labels(_value(given, ctx, None, "the label"), ctx)
             if len(labels) not in (1, ctx.phase_duration):
                 problem = f"there are {len(labels)} labels for its {ctx.phase_duration} steps"
                 raise ValueError(ctx.located(problem))
@@ -157,6 +160,15 @@ class DeclarativePhase(Phase):
         return "\n".join(lines)
 
 
+def _value(given: Any, ctx: Context, feature: Feature | None, what: str) -> Any:
+    try:
+        return given(ctx, feature) if callable(given) else given
+    except Exception as error:
+        if ctx.located("") not in str(error):
+            error.add_note(ctx.located(f"this came from the function (ctx, feature) of {what}"))
+        raise
+
+
 def _numbers(value: Any, ctx: Context, what: str) -> Any:
     xp = module_for(*(value if isinstance(value, list | tuple) else [value]))
     if not isinstance(value, Quantity) and (array := xp.asarray(value)).dtype.kind in "biuf":
@@ -171,9 +183,10 @@ def _evaluated(
     result = {}
     for name, given in table.items():
         feature, what = features[name], f"{kind} {name!r}"
-        values = _numbers(given(ctx, feature) if callable(given) else given, ctx, what)
+        values = _numbers(_value(given, ctx, feature, what), ctx, what)
         row, full = (feature.num,), (ctx.phase_duration, feature.num)
-        if values.shape not in ((), row, full):
+        sizes = zip(values.shape[::-1], full[::-1], strict=False)
+        if values.ndim > 2 or any(size not in (1, wanted) for size, wanted in sizes):
             problem = f"{what} has shape {values.shape}, but should be a scalar, {row} or {full}"
             raise ValueError(ctx.located(problem))
         result[name] = values if values.ndim == 2 else values.reshape(1, -1)
@@ -218,7 +231,8 @@ class VariableDuration(DeclarativePhase):
         duration = in_unit(ctx[self.ctx_key])
         if np.ndim(duration):
             raise ValueError(ctx.located(f"{self.ctx_key!r} should be one duration, not an array"))
-        ctx.require(duration >= 0, lambda: f"{self.ctx_key!r} should not be negative: {duration}")
+        sound = (duration >= 0) & (duration < math.inf)
+        ctx.require(sound, lambda: f"{self.ctx_key!r} should be 0 ms or more, but is {duration}")
         steps = longer(to_steps(duration, ctx.dt), to_steps(self.min_duration, ctx.dt))
         return shorter(steps, self.max_steps(ctx))
 

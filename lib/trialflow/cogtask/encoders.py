@@ -12,6 +12,7 @@ import numpy as np
 
 from trialflow.cogtask.context import Context
 from trialflow.cogtask.features import Feature, checked_count
+from trialflow.cogtask.units import Quantity
 
 
 class Encoder:
@@ -24,17 +25,18 @@ class Encoder:
         return self._function(ctx, feature, *self._settings)
 
     @property
-    def constant(self) -> Any:
-        """A label's value as it was given, so that a fixed one is checked before any trial."""
-        return self._settings[0] if self._function is _label else None
+    def fixed_labels(self) -> list[int]:
+        """The labels that a label helper was given outright, to be checked before any trial."""
+        is_helper = self._function in (_label, _either)
+        return [value for value in self._settings if is_helper and isinstance(value, int)]
 
     def __repr__(self) -> str:
         return f"{self._function.__name__.lstrip('_')}({self._settings[0]!r})"
 
 
 def _value(ctx: Context, key: str) -> Any:
-    if np.shape(value := ctx[key]) not in ((), (1,)):
-        raise ValueError(ctx.located(f"{key!r} should be one number, not shape {np.shape(value)}"))
+    if np.shape(value := ctx[key]) not in ((), (1,)) or isinstance(value, Quantity | str):
+        raise ValueError(ctx.located(f"{key!r} should be one number without a unit, not {value!r}"))
     return jnp.asarray(value)
 
 

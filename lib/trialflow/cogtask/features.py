@@ -4,16 +4,17 @@ import copy
 import math
 from collections import Counter
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, Self
 
 from trialflow.cogtask.names import UnknownKey, advice
+from trialflow.cogtask.steps import plain
 
 
 def checked_count(count: Any, what: str, least: int = 1) -> int:
-    if isinstance(count, bool) or not isinstance(count, Integral) or count < least:
+    number = plain(count)
+    if isinstance(number, bool) or not isinstance(number, int) or number < least:
         raise ValueError(f"{what} should be a whole number of at least {least}, but is {count!r}")
-    return int(count)
+    return number
 
 
 class Feature:

@@ -77,8 +77,10 @@ def _for_one_trial(paint: Callable[..., Any], *arrays: Any) -> Any:
     def one(*arrays: Any) -> Any:
         return jax.tree.map(lambda x: x[:, 0], paint(*jax.tree.map(lambda x: x[None], arrays)))
 
-    function: Any = jax.custom_batching.custom_vmap(one)
-    function.def_vmap(rule)
+    batchable: Any = jax.custom_batching.custom_vmap(one)
+    batchable.def_vmap(rule)
+    function: Any = jax.custom_jvp(lambda *arrays: batchable(*arrays))
+    function.defjvp(lambda primals, tangents: jax.jvp(one, primals, tangents))
     return function(*arrays)
 
 

@@ -65,7 +65,8 @@ class Phase(ABC):
     def children(self) -> tuple["Phase", ...]:
         return ()
 
-    def run_children(self, ctx: Context) -> None:
+    def execute(self, ctx: Context) -> None:
+        """How a compound phase runs its children."""
         for child in self.children():
             execute_phase(child, ctx)
 
@@ -146,7 +147,7 @@ class Parallel(_Group):
     def __init__(self, *phases: Phase, name: str = "Parallel") -> None:
         super().__init__(phases, name)
 
-    def run_children(self, ctx: Context) -> None:
+    def execute(self, ctx: Context) -> None:
         start = end = ctx.current_step
         outer_top, ctx.top_layer = ctx.top_layer, ctx.layer
         for position, child in enumerate(self.phases):
@@ -173,7 +174,7 @@ class Repeat(Compound):
     def get_duration(self, ctx: Context) -> int:
         return self.count * self.phase.max_steps(ctx)
 
-    def run_children(self, ctx: Context) -> None:
+    def execute(self, ctx: Context) -> None:
         outer = ctx.get("repeat_index")
         for index in range(self.count):
             ctx["repeat_index"] = index
@@ -204,12 +205,13 @@ def execute_phase(phase: Phase, ctx: Context) -> None:
     start = ctx.current_step
     with ctx.temporarily(current_phase=phase.name):
         most = phase.max_steps(ctx)
-        _frame(ctx, start, most, most)
+        steps = most if phase.IS_COMPOUND else shorter(settled(phase.step_count(ctx)), most)
+        _frame(ctx, start, steps, most)
         phase.on_enter(ctx)
         if phase.IS_COMPOUND:
-            phase.run_children(ctx)
+            phase.execute(ctx)
         else:
-            _write(phase, ctx, most)
+            _write(phase, ctx, steps, most)
         _frame(ctx, start, ctx.current_step - start, most)
         phase.on_exit(ctx)
     entry = (phase.name, start, ctx.current_step)
@@ -232,8 +234,8 @@ def _frame(ctx: Context, start: Steps, steps: Steps, most: int) -> None:
     ctx.phase_step_count, ctx.phase_max_steps = steps, most
 
 
-def _write(phase: Phase, ctx: Context, most: int) -> None:
-    start, steps = ctx.current_step, shorter(settled(phase.step_count(ctx)), most)
+def _write(phase: Phase, ctx: Context, steps: Steps, most: int) -> None:
+    start = ctx.current_step
     stop = start + steps * ctx.active
     if not is_traced(stop) and not start <= stop <= ctx.total_steps:
         raise ValueError(
@@ -245,10 +247,13 @@ def _write(phase: Phase, ctx: Context, most: int) -> None:
     if ctx.t_cursor is None and steps:
         _frame(ctx, start, steps, int(steps))
         phase.encode_inputs(ctx)
+        ctx.canvas.targets.was_assigned = False
         phase.encode_outputs(ctx)
+        if ctx.canvas.targets.was_assigned:  # which is how a custom phase declares a target
+            ctx.canvas.targets.claim(int(start), int(stop))
     elif ctx.t_cursor is not None and most:
         # Shapes cannot depend on the trial, so the phase fills a window that is then cut to length.
-        window = ctx.canvas.window(most, ctx.rng.split_key)
+        window = ctx.canvas.window(most, ctx.rng.split_key, start if ctx.layer else None)
         _frame(ctx, 0, most, most)
         with ctx.temporarily(canvas=window, current_step=0, phase_step_count=steps):
             phase.encode_inputs(ctx)

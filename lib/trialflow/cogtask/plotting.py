@@ -46,7 +46,8 @@ def draw_examples(figure: Figure, examples: Examples) -> None:
     figure.set_size_inches(WIDTH_INCHES, 0.5 + TRIAL_INCHES * count)
     figure.set_layout_engine("constrained")
     grid = figure.subplots(2 * count, sharex=True, height_ratios=[3, 1.2] * count).reshape(count, 2)
-    reach = float(np.abs(examples.inputs).max()) or 1.0
+    sizes = np.abs(examples.inputs[examples.inputs != 0])
+    reach = float(np.percentile(sizes, 95)) if sizes.size else 1.0  # or noise would set the scale
     for trial, (above, below) in enumerate(grid):
         steps = int(examples.mask[trial].sum())
         image = _heat_map(
@@ -58,7 +59,7 @@ def draw_examples(figure: Figure, examples: Examples) -> None:
         )
         title = f"trial {examples.numbers[trial]} (simulated)"
         above.set_title(title, loc="left", fontsize=9, fontweight="bold", pad=16)
-    figure.colorbar(image, ax=grid[0], label="input", aspect=18, pad=0.015)
+    figure.colorbar(image, ax=grid[0], label="input", extend="both", aspect=18, pad=0.015)
     grid[-1, 1].set(xlabel="time (ms)", xlim=(0, max(1, examples.mask.shape[1]) * examples.dt_ms))
 
 
@@ -114,6 +115,7 @@ def _phases(above: Axes, below: Axes, names: NDArray[Any], dt_ms: float, total: 
         for axes in (above, below):
             axes.axvline((start + steps) * dt_ms, color=LINE, linewidth=0.6, linestyle=":")
         centre, half = (start + steps / 2) / total, (len(name[:30]) + 1) / _CHARACTERS_ACROSS / 2
+        centre = max(centre, half)
         if centre - half >= free_from:  # a name that would run into the last one is left out
             place: dict[str, Any] = {"transform": above.transAxes, "ha": "center", "va": "bottom"}
             above.text(centre, 1.01, name[:30], fontsize=8, color=LINE, parse_math=False, **place)
@@ -124,7 +126,7 @@ def _phases(above: Axes, below: Axes, names: NDArray[Any], dt_ms: float, total: 
 def plot_task(task: "Task", count: int, start_index: int) -> Figure:
     from matplotlib import pyplot  # it picks a backend, which reports have no need of
 
-    batch = task.draw(count, start_index, Parts(time_first=False, mask=True, leaves=True))
+    batch = task.draw_batch(count, start_index, Parts(time_first=False, mask=True, leaves=True))
     inputs, targets, mask = map(np.asarray, batch[:3])
     codes, names = phase_codes(batch.leaves, *mask.shape)
     features = (

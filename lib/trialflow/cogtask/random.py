@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from trialflow.cogtask import threefry
+from trialflow.cogtask.steps import plain
 from trialflow.cogtask.units import Quantity, in_unit
 
 __all__ = ["Generator", "seed"]
@@ -31,10 +32,10 @@ def as_key(key: Any) -> Any:
     """The two words of a seed or of a JAX key of either kind; for None, fresh ones."""
     if key is None:
         return _stream.integers(2**32, size=2, dtype=np.uint32)
-    if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < 2**64:
-        return np.array(divmod(int(key), 2**32), np.uint32)
     if isinstance(key, Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
         key = jax.random.key_data(key)
+    if isinstance(key := plain(key), int) and not isinstance(key, bool) and 0 <= key < 2**64:
+        return np.array(divmod(int(key), 2**32), np.uint32)
     if getattr(key, "shape", None) != (2,) or key.dtype != np.uint32:
         raise ValueError(f"a seed should be from 0 to 2^64 - 1, and a key one JAX key; got {key!r}")
     return key
@@ -122,6 +123,8 @@ class Generator:
 
     def choice(self, a: Any, size: Size = None, replace: bool = True, p: Any = None) -> Any:
         """An item of a list or array, or a whole number below `a`."""
+        if isinstance(a, list | tuple) and any(isinstance(item, str) for item in a):
+            return np.array(a, object)[np.asarray(self.choice(len(a), size, replace, p))]
         a = _array(a)
         count = a.shape[0] if getattr(a, "shape", ()) else a
         if replace and p is None:

@@ -19,12 +19,17 @@ def is_traced(value: object) -> bool:
     return isinstance(value, Tracer)
 
 
+def plain(value: Any) -> Any:
+    """A NumPy or JAX scalar as Python's, a float32 as the decimal that it stands for."""
+    if not isinstance(value, Array | np.ndarray | np.generic) or is_traced(value) or value.ndim:
+        return value
+    return float(str(np.asarray(value))) if value.dtype.kind == "f" else value.item()
+
+
 def checked_ms(duration: Any, what: str) -> float:
     """A fixed duration in milliseconds."""
     is_time = not isinstance(duration, Quantity) or duration.unit.power == 1
-    number = in_unit(duration) if is_time else None
-    if isinstance(number, Array | np.ndarray) and not is_traced(number) and number.ndim == 0:
-        number = float(str(np.asarray(number)))  # the decimal that a float32 stands for
+    number = plain(in_unit(duration)) if is_time else None
     if isinstance(number, bool) or not isinstance(number, Real) or not math.isfinite(number):
         raise ValueError(f"{what} should be a duration such as 500 * u.ms, but is {duration!r}")
     if number < 0:

@@ -40,6 +40,11 @@ class Task:
     phases: Phase
     input_features: FeatureSet
     output_features: FeatureSet
+    name = ""
+    output_mode = "categorical"
+    seed: int | None = None
+    _dt: Quantity | None = None
+    _num_classes: int | None = None
 
     def __init__(
         self,
@@ -63,8 +68,12 @@ class Task:
                 setattr(self, key, value)
             if trial_init is not None:
                 self.trial_init = trial_init  # type: ignore[method-assign, assignment]
-            self.name, self.output_mode, self.seed = name or type(self).__name__, output_mode, seed
-            self.num_classes, self.dt = num_classes, dt
+            # What is left out keeps the value that a subclass has given it, if any.
+            given = {"seed": seed, "num_classes": num_classes, "dt": dt}
+            for key in (key for key, value in given.items() if value is not None):
+                setattr(self, key, given[key])
+            self.name = name or self.name or type(self).__name__
+            self.output_mode = self.output_mode if output_mode == "categorical" else output_mode
         self._from_hooks = phases is None
         if phases is not None:
             vars(self).update(zip(_DEFINED, (phases, input_features, output_features), strict=True))
@@ -136,7 +145,7 @@ class Task:
     @property
     def dt(self) -> Quantity:
         """Its own time step, or else the ambient one."""
-        return vars(self).get("_dt") or environ.get_dt()
+        return self._dt or environ.get_dt()
 
     @dt.setter
     def dt(self, dt: Any) -> None:
@@ -201,17 +210,23 @@ class Task:
 
     def batcher(self) -> Batcher:
         """What makes its batches, at the present time step and with the phases as they are now."""
-        dt = self.dt
+        dt = checked_dt(self.dt)
         key = checked_ms(dt, "dt"), edits.phase_edits
         if key not in self._batchers:
             self._batchers = {k: v for k, v in self._batchers.items() if k[1] == key[1]}
             make_trial = partial(self._make_trial, dt, self._checked_layout())
-            self._batchers[key] = Batcher(self.name, make_trial)
+            self._batchers[key] = Batcher(self.name, partial(self._begin, dt), make_trial)
         return self._batchers[key]
 
-    def draw(self, size: int, start_index: Any, parts: Parts) -> Batch:
+    def draw_batch(self, size: int, start_index: Any, parts: Parts) -> Batch:
         size = checked_count(size, "the size of a batch")
-        return self.batcher()(as_key(self._key), _checked_index(start_index, size), size, parts)
+        batch = self.batcher()(as_key(self._key), _checked_index(start_index, size), size, parts)
+        if self._key is None and is_traced(batch.inputs) and not is_traced(start_index):
+            raise ValueError(
+                f"in a compiled function {self.name} would give the same trials every time; give "
+                "it a seed, and pass a start_index that the function takes as an argument"
+            )
+        return batch
 
     def sample_trial(self, index: int = 0, key: Any = None) -> tuple[Array, Array, dict[str, Any]]:
         """One trial and its history. Nothing is compiled, so any Python works in its hooks."""
@@ -232,7 +247,7 @@ class Task:
 
     def sample(self, index: Any = 0) -> tuple[Array, Array]:
         """The inputs and targets of one trial, compiled."""
-        batch = self.draw(1, index, Parts(time_first=False))
+        batch = self.draw_batch(1, index, Parts(time_first=False))
         return jnp.squeeze(batch.inputs, 0), jnp.squeeze(batch.targets, 0)
 
     def batch_sample(
@@ -249,7 +264,7 @@ class Task:
         With a seed the same call gives the same batch, so advance `start_index`.
         """
         meta = self.get_trial_meta if return_meta else None
-        batch = self.draw(size, start_index, Parts(bool(time_first), bool(return_mask), meta))
+        batch = self.draw_batch(size, start_index, Parts(bool(time_first), bool(return_mask), meta))
         return (*batch[:2], *[batch.mask] * bool(return_mask), *[batch.meta] * bool(return_meta))
 
     def plot(self, count: int = 3, start_index: int = 0) -> "Figure":

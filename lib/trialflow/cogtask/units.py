@@ -66,9 +66,14 @@ def _quantity(value: Any) -> "Quantity":
     return value if isinstance(value, Quantity) else Quantity(value, _PLAIN)
 
 
+def _is_zero(value: object) -> bool:
+    """Nothing is nothing in any unit."""
+    return isinstance(value, int | float) and value == 0
+
+
 def _in_one_unit(operation: Callable[[Any, Any], Any], keeps_unit: bool = False) -> Any:
     def method(self: "Quantity", other: Any) -> Any:
-        is_zero = isinstance(other, int) and other == 0  # as `sum` starts with
+        is_zero = _is_zero(other)
         result = operation(self.mantissa, 0 if is_zero else _quantity(other).to_decimal(self.unit))
         return Quantity(result, self.unit) if keeps_unit else result
 
@@ -100,13 +105,14 @@ class Quantity:
 
     __add__ = __radd__ = _in_one_unit(operator.add, keeps_unit=True)
     __sub__ = _in_one_unit(operator.sub, keeps_unit=True)
+    __mod__ = _in_one_unit(operator.mod, keeps_unit=True)
     __floordiv__ = _in_one_unit(operator.floordiv)
     __lt__, __le__ = _in_one_unit(operator.lt), _in_one_unit(operator.le)
     __gt__, __ge__ = _in_one_unit(operator.gt), _in_one_unit(operator.ge)
 
     def __eq__(self, other: object) -> Any:
         alike = isinstance(other, Quantity) and other.unit.power == self.unit.power
-        return alike and _in_one_unit(operator.eq)(self, other)
+        return (alike or _is_zero(other)) and _in_one_unit(operator.eq)(self, other)
 
     def __ne__(self, other: object) -> Any:
         return (self == other) ^ True

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -24,7 +25,10 @@ def code_digest(modules: Iterable[str]) -> str:
 
 
 def _sources(module: str) -> list[Path]:
-    found = find_spec(module)
+    top, *inner = module.split(".")
+    found = find_spec(top)
+    for name in inner:  # given the whole name, find_spec would import the packages on the way
+        found = found and PathFinder.find_spec(name, found.submodule_search_locations or [])
     if found is None or found.origin is None:
         raise ModuleNotFoundError(f"a registry entry names {module}, which cannot be found")
     origin = Path(found.origin)

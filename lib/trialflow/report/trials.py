@@ -28,7 +28,7 @@ def _readout(record: Record) -> dict[str, pd.DataFrame]:
 
 
 def _score(row: Any, value: float) -> str:
-    return f"{value:.0%}" if row.measure == "accuracy" else f"{value:.2f}".replace("-", "−")
+    return f"{value:.1%}" if row.measure == "accuracy" else f"{value:.2f}".replace("-", "−")
 
 
 def _is_clear(row: Any) -> bool:

@@ -49,7 +49,7 @@ class Registry:
         return entry
 
     @staticmethod
-    def _add(entries: dict[str, T], entry: T, *keys: str) -> None:
+    def _add(entries: dict[str, Any], entry: object, *keys: str) -> None:
         if taken := entries.keys() & set(keys):
             raise invalid(f"{min(taken)!r} is registered already; choose another key")
         entries.update(dict.fromkeys(keys, entry))

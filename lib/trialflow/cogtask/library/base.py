@@ -3,20 +3,32 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY
+from difflib import get_close_matches
 from typing import Any, ClassVar, get_args
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from trialflow.cogtask import edits
 from trialflow.cogtask.context import Context
-from trialflow.cogtask.declarative import Delay, Response, Stimulus, Values, VariableDuration
+from trialflow.cogtask.declarative import (
+    Delay,
+    Fixation,
+    Response,
+    Sample,
+    Stimulus,
+    Values,
+    VariableDuration,
+)
 from trialflow.cogtask.encoders import label
 from trialflow.cogtask.features import Feature, FeatureSet
-from trialflow.cogtask.library.options import Check
+from trialflow.cogtask.library.options import Check, Table
 from trialflow.cogtask.names import advice
 from trialflow.cogtask.phases import Phase
 from trialflow.cogtask.samplers import as_duration, is_sampler
+from trialflow.cogtask.steps import plain
 from trialflow.cogtask.task import Task
 from trialflow.cogtask.units import in_unit, ms
 
@@ -57,9 +69,11 @@ def sample_and_test(ctx: Context, count: int, match_prob: float) -> tuple[Array,
 class LibraryTask(Task):
     """Its options are the annotated attributes of its class, in order, with their defaults."""
 
-    options: ClassVar[Mapping[str, Check]] = {}
+    option_checks: ClassVar[Mapping[str, Check]] = {}
     output_modes: ClassVar[tuple[str, ...]] = ("categorical",)
-    __signature__: ClassVar[inspect.Signature]
+    __signature__: ClassVar[inspect.Signature | None]
+    _parameters: ClassVar[inspect.Signature]
+    _is_listed: ClassVar[bool]
 
     noise_sigma: Any = 0
 
@@ -67,7 +81,7 @@ class LibraryTask(Task):
         """Only a `listed` class has options of its own; a user's subclass inherits them."""
         if listed:
             declared = inspect.get_annotations(cls)
-            cls.options = {
+            cls.option_checks = {
                 n: get_args(kind)[1] for n, kind in declared.items() if kind is not KW_ONLY
             }
             kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
@@ -78,11 +92,13 @@ class LibraryTask(Task):
                 if name != "_":
                     default = vars(cls).get(name)
                     parameters.append(inspect.Parameter(name, kind, default=default))
-            cls.__signature__ = inspect.Signature(parameters)
-        cls._is_listed = listed  # type: ignore[attr-defined]
+            cls.__signature__ = cls._parameters = inspect.Signature(parameters)
+        elif "__init__" in vars(cls):
+            cls.__signature__ = None
+        cls._is_listed = listed
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        by_position = self.__signature__.bind_partial(*args).arguments
+        by_position = self._parameters.bind_partial(*args).arguments
         if twice := by_position.keys() & kwargs.keys():
             raise TypeError(f"{min(twice)} is given both by position and by name")
         given = by_position | kwargs
@@ -94,68 +110,74 @@ class LibraryTask(Task):
     def _check_options(self, given: Mapping[str, Any]) -> None:
         problems = {}
         for name, value in given.items():
-            if name in self.options:
+            if name in self.option_checks:
                 try:
-                    self.options[name](value, name)
+                    self.option_checks[name](value, name)
                 except ValueError as error:
                     problems[name] = str(error)
-            elif self._is_listed and name not in _TASK_KEYWORDS:  # type: ignore[attr-defined]
-                problems[name] = f"unknown option {name!r}{advice(name, self.options)}"
+            elif self._is_listed and name not in _TASK_KEYWORDS:
+                problems[name] = f"unknown option {name!r}{advice(name, self.option_checks)}"
         if problems:
             raise OptionError(problems)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if edits.is_edit(name):
+        # An attribute of the user's own is welcome, unless it looks like a misspelt option.
+        if edits.is_edit(name) and get_close_matches(name, self.option_checks):
             self._check_options({name: value})
         super().__setattr__(name, value)
 
     def _build(self) -> None:
-        self._check_options({name: getattr(self, name) for name in self.options})
-        problems = dict(self.conflicts())
-        if self.output_mode not in self.output_modes:
+        self._check_options({name: getattr(self, name) for name in self.option_checks})
+        for name, check in self.option_checks.items():
+            value = plain(getattr(self, name))
+            is_table = check is get_args(Table)[1]
+            vars(self)[name] = jax.device_put(np.asarray(value, np.float32)) if is_table else value
+        problems = dict(self._conflicts())
+        if self._is_listed and self.output_mode not in self.output_modes:
             modes = " or ".join(self.output_modes)
             problems["output_mode"] = f"output_mode should be {modes}, not {self.output_mode!r}"
         if problems:
             raise OptionError(problems)
         super()._build()
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
         """Each option that is meaningless beside the others, and why."""
         return iter(())
 
-    def go_cue(self) -> tuple[Any, Any]:
+    def _go_cue(self) -> tuple[Any, Any]:
         """The `fixation` input before the response, and during it."""
         return 1.0, 0.0
 
-    def answer(self, ctx: Context) -> Any:
+    def _answer(self, ctx: Context) -> Any:
         return ctx["ground_truth"] + 1
 
-    def targets(self, responding: bool) -> dict[str, Any]:
-        return {"label": label(self.answer)} if responding else {}
+    def _targets(self, responding: bool) -> dict[str, Any]:
+        return {"label": label(self._answer)} if responding else {}
 
-    def epoch(self, name: str, duration: Any, *, noisy: bool = False, **inputs: Any) -> Phase:
+    def _epoch(self, name: str, duration: Any, *, noisy: bool = False, **inputs: Any) -> Phase:
         """A phase before the response. Only the `inputs` that are named here get noise."""
-        kind = Stimulus if inputs else Delay
+        named = {"fixation": Fixation, "sample": Sample, "delay": Delay}
+        kind = named.get(name.lower().rstrip("12").rpartition("_")[2], Stimulus)
         noise = dict.fromkeys(inputs if noisy else (), self.noise_sigma)
-        shown = {"fixation": self.go_cue()[0], **inputs}
-        return kind(duration, shown, self.targets(responding=False), noise, name=name)
+        shown = {"fixation": self._go_cue()[0], **inputs}
+        return kind(duration, shown, self._targets(responding=False), noise, name=name)
 
-    def draw_shared(self, ctx: Context, option: str) -> None:
+    def _draw_shared(self, ctx: Context, option: str) -> None:
         """Draw a duration once, if it varies, for all the phases that share it."""
         if is_sampler(duration := as_duration(getattr(self, option), option)):
             ctx[f"{option.removeprefix('t_')}_duration"] = in_unit(duration(ctx))
 
-    def shared_epoch(self, name: str, option: str, inputs: Values, noise: Values = None) -> Phase:
+    def _shared_epoch(self, name: str, option: str, inputs: Values, noise: Values = None) -> Phase:
         """One of some parallel phases, which must end together even if their duration is drawn."""
         duration = as_duration(getattr(self, option), option)
         if is_sampler(duration):
-            return self.timed(
+            return self._timed(
                 name, duration, f"{option.removeprefix('t_')}_duration", inputs, noise
             )
-        shown = {"fixation": self.go_cue()[0], **(inputs or {})}
-        return Stimulus(duration, shown, self.targets(responding=False), noise, name=name)
+        shown = {"fixation": self._go_cue()[0], **(inputs or {})}
+        return Stimulus(duration, shown, self._targets(responding=False), noise, name=name)
 
-    def timed(
+    def _timed(
         self, name: str, sampler: Any, key: str, inputs: Values = None, noise: Values = None
     ) -> Phase:
         """A phase before the response whose duration `trial_init` draws into `key`."""
@@ -164,10 +186,10 @@ class LibraryTask(Task):
             {"fixation": 1.0, **(inputs or {})},
         )
         return VariableDuration(
-            *bounds, key, shown, self.targets(responding=False), noise, name=name
+            *bounds, key, shown, self._targets(responding=False), noise, name=name
         )
 
-    def response(self, duration: Any, name: str = "response", **inputs: Any) -> Phase:
+    def _response(self, duration: Any, name: str = "response", **inputs: Any) -> Phase:
         noise = dict.fromkeys(inputs, self.noise_sigma)
-        shown = {"fixation": self.go_cue()[1], **inputs}
-        return Response(duration, shown, self.targets(responding=True), noise, name=name)
+        shown = {"fixation": self._go_cue()[1], **inputs}
+        return Response(duration, shown, self._targets(responding=True), noise, name=name)

@@ -13,7 +13,6 @@ from trialflow.cogtask.encoders import circular, label, one_hot, scalar
 from trialflow.cogtask.features import FeatureSet
 from trialflow.cogtask.library.base import C5, SIGMA, LibraryTask, another, features
 from trialflow.cogtask.library.options import (
-    Coherences,
     Count,
     Duration,
     Flag,
@@ -22,31 +21,32 @@ from trialflow.cogtask.library.options import (
     Probability,
     Several,
     Sigma,
+    Table,
 )
 from trialflow.cogtask.phases import Phase
 from trialflow.cogtask.units import ms
 
 
 class MotionTask(LibraryTask):
-    """One direction among `num_choices`, shown on the feature and in the phase named `shown`."""
+    """One direction among `num_choices`, shown on the feature and in the phase named `_shown`."""
 
-    shown = "stimulus"
+    _shown = "stimulus"
     num_choices: int
     coherences: Any
     pop_per_choice: int
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
-        ring = {self.shown: self.num_choices * self.pop_per_choice}
+        ring = {self._shown: self.num_choices * self.pop_per_choice}
         return features(fixation=1, **ring), features(fixation=1, choice=self.num_choices)
 
     def trial_init(self, ctx: Context) -> None:
         choice = ctx.rng.choice(self.num_choices)
         ctx.update(ground_truth=choice, coherence=ctx.rng.choice(self.coherences))
-        ctx[f"{self.shown}_direction"] = choice * (math.tau / self.num_choices)
+        ctx[f"{self._shown}_direction"] = choice * (math.tau / self.num_choices)
 
-    def motion(self, duration: Any) -> Phase:
-        ring = circular(f"{self.shown}_direction", "coherence")
-        return self.epoch(self.shown, duration, noisy=True, **{self.shown: ring})
+    def _motion(self, duration: Any) -> Phase:
+        ring = circular(f"{self._shown}_direction", "coherence")
+        return self._epoch(self._shown, duration, noisy=True, **{self._shown: ring})
 
 
 class PerceptualDecisionMaking(MotionTask, listed=True):
@@ -60,13 +60,13 @@ class PerceptualDecisionMaking(MotionTask, listed=True):
     t_stimulus: Duration = 2000 * ms
     t_response: Duration = 100 * ms
     num_choices: Several = 2
-    coherences: Coherences = C5
+    coherences: Table = C5
     noise_sigma: Sigma = 1.0 * SIGMA
     pop_per_choice: Count = 4
 
     def define_phases(self) -> Phase:
-        fixation = self.epoch("fixation", self.t_fixation)
-        return fixation >> self.motion(self.t_stimulus) >> self.response(self.t_response)
+        fixation = self._epoch("fixation", self.t_fixation)
+        return fixation >> self._motion(self.t_stimulus) >> self._response(self.t_response)
 
 
 class PerceptualDecisionMakingDelayResponse(MotionTask, listed=True):
@@ -80,16 +80,16 @@ class PerceptualDecisionMakingDelayResponse(MotionTask, listed=True):
     t_delay: Duration = 500 * ms
     t_response: Duration = 100 * ms
     num_choices: Several = 2
-    coherences: Coherences = C5
+    coherences: Table = C5
     noise_sigma: Sigma = 1.0 * SIGMA
     pop_per_choice: Count = 4
 
     def define_phases(self) -> Phase:
         return (
-            self.epoch("fixation", self.t_fixation)
-            >> self.motion(self.t_stimulus)
-            >> self.epoch("delay", self.t_delay)
-            >> self.response(self.t_response)
+            self._epoch("fixation", self.t_fixation)
+            >> self._motion(self.t_stimulus)
+            >> self._epoch("delay", self.t_delay)
+            >> self._response(self.t_response)
         )
 
 
@@ -108,7 +108,7 @@ class PostDecisionWager(MotionTask, listed=True):
     t_decision: Duration = 500 * ms
     t_wager: Duration = 500 * ms
     num_choices: Several = 2
-    coherences: Coherences = C5
+    coherences: Table = C5
     noise_sigma: Sigma = 1.0 * SIGMA
     _: KW_ONLY
     wager_cue: Flag = False
@@ -130,7 +130,7 @@ class PostDecisionWager(MotionTask, listed=True):
         if self.sure_prob:
             ctx["sure_offered"] = ctx.rng.bernoulli(self.sure_prob)
 
-    def answer(self, ctx: Context) -> Any:
+    def _answer(self, ctx: Context) -> Any:
         takes_sure = ctx.get("sure_offered", False) & (ctx["wager_gt"] == 1)
         return jnp.where(takes_sure, self.num_choices + 3, ctx["ground_truth"] + 1)
 
@@ -138,10 +138,10 @@ class PostDecisionWager(MotionTask, listed=True):
         offer = {"sure": scalar("sure_offered")} if self.sure_prob else {}
         bet = {"label": label(lambda ctx: self.num_choices + 1 + ctx["wager_gt"])}
         return (
-            self.epoch("fixation", self.t_fixation)
-            >> self.motion(self.t_stimulus)
-            >> self.epoch("delay", self.t_delay, **offer)  # type: ignore[arg-type]
-            >> self.response(self.t_decision, "decision")
+            self._epoch("fixation", self.t_fixation)
+            >> self._motion(self.t_stimulus)
+            >> self._epoch("delay", self.t_delay, **offer)  # type: ignore[arg-type]
+            >> self._response(self.t_decision, "decision")
             >> Response(
                 self.t_wager, {"wager_cue": 1.0} if self.wager_cue else {}, bet, name="wager"
             )
@@ -153,33 +153,33 @@ class _TwoModalities(LibraryTask):
     coherences: Any
     pop_per_choice: int
     incongruent_only: bool
-    context_units = 0
+    _context_units = 0
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
         ring = self.num_choices * self.pop_per_choice
-        inputs = features(fixation=1, context=self.context_units, modality1=ring, modality2=ring)
+        inputs = features(fixation=1, context=self._context_units, modality1=ring, modality2=ring)
         return inputs, features(fixation=1, choice=self.num_choices)
 
-    def draw_modalities(self, ctx: Context, context: Any) -> None:
+    def _draw_modalities(self, ctx: Context, context: Any) -> None:
         count = self.num_choices
         first = ctx.rng.choice(count)
         second = another(ctx, first, count) if self.incongruent_only else ctx.rng.choice(count)
         for name, choice in (("mod1", first), ("mod2", second)):
             ctx[f"{name}_gt"], ctx[f"{name}_direction"] = choice, choice * (math.tau / count)
             ctx[f"{name}_coherence"] = ctx.rng.choice(self.coherences)
-        self.draw_shared(ctx, "t_stimulus")
+        self._draw_shared(ctx, "t_stimulus")
         ctx.update(context=context, ground_truth=jnp.where(context == 0, first, second))
 
     def get_trial_columns(self, trial_state: dict[str, Any]) -> dict[str, Any]:
         return trial_state | {"congruent": trial_state["mod1_gt"] == trial_state["mod2_gt"]}
 
-    def modalities(self, cue: dict[str, Any]) -> Phase:
+    def _modalities(self, cue: dict[str, Any]) -> Phase:
         def modality(number: int) -> Phase:
             name, ring = (
                 f"modality{number}",
                 circular(f"mod{number}_direction", f"mod{number}_coherence"),
             )
-            return self.shared_epoch(
+            return self._shared_epoch(
                 name, "t_stimulus", {name: ring} | cue, {name: self.noise_sigma}
             )
 
@@ -199,29 +199,29 @@ class ContextDecisionMaking(_TwoModalities, listed=True):
     t_response: Duration = 100 * ms
     num_contexts: Several = 2
     num_choices: Several = 2
-    coherences: Coherences = C5[1:]
+    coherences: Table = C5[1:]
     noise_sigma: Sigma = 1.0 * SIGMA
     pop_per_choice: Count = 4
     _: KW_ONLY
     sustained_cue: Flag = False
     incongruent_only: Flag = False
 
-    context_units = 2
+    _context_units = 2
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
         if self.num_contexts != 2:
             yield "num_contexts", "num_contexts should be 2, one for each modality"
 
     def trial_init(self, ctx: Context) -> None:
-        self.draw_modalities(ctx, ctx.rng.choice(2))
+        self._draw_modalities(ctx, ctx.rng.choice(2))
 
     def define_phases(self) -> Phase:
         cue = {"context": one_hot("context")}
         return (
-            self.epoch("fixation", self.t_fixation)
-            >> self.epoch("context", self.t_context, context=cue["context"])
-            >> self.modalities(cue if self.sustained_cue else {})
-            >> self.response(self.t_response)
+            self._epoch("fixation", self.t_fixation)
+            >> self._epoch("context", self.t_context, context=cue["context"])
+            >> self._modalities(cue if self.sustained_cue else {})
+            >> self._response(self.t_response)
         )
 
 
@@ -237,19 +237,19 @@ class SingleContextDecisionMaking(_TwoModalities, listed=True):
     t_response: Duration = 100 * ms
     context: Index = 0
     num_choices: Several = 2
-    coherences: Coherences = C5[1:]
+    coherences: Table = C5[1:]
     noise_sigma: Sigma = 1.0 * SIGMA
     pop_per_choice: Count = 4
     _: KW_ONLY
     incongruent_only: Flag = False
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
         if self.context > 1:
             yield "context", "context should be 0 or 1, for the first modality or the second"
 
     def trial_init(self, ctx: Context) -> None:
-        self.draw_modalities(ctx, self.context)
+        self._draw_modalities(ctx, self.context)
 
     def define_phases(self) -> Phase:
-        fixation = self.epoch("fixation", self.t_fixation)
-        return fixation >> self.modalities({}) >> self.response(self.t_response)
+        fixation = self._epoch("fixation", self.t_fixation)
+        return fixation >> self._modalities({}) >> self._response(self.t_response)

@@ -35,48 +35,48 @@ class _DirectionTask(CuedTask):
     IfVon: bool
     kappa: float
 
-    def count_directions(self) -> int:
+    def _count_directions(self) -> int:
         raise NotImplementedError
 
-    def answer_feature(self) -> FeatureSet:
+    def _answer_feature(self) -> FeatureSet:
         raise NotImplementedError
 
-    def default_cues(self) -> tuple[Any, Any]:
+    def _default_cues(self) -> tuple[Any, Any]:
         before, during = np.eye(2, self.cue_dim)
         return before, during
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
-        units = self.feature_per_direction * (self.count_directions() if self.IfVon else 2)
+        units = self.feature_per_direction * (self._count_directions() if self.IfVon else 2)
         inputs = features(fixation=self.cue_dim, stimulus=units)
-        return inputs, features(fixation_out=1) + self.answer_feature()
+        return inputs, features(fixation_out=1) + self._answer_feature()
 
     def _direction(self) -> Any:
-        count = self.count_directions()
+        count = self._count_directions()
         if self.IfVon:
             return von_mises("sample_idx", None, self.kappa, self.base_value, num_dirs=count)
         return cos_sin("sample_idx", count, self.feature_per_direction, map_to_01=False)
 
-    def delayed(self, t_sample: Any, t_delay: Any, t_response: Any) -> Phase:
+    def _delayed(self, t_sample: Any, t_delay: Any, t_response: Any) -> Phase:
         return (
-            self.epoch("Fixation", self.t_fixation)
-            >> self.epoch("Sample", t_sample, noisy=True, stimulus=self._direction())
-            >> self.epoch("Delay", t_delay)
-            >> self.response(t_response, "Response")
+            self._epoch("Fixation", self.t_fixation)
+            >> self._epoch("Sample", t_sample, noisy=True, stimulus=self._direction())
+            >> self._epoch("Delay", t_delay)
+            >> self._response(t_response, "Response")
         )
 
-    def immediate(self, t_go: Any) -> Phase:
-        fixation = self.epoch("Fixation", self.t_fixation)
-        return fixation >> self.response(t_go, "Response", stimulus=self._direction())
+    def _immediate(self, t_go: Any) -> Phase:
+        fixation = self._epoch("Fixation", self.t_fixation)
+        return fixation >> self._response(t_go, "Response", stimulus=self._direction())
 
 
 class _Reproduction(_DirectionTask):
     output_modes = ("vector",)
     num_stimuli: int
 
-    def count_directions(self) -> int:
+    def _count_directions(self) -> int:
         return self.num_stimuli
 
-    def answer_feature(self) -> FeatureSet:
+    def _answer_feature(self) -> FeatureSet:
         return features(direction=2)
 
     def trial_init(self, ctx: Context) -> None:
@@ -84,7 +84,7 @@ class _Reproduction(_DirectionTask):
         angle = index * (math.tau / self.num_stimuli)
         ctx.update(sample_idx=index, target_direction=jnp.stack([jnp.cos(angle), jnp.sin(angle)]))
 
-    def targets(self, responding: bool) -> dict[str, Any]:
+    def _targets(self, responding: bool) -> dict[str, Any]:
         return {"direction": identity("target_direction")} if responding else {"fixation_out": 1.0}
 
     def get_trial_meta(self, trial_state: dict[str, Any]) -> Any:
@@ -96,10 +96,10 @@ class _Classification(_DirectionTask):
     num_categories: int
     category_fn: Any
 
-    def count_directions(self) -> int:
+    def _count_directions(self) -> int:
         return self.num_dirs
 
-    def answer_feature(self) -> FeatureSet:
+    def _answer_feature(self) -> FeatureSet:
         return features(response=self.num_categories)
 
     def trial_init(self, ctx: Context) -> None:
@@ -108,6 +108,9 @@ class _Classification(_DirectionTask):
         category = self.category_fn(index) if self.category_fn else by_arc
         ctx.require_index(category, self.num_categories, "the result of category_fn")
         ctx.update(sample_idx=index, category=category, ground_truth=category)
+
+    def _answer(self, ctx: Context) -> Any:
+        return ctx["category"] + 1
 
     def get_trial_meta(self, trial_state: dict[str, Any]) -> Any:
         return trial_state["sample_idx"], trial_state["category"]
@@ -131,7 +134,7 @@ class DelayDirectionReproduction(_Reproduction, listed=True):
     response_cue: OptionalNumbers = None
 
     def define_phases(self) -> Phase:
-        return self.delayed(self.t_sample, self.t_delay, self.t_response)
+        return self._delayed(self.t_sample, self.t_delay, self.t_response)
 
 
 class ImmediateDirectionReproduction(_Reproduction, listed=True):
@@ -150,7 +153,7 @@ class ImmediateDirectionReproduction(_Reproduction, listed=True):
     response_cue: OptionalNumbers = None
 
     def define_phases(self) -> Phase:
-        return self.immediate(self.t_go)
+        return self._immediate(self.t_go)
 
 
 class DelayDirectionClassification(_Classification, listed=True):
@@ -176,7 +179,7 @@ class DelayDirectionClassification(_Classification, listed=True):
     category_fn: OptionalFunction = None
 
     def define_phases(self) -> Phase:
-        return self.delayed(self.t_sample, self.t_delay, self.t_response)
+        return self._delayed(self.t_sample, self.t_delay, self.t_response)
 
 
 class ImmediateDirectionClassification(_Classification, listed=True):
@@ -197,4 +200,4 @@ class ImmediateDirectionClassification(_Classification, listed=True):
     category_fn: OptionalFunction = None
 
     def define_phases(self) -> Phase:
-        return self.immediate(self.t_go)
+        return self._immediate(self.t_go)

@@ -35,15 +35,15 @@ class _SampleThenTest(LibraryTask):
     t_sample: Any
     t_delay: Any
     t_response: Any
-    phase_names = ("fixation", "sample", "delay", "response")
+    _phase_names = ("fixation", "sample", "delay", "response")
 
-    def sample_then(self, sample: Any, **test: Any) -> Phase:
-        fixation, shown, delay, response = self.phase_names
+    def _sample_then(self, sample: Any, **test: Any) -> Phase:
+        fixation, shown, delay, response = self._phase_names
         return (
-            self.epoch(fixation, self.t_fixation)
-            >> self.epoch(shown, self.t_sample, noisy=True, stimulus=sample)
-            >> self.epoch(delay, self.t_delay)
-            >> self.response(self.t_response, response, **test)
+            self._epoch(fixation, self.t_fixation)
+            >> self._epoch(shown, self.t_sample, noisy=True, stimulus=sample)
+            >> self._epoch(delay, self.t_delay)
+            >> self._response(self.t_response, response, **test)
         )
 
 
@@ -52,19 +52,19 @@ def _two_answers(cue_dim: int, **inputs: int) -> tuple[FeatureSet, FeatureSet]:
 
 
 class _Matching(ItemTask, _SampleThenTest):
-    def count_items(self) -> int:
+    def _count_items(self) -> int:
         raise NotImplementedError
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
-        return _two_answers(self.cue_dim, stimulus=self.count_items() * self.feature_per_direction)
+        return _two_answers(self.cue_dim, stimulus=self._count_items() * self.feature_per_direction)
 
-    def answer(self, ctx: Context) -> Any:
+    def _answer(self, ctx: Context) -> Any:
         return jnp.where(ctx["is_match"], 1, 2)
 
     def define_phases(self) -> Phase:
-        count = self.count_items()
-        return self.sample_then(
-            self.item("sample_idx", count), stimulus=self.item("test_idx", count)
+        count = self._count_items()
+        return self._sample_then(
+            self._item("sample_idx", count), stimulus=self._item("test_idx", count)
         )
 
 
@@ -91,9 +91,9 @@ class DelayMatchSample(_Matching, listed=True):
     non_response_cue: OptionalNumbers = None
     response_cue: OptionalNumbers = None
 
-    phase_names = ("Fixation", "Sample", "Delay", "Response")
+    _phase_names = ("Fixation", "Sample", "Delay", "Response")
 
-    def count_items(self) -> int:
+    def _count_items(self) -> int:
         return self.num_stimuli
 
     def trial_init(self, ctx: Context) -> None:
@@ -123,7 +123,7 @@ class DelayMatchCategory(_Matching, listed=True):
     non_response_cue: OptionalNumbers = None
     response_cue: OptionalNumbers = None
 
-    def count_items(self) -> int:
+    def _count_items(self) -> int:
         return self.num_categories * self.num_exemplars
 
     def trial_init(self, ctx: Context) -> None:
@@ -179,18 +179,18 @@ class DualDelayMatchSample(ItemTask, listed=True):
 
     def define_phases(self) -> Phase:
         first, second, test = (
-            self.item(f"{name}_idx", self.num_stimuli) for name in ("sample1", "sample2", "test")
+            self._item(f"{name}_idx", self.num_stimuli) for name in ("sample1", "sample2", "test")
         )
-        cue = self.epoch("retro_cue", self.t_retro_cue, retro_cue=one_hot("cued"))
+        cue = self._epoch("retro_cue", self.t_retro_cue, retro_cue=one_hot("cued"))
         return concat(
             [
-                self.epoch("fixation", self.t_fixation),
-                self.epoch("sample1", self.t_sample1, noisy=True, stimulus=first),
-                self.epoch("delay1", self.t_delay1),
-                self.epoch("sample2", self.t_sample2, noisy=True, stimulus=second),
-                self.epoch("delay2", self.t_delay2),
+                self._epoch("fixation", self.t_fixation),
+                self._epoch("sample1", self.t_sample1, noisy=True, stimulus=first),
+                self._epoch("delay1", self.t_delay1),
+                self._epoch("sample2", self.t_sample2, noisy=True, stimulus=second),
+                self._epoch("delay2", self.t_delay2),
                 *([cue] if self.retro_cue else []),
-                self.response(self.t_response, stimulus=test),
+                self._response(self.t_response, stimulus=test),
             ]
         )
 
@@ -222,8 +222,8 @@ class DelayComparison(CuedTask, _SampleThenTest, listed=True):
     def _is_tuned(self) -> bool:
         return self.value_encoding.lower() == "gaussian"
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
-        yield from super().conflicts()
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
+        yield from super()._conflicts()
         if self.difference and self.difference >= self.value_range[1] - self.value_range[0]:
             yield "difference", "difference should be smaller than the width of value_range"
         if self._is_tuned and self.centers is not None and len(self.centers) != self.num_features:
@@ -242,6 +242,9 @@ class DelayComparison(CuedTask, _SampleThenTest, listed=True):
         ctx.update(sample_value=sample, test_value=test, comparison_result=test > sample)
         ctx["ground_truth"] = jnp.where(test > sample, 0, 1)
 
+    def _answer(self, ctx: Context) -> Any:
+        return jnp.where(ctx["comparison_result"], 1, 2)
+
     def _value(self, key: str) -> Any:
         low, high = self.value_range
         if not self._is_tuned:
@@ -252,7 +255,7 @@ class DelayComparison(CuedTask, _SampleThenTest, listed=True):
         return gaussian(key, np.linspace(low, high, self.num_features), self.sigma * (high - low))
 
     def define_phases(self) -> Phase:
-        return self.sample_then(self._value("sample_value"), stimulus=self._value("test_value"))
+        return self._sample_then(self._value("sample_value"), stimulus=self._value("test_value"))
 
 
 class DelayPairedAssociation(_SampleThenTest, listed=True):
@@ -284,7 +287,7 @@ class DelayPairedAssociation(_SampleThenTest, listed=True):
 
     def define_phases(self) -> Phase:
         test = {"stimulus": one_hot("test_idx")} if self.show_associate else {}
-        return self.sample_then(one_hot("sample_idx"), **test)
+        return self._sample_then(one_hot("sample_idx"), **test)
 
 
 class GoNoGo(LibraryTask, listed=True):
@@ -311,15 +314,15 @@ class GoNoGo(LibraryTask, listed=True):
             is_go=is_go, stimulus_class=shown, ground_truth=shown, ground_truth_label=1 - shown
         )
 
-    def answer(self, ctx: Context) -> Any:
+    def _answer(self, ctx: Context) -> Any:
         return ctx["ground_truth_label"]
 
     def define_phases(self) -> Phase:
         return (
-            self.epoch("fixation", self.t_fixation)
-            >> self.epoch(
+            self._epoch("fixation", self.t_fixation)
+            >> self._epoch(
                 "stimulus", self.t_stimulus, noisy=True, stimulus=one_hot("stimulus_class")
             )
-            >> self.epoch("delay", self.t_delay)
-            >> self.response(self.t_response)
+            >> self._epoch("delay", self.t_delay)
+            >> self._response(self.t_response)
         )

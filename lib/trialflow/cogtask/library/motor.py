@@ -9,12 +9,12 @@ from trialflow.cogtask.features import FeatureSet
 from trialflow.cogtask.library.base import C5, SIGMA, LibraryTask, features
 from trialflow.cogtask.library.decision import MotionTask
 from trialflow.cogtask.library.options import (
-    Coherences,
     Count,
     Duration,
     Probability,
     Several,
     Sigma,
+    Table,
 )
 from trialflow.cogtask.phases import Phase
 from trialflow.cogtask.units import ms
@@ -22,19 +22,19 @@ from trialflow.cogtask.units import ms
 
 class _Reach(LibraryTask):
     output_modes = ("categorical", "vector")
-    count_option: str
+    _count_option: str
     """The option that gives the number of directions."""
 
-    def reach_features(self, name: str) -> FeatureSet:
-        answers = {name: getattr(self, self.count_option)}
+    def _reach_features(self, name: str) -> FeatureSet:
+        answers = {name: getattr(self, self._count_option)}
         return features(
             fixation=1, **({"direction": 2} if self.output_mode == "vector" else answers)
         )
 
-    def targets(self, responding: bool) -> dict[str, Any]:
+    def _targets(self, responding: bool) -> dict[str, Any]:
         if self.output_mode != "vector":
-            return super().targets(responding)
-        direction = cos_sin("ground_truth", getattr(self, self.count_option), map_to_01=False)
+            return super()._targets(responding)
+        direction = cos_sin("ground_truth", getattr(self, self._count_option), map_to_01=False)
         return {"direction": direction} if responding else {"fixation": 1.0}
 
 
@@ -49,30 +49,32 @@ class AntiReach(_Reach, listed=True):
     anti_prob: Probability = 0.5
     noise_sigma: Sigma = 1.0 * SIGMA
 
-    count_option = "num_locations"
+    _count_option = "num_locations"
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
         if self.num_locations % 2:
             yield "num_locations", "num_locations should be even, so that each has an opposite"
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
         inputs = features(fixation=1, stimulus=self.num_locations, rule=2)
-        return inputs, self.reach_features("response")
+        return inputs, self._reach_features("response")
 
     def trial_init(self, ctx: Context) -> None:
         count = self.num_locations
         place, is_anti = ctx.rng.choice(count), ctx.rng.bernoulli(self.anti_prob)
         ctx.update(stim_loc=place, stimulus_class=place, is_anti=is_anti, rule=1 * is_anti)
         ctx["ground_truth"] = (place + is_anti * (count // 2)) % count
-        self.draw_shared(ctx, "t_fixation")
+        self._draw_shared(ctx, "t_fixation")
 
     def define_phases(self) -> Phase:
-        cue = self.shared_epoch("rule_cue", "t_fixation", {"rule": one_hot("rule")})
+        cue = self._shared_epoch("rule_cue", "t_fixation", {"rule": one_hot("rule")})
         return (
-            (self.shared_epoch("fixation", "t_fixation", {}) | cue)
-            >> self.epoch("stimulus", self.t_stimulus, noisy=True, stimulus=one_hot("stim_loc"))
-            >> self.epoch("delay", self.t_delay)
-            >> self.response(self.t_response)
+            (self._shared_epoch("fixation", "t_fixation", {}) | cue)
+            >> self._epoch(
+                "stimulus", self.t_stimulus, noisy=True, stimulus=one_hot("stimulus_class")
+            )
+            >> self._epoch("delay", self.t_delay)
+            >> self._response(self.t_response)
         )
 
 
@@ -86,10 +88,10 @@ class Reaching1D(_Reach, listed=True):
     num_targets: Several = 8
     noise_sigma: Sigma = 0.5 * SIGMA
 
-    count_option = "num_targets"
+    _count_option = "num_targets"
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
-        return features(fixation=1, target=self.num_targets), self.reach_features("reach")
+        return features(fixation=1, target=self.num_targets), self._reach_features("reach")
 
     def trial_init(self, ctx: Context) -> None:
         place = ctx.rng.choice(self.num_targets)
@@ -97,10 +99,12 @@ class Reaching1D(_Reach, listed=True):
 
     def define_phases(self) -> Phase:
         return (
-            self.epoch("fixation", self.t_fixation)
-            >> self.epoch("stimulus", self.t_stimulus, noisy=True, target=one_hot("target_loc"))
-            >> self.epoch("delay", self.t_delay)
-            >> self.response(self.t_response)
+            self._epoch("fixation", self.t_fixation)
+            >> self._epoch(
+                "stimulus", self.t_stimulus, noisy=True, target=one_hot("stimulus_class")
+            )
+            >> self._epoch("delay", self.t_delay)
+            >> self._response(self.t_response)
         )
 
 
@@ -114,16 +118,16 @@ class EvidenceAccumulation(_Reach, MotionTask, listed=True):
     t_evidence: Duration = 2000 * ms
     t_response: Duration = 500 * ms
     num_choices: Several = 2
-    coherences: Coherences = C5
+    coherences: Table = C5
     noise_sigma: Sigma = 1.0 * SIGMA
     pop_per_choice: Count = 10
 
-    count_option = "num_choices"
-    shown = "evidence"
+    _count_option = "num_choices"
+    _shown = "evidence"
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
-        return super().define_features()[0], self.reach_features("choice")
+        return super().define_features()[0], self._reach_features("choice")
 
     def define_phases(self) -> Phase:
-        fixation = self.epoch("fixation", self.t_fixation)
-        return fixation >> self.motion(self.t_evidence) >> self.response(self.t_response)
+        fixation = self._epoch("fixation", self.t_fixation)
+        return fixation >> self._motion(self.t_evidence) >> self._response(self.t_response)

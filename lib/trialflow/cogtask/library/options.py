@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Annotated, Any
 
-import numpy as np
-
 from trialflow.cogtask.features import checked_count
 from trialflow.cogtask.samplers import as_duration
-from trialflow.cogtask.steps import checked_ms
+from trialflow.cogtask.steps import checked_ms, plain
 from trialflow.cogtask.units import Quantity, in_unit, ms
 
 Check = Callable[[Any, str], object]
@@ -18,7 +16,7 @@ Check = Callable[[Any, str], object]
 
 def _rule(expected: str, holds: Callable[[Any], object]) -> Check:
     def check(value: Any, name: str) -> None:
-        if not holds(value):
+        if not holds(plain(value)):
             raise ValueError(f"{name} should be {expected}, but is {value!r}")
 
     return check
@@ -36,7 +34,7 @@ def _is_list(value: Any) -> bool:
 def _is_sigma(value: Any) -> bool:
     if isinstance(value, Quantity) and value.unit.power != 0.5:
         return False
-    return _is_number(sigma := in_unit(value, ms**0.5)) and sigma >= 0
+    return _is_number(sigma := plain(in_unit(value, ms**0.5))) and sigma >= 0
 
 
 def _optional(check: Check) -> Check:
@@ -59,18 +57,15 @@ Count = Annotated[int, checked_count]
 Several = Annotated[int, lambda value, name: checked_count(value, name, least=2)]
 OptionalCount = Annotated[int | None, _optional(checked_count)]
 Index = Annotated[int, lambda value, name: checked_count(value, name, least=0)]
-Flag = Annotated[bool, _rule("true or false", lambda v: isinstance(v, bool | np.bool_))]
+Flag = Annotated[bool, _rule("true or false", lambda v: isinstance(v, int) and v in (0, 1))]
 Number = Annotated[float, _rule("a number", _is_number)]
 Positive = Annotated[float, _positive]
 OptionalPositive = Annotated[float | None, _optional(_positive)]
 Probability = Annotated[float, _rule("from 0 to 1", lambda v: _is_number(v) and 0 <= v <= 1)]
-Numbers = Annotated[Sequence[float], _numbers]
 OptionalNumbers = Annotated[Sequence[float] | None, _optional(_numbers)]
 Range = Annotated[
     Sequence[float], _rule("(low, high)", lambda v: _is_list(v) and len(v) == 2 and v[0] < v[1])
 ]
-Coherences = Annotated[
-    Sequence[float],
-    _rule("a list of percentages, none below 0", lambda v: _is_list(v) and min(v) >= 0),
-]
+Table = Annotated[Any, _rule("a list of numbers", _is_list)]
+"""Kept as a JAX array, so that a drawn index can pick from it."""
 OptionalFunction = Annotated[Any, _optional(_rule("a function", callable))]

@@ -19,9 +19,9 @@ from trialflow.cogtask.library.options import (
     Duration,
     FixedDuration,
     Flag,
-    Numbers,
     OptionalCount,
     Several,
+    Table,
 )
 from trialflow.cogtask.phases import Phase
 from trialflow.cogtask.samplers import as_sampler
@@ -34,22 +34,22 @@ WEIGHTS = (-0.08, -0.04, -0.02, -0.01, 0.01, 0.02, 0.04, 0.08)
 class _WeighingTask(LibraryTask):
     """The answer is the sign of a sum of weights, which is never 0."""
 
-    weights_option: str
+    _weights_option: str
     t_fixation: Any
     t_cue: Any
     t_delay: Any
     t_response: Any
     num_choices: int
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
         if self.num_choices != 2:
             yield "num_choices", "num_choices should be 2, since the answer is the sign of a sum"
-        if not np.any(getattr(self, self.weights_option)):
-            yield self.weights_option, f"{self.weights_option} should not all be 0"
+        if not np.any(getattr(self, self._weights_option)):
+            yield self._weights_option, f"{self._weights_option} should not all be 0"
 
-    def draw_weights(self, ctx: Context, count: int) -> tuple[Array, Array]:
+    def _draw_weights(self, ctx: Context, count: int) -> tuple[Array, Array]:
         """Indices and their weights. The last is drawn among those that avoid a tie."""
-        given = np.asarray(getattr(self, self.weights_option), np.float32)
+        given = np.asarray(getattr(self, self._weights_option), np.float32)
         weights, earlier = jnp.asarray(given), ctx.rng.choice(len(given), count - 1)
         tolerance = max(1e-6, count * 2.0**-23) * abs(given).max()
         allowed = jnp.cumsum(abs(weights[earlier].sum() + weights) >= tolerance)
@@ -58,10 +58,12 @@ class _WeighingTask(LibraryTask):
         ctx.update(total_evidence=total, ground_truth=jnp.where(total > 0, 1, 0))
         return indices, weights[indices]
 
-    def series(self, name: str, count: int, cue: Any) -> Phase:
-        one = self.epoch(name, self.t_cue, cue=cue) >> self.epoch(f"{name}_delay", self.t_delay)
+    def _series(self, name: str, count: int, cue: Any) -> Phase:
+        one = self._epoch(name, self.t_cue, cue=cue) >> self._epoch(f"{name}_delay", self.t_delay)
         return (
-            self.epoch("fixation", self.t_fixation) >> one * count >> self.response(self.t_response)
+            self._epoch("fixation", self.t_fixation)
+            >> one * count
+            >> self._response(self.t_response)
         )
 
 
@@ -77,21 +79,21 @@ class PulseDecisionMaking(_WeighingTask, listed=True):
     num_pulses: Count = 7
     t_response: Duration = 150 * ms
     num_choices: Several = 2
-    pulse_values: Numbers = WEIGHTS
+    pulse_values: Table = WEIGHTS
 
-    weights_option = "pulse_values"
+    _weights_option = "pulse_values"
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
         return features(fixation=1, cue=2), features(fixation=1, choice=2)
 
     def trial_init(self, ctx: Context) -> None:
-        ctx["pulses"] = self.draw_weights(ctx, self.num_pulses)[1]
+        ctx["pulses"] = self._draw_weights(ctx, self.num_pulses)[1]
 
     def define_phases(self) -> Phase:
         def pulse(ctx: Context, feature: Feature) -> Array:
             return jnp.maximum(ctx["pulses"][ctx["repeat_index"]] * jnp.array([10, -10]), 0)
 
-        return self.series("pulse", self.num_pulses, pulse)
+        return self._series("pulse", self.num_pulses, pulse)
 
 
 class ProbabilisticReasoning(_WeighingTask, listed=True):
@@ -103,21 +105,21 @@ class ProbabilisticReasoning(_WeighingTask, listed=True):
     num_cues: Count = 8
     t_response: Duration = 500 * ms
     num_choices: Several = 2
-    cue_evidence: Numbers = WEIGHTS
+    cue_evidence: Table = WEIGHTS
 
-    weights_option = "cue_evidence"
+    _weights_option = "cue_evidence"
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
         return features(fixation=1, cue=len(self.cue_evidence)), features(fixation=1, response=2)
 
     def trial_init(self, ctx: Context) -> None:
-        ctx["cue_indices"], ctx["cues"] = self.draw_weights(ctx, self.num_cues)
+        ctx["cue_indices"], ctx["cues"] = self._draw_weights(ctx, self.num_cues)
 
     def define_phases(self) -> Phase:
         def shape(ctx: Context, feature: Feature) -> Any:
             return ctx["cue_indices"][ctx["repeat_index"]] == np.arange(feature.num)
 
-        return self.series("cue", self.num_cues, shape)
+        return self._series("cue", self.num_cues, shape)
 
 
 class HierarchicalReasoning(LibraryTask, listed=True):
@@ -160,9 +162,9 @@ class HierarchicalReasoning(LibraryTask, listed=True):
     def define_phases(self) -> Phase:
         rule: dict[str, Any] = {"rule": one_hot("rule")} if self.show_rule_cue else {}
         return (
-            self.epoch("fixation", self.t_fixation, **rule)
-            >> self.epoch("flash1", self.t_flash1, flash=one_hot("flash1_loc"))
-            >> self.timed("delay", as_sampler(self.t_delay, "t_delay"), "delay_duration")
-            >> self.epoch("flash2", self.t_flash2, flash=one_hot("flash2_loc"))
-            >> self.response(self.t_response)
+            self._epoch("fixation", self.t_fixation, **rule)
+            >> self._epoch("flash1", self.t_flash1, flash=one_hot("flash1_loc"))
+            >> self._timed("delay", as_sampler(self.t_delay, "t_delay"), "delay_duration")
+            >> self._epoch("flash2", self.t_flash2, flash=one_hot("flash2_loc"))
+            >> self._response(self.t_response)
         )

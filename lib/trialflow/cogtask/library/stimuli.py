@@ -22,24 +22,22 @@ class CuedTask(LibraryTask):
     non_response_cue: Any
     response_cue: Any
 
-    def default_cues(self) -> tuple[Any, Any]:
+    def _default_cues(self) -> tuple[Any, Any]:
         """Off and then on: the opposite of the tasks with a plain fixation input."""
         return np.zeros(self.cue_dim), np.eye(1, self.cue_dim)[0]
 
-    def go_cue(self) -> tuple[Any, Any]:
+    def _go_cue(self) -> tuple[Any, Any]:
         given = self.non_response_cue, self.response_cue
         before, during = (
-            d if g is None else g for g, d in zip(given, self.default_cues(), strict=True)
+            d if g is None else g for g, d in zip(given, self._default_cues(), strict=True)
         )
         return before, during
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
-        cues = self.go_cue()
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
+        cues = self._go_cue()
         for name, cue in zip(("non_response_cue", "response_cue"), cues, strict=True):
             if len(cue) != self.cue_dim:
                 yield name, f"{name} should have cue_dim = {self.cue_dim} values, not {len(cue)}"
-        if np.array_equal(*cues):
-            yield "response_cue", "response_cue equals non_response_cue, so nothing says when to go"
 
 
 class ItemTask(CuedTask):
@@ -50,7 +48,7 @@ class ItemTask(CuedTask):
     stimulus_encoding: str
     kappa: float
 
-    def item(self, key: str, count: int) -> Any:
+    def _item(self, key: str, count: int) -> Any:
         base, pool = self.base_value, self.feature_per_direction
 
         def one_pool(ctx: Context, feature: Feature) -> Any:

@@ -1,5 +1,6 @@
 """Judging and producing intervals. Targets follow the steps shown, not the durations drawn."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Any
@@ -43,7 +44,7 @@ class IntervalDiscrimination(LibraryTask, listed=True):
     _: KW_ONLY
     difference: OptionalDuration = None
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
         low, high = _bounds_ms(self.t_interval1)
         if self.difference is not None:
             if not 0 < in_unit(self.difference) < high - low:
@@ -95,11 +96,11 @@ class IntervalDiscrimination(LibraryTask, listed=True):
     def define_phases(self) -> Phase:
         first, second = self._samplers()
         return (
-            self.epoch("fixation", self.t_fixation)
-            >> self.timed("interval1", first, "interval1_duration", {"interval": 1.0})
-            >> self.epoch("delay", self.t_delay)
-            >> self.timed("interval2", second, "interval2_duration", {"interval": 1.0})
-            >> self.response(self.t_response)
+            self._epoch("fixation", self.t_fixation)
+            >> self._timed("interval1", first, "interval1_duration", {"interval": 1.0})
+            >> self._epoch("delay", self.t_delay)
+            >> self._timed("interval2", second, "interval2_duration", {"interval": 1.0})
+            >> self._response(self.t_response)
         )
 
 
@@ -119,7 +120,7 @@ class ReadySetGo(LibraryTask, listed=True):
     _: KW_ONLY
     flash: OptionalDuration = None
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, str]]:
         shortest, longest = _bounds_ms(self.t_interval)
         if self.gain * longest > _bounds_ms(self.t_response_max)[0]:
             needed = f"{self.gain * longest:g} ms, gain times the longest interval"
@@ -131,24 +132,35 @@ class ReadySetGo(LibraryTask, listed=True):
         return features(fixation=1, ready=1, set=1), features(fixation=1, hold=1, go=1)
 
     def trial_init(self, ctx: Context) -> None:
+        shortest, longest = _bounds_ms(self.t_interval)
+        # A range never draws its upper bound.
+        most = int(to_steps(max(shortest, longest * (1 - 1e-6)), ctx.dt))
+        if math.floor(self.gain * most + 0.5) >= to_steps(
+            _bounds_ms(self.t_response_max)[0], ctx.dt
+        ):
+            raise ValueError(
+                f"at a dt of {ctx.dt}, long trials would end before go; raise t_response_max"
+            )
         interval = in_unit(as_sampler(self.t_interval, "t_interval")(ctx))
         ctx.update(measure_interval=interval, produce_interval=self.gain * interval)
 
-    def answer(self, ctx: Context) -> Any:
-        product = jnp.float32(self.gain) * to_steps(ctx["measure_interval"], ctx.dt)
-        hold = jnp.floor(product * (1 + 2e-7) + 0.5)  # halves go up, even just short of one
-        ctx.require(hold < ctx.phase_step_count, lambda: "it ends before go; raise t_response_max")
-        return jnp.where(np.arange(ctx.phase_duration) < hold, 1, 2)
+    def _answer(self, ctx: Context) -> Any:
+        shown = ctx["measure_interval"]
+        steps = ctx["produce_interval"] / jnp.maximum(shown, 1e-9) * to_steps(shown, ctx.dt)
+        hold = jnp.floor(steps * (1 + 5e-7) + 0.5)  # halves go up, even when rounded just short
+        return jnp.where(
+            np.arange(ctx.phase_duration) < jnp.minimum(hold, ctx.phase_step_count - 1), 1, 2
+        )
 
     def define_phases(self) -> Phase:
-        measure = self.timed(
+        measure = self._timed(
             "measure", as_sampler(self.t_interval, "t_interval"), "measure_interval"
         )
         production = Response(
-            self.t_response_max, {}, {"label": label(self.answer)}, name="production"
+            self.t_response_max, {}, {"label": label(self._answer)}, name="production"
         )
         if self.flash is None:
-            ready = self.epoch("ready", self.t_ready, ready=1.0)
-            return ready >> measure >> self.epoch("set", self.t_set, set=1.0) >> production
+            ready = self._epoch("ready", self.t_ready, ready=1.0)
+            return ready >> measure >> self._epoch("set", self.t_set, set=1.0) >> production
         ready, set_ = (Cue(self.flash, {name: 1.0}, name=name) for name in ("ready", "set"))
         return (ready | measure) >> (set_ | production)

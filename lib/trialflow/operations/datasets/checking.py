@@ -24,8 +24,8 @@ def checked_facts(request: TaskRequest) -> TaskFacts:
         cached = json.loads(entry.read_bytes())
         if all(sha256(Path(path)) == checksum for path, checksum in cached["files"].items()):
             return parse(TaskFacts, cached["facts"])
-    facts: TaskFacts
-    facts, files = resolve_name(f"{_INSPECTION}:inspect_task")(request)
+    found: tuple[TaskFacts, list[Path]] = resolve_name(f"{_INSPECTION}:inspect_task")(request)
+    facts, files = found
     with suppress(OSError):  # without a cache, checking is only slower
         checksums = {str(path): sha256(path) for path in files}
         write_atomically(entry, canonical({"facts": to_data(facts), "files": checksums}))

@@ -35,7 +35,9 @@ def sources_of(plugin: Plugin | None) -> dict[str, str]:
 
 def draw(task: Task, trials: range) -> tuple[list[NDArray[Any]], list[str], dict[str, Any]]:
     """The inputs, targets, mask and phase codes; the phases' names; and the variables' columns."""
-    batch = task.draw(len(trials), trials.start, Parts(False, True, task.get_trial_columns, True))
+    batch = task.draw_batch(
+        len(trials), trials.start, Parts(False, True, task.get_trial_columns, True)
+    )
     inputs, targets, mask = map(np.asarray, batch[:3])
     codes, names = phase_codes(batch.leaves, *mask.shape)
     for what, values in (("an input", inputs), ("a target", targets)):

@@ -4,7 +4,11 @@ import inspect
 import warnings
 from pathlib import Path
 
+import numpy as np
+from jax import Array
+
 from trialflow.cogtask import Phase, Task
+from trialflow.cogtask.steps import plain
 from trialflow.cogtask.units import in_unit
 from trialflow.operations.datasets.generation import draw, sources_of
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
@@ -31,8 +35,10 @@ def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
     said = (str(warning.message) for warning in caught if issubclass(warning.category, UserWarning))
     facts = TaskFacts(
         origin=plugin.path.name if plugin else "file" if request.written else "library",
-        description=" ".join((type(task).__doc__ or "").split()) if type(task) is not Task else "",
-        settings={name: _shown(getattr(task, name)) for name in getattr(task, "options", ())},
+        description=" ".join((type(task).__doc__ or "").replace("`", "").split())
+        if type(task) is not Task
+        else "",
+        settings={name: _shown(getattr(task, name)) for name in getattr(task, "option_checks", ())},
         dt_ms=in_unit(task.dt),
         steps=task.max_trial_duration(),
         variable_length=task.is_variable_length,
@@ -47,6 +53,8 @@ def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, Array):
+        return str([*map(plain, np.asarray(value))])
     return value.__name__ if inspect.isroutine(value) else str(value)
 
 

@@ -40,7 +40,7 @@ def balance(name: str, values: NDArray[Any]) -> pd.DataFrame:
     if len(levels) <= (2 * BINS if values.dtype.kind in "iu" else MAX_LEVELS):
         lows = highs = [*map(_decimal, levels)]
     else:
-        edges = np.linspace(float(levels[0]), float(levels[-1]), BINS + 1)
+        edges: NDArray[Any] = np.linspace(float(levels[0]), float(levels[-1]), BINS + 1)
         if values.dtype.kind in "iu":  # equally many whole numbers in each bin
             width = -(-(int(levels[-1]) - int(levels[0]) + 1) // BINS)
             edges = np.arange(int(levels[0]), int(levels[-1]) + width + 1, width)
@@ -70,7 +70,8 @@ def readout_tables(arrays: list[NDArray[Any]], variables: pd.DataFrame) -> dict[
     within = {name: codes.reshape(mask.shape) == code for code, name in enumerate(found) if name}
     phases = dict(sorted(within.items(), key=lambda item: item[1].nonzero()[1].mean()))
     features = {name: readout.phase_features(inputs, steps) for name, steps in phases.items()}
-    rows, by_variable = [], []
+    rows: list[dict[str, Any]] = []
+    by_variable: list[dict[str, Any]] = []
     enough = len(inputs) >= MIN_READOUT_TRIALS
     for answer in [*readout.answers(targets, phases)][-MAX_ANSWERS:] if enough else ():
         sources = [*[*features.items()][:MAX_PHASES], (None, np.hstack([*features.values()]))]

@@ -55,7 +55,7 @@ class TaskRequest:
     dt_ms: float | None
 
     def to_data(self) -> dict[str, Any]:
-        written = self.written and to_data(self.written)
+        written: Any = self.written and to_data(self.written)
         for side in ("inputs", "outputs") if written else ():
             written[side] = [[*pair] for pair in written[side].items()]  # their order matters
         return vars(self) | {
@@ -126,7 +126,8 @@ class TrialsPlan:
 
     def check_size(self, faults: Faults) -> None:
         if self.n_bytes > MAX_BYTES:
-            size = f"{self.n_bytes / 1e9:,.0f} GB ({self.n_trials:,} trials of {self.facts.steps:,} steps)"
+            shape = f"{self.n_trials:,} trials of {self.facts.steps:,} steps"
+            size = f"{self.n_bytes / 1e9:,.0f} GB ({shape})"
             remedy = "use fewer trials or a longer dt"
             faults.add(f"gives {size} and the limit is {MAX_BYTES / 1e9:g} GB; {remedy}", "count")
 

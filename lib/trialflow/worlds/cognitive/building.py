@@ -74,14 +74,14 @@ def _configured(found: Any, options: Mapping[str, Any]) -> Task:
 def _option_names(found: Any) -> set[str]:
     """A `Task` takes any keyword, so a misspelt one is caught here, by what the class declares."""
     kind = type(found) if isinstance(found, Task) else found
-    names = {"output_mode", "num_classes", *getattr(kind, "options", ())}
+    names = {"output_mode", "num_classes", *getattr(kind, "option_checks", ())}
     for owner in (
         c for c in kind.__mro__ if not c.__module__.startswith(("trialflow.", "builtins"))
     ):
         names |= {name for name, value in vars(owner).items() if not inspect.isroutine(value)}
         names |= inspect.get_annotations(owner).keys()
         if "__init__" in vars(owner):
-            parameters = [*inspect.signature(owner.__init__).parameters.values()][1:]
+            parameters = [*inspect.signature(vars(owner)["__init__"]).parameters.values()][1:]
             names |= {p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     return {name for name in names if not name.startswith("_")} - {"seed", "dt"}
 

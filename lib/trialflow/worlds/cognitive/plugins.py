@@ -64,9 +64,10 @@ def explain(error: BaseException, plugins: list[Path]) -> str:
     files = {plugin.resolve(): plugin.name for plugin in plugins}
     frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename) in files]
     where = f"{files[Path(frames[-1].filename)]}, line {frames[-1].lineno}: " if frames else ""
+    said = "; ".join([str(error), *getattr(error, "__notes__", ())])
     kind = (
         ""
         if type(error) is ValueError
         else f"{type(error).__name__.replace('UnknownKey', 'KeyError')}: "
     )
-    return f"{where}{kind}{' '.join(str(error).split())}"
+    return f"{where}{kind}{' '.join(said.split())}"
