@@ -25,7 +25,7 @@ def _write(folder: Path, count: int) -> tuple[float, float]:
     """The peak memory of the largest process of a run, and the run's seconds."""
     (folder / "config.yaml").write_text(STUDY % count)
     start = time.perf_counter()
-    command = [Path(sys.executable).with_name("trialflow"), "run"]
+    command = [str(Path(sys.executable).with_name("trialflow")), "run"]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return peak_gigabytes(resource.RUSAGE_CHILDREN), time.perf_counter() - start
 
@@ -51,7 +51,7 @@ def million() -> bool:
         f"{speeds[1]:,.0f} shuffled ({speeds[1] / speeds[2]:.3f} ×)"
     )
     line = (
-        f"1,000,000 trials ({size:.1f} GB, {seconds:.0f} s): the largest job peaks at {many:.2f} GB "
+        f"1,000,000 trials ({size:.1f} GB, {seconds:.0f} s): a job peaks at {many:.2f} GB "
         f"({many / few:.2f} × that at 10,000)"
     )
     return verdict(line, f"under {MEMORY_TARGET_GB} GB", many < MEMORY_TARGET_GB)

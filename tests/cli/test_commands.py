@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 import trialflow
 from support.projects import CHECKOUT, run
+from trialflow import cogtask
 from trialflow.cli import app
 from trialflow.cli.catalogue import Kind
 

@@ -115,6 +115,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n"
         ("id: x\ntitle: Größe".encode("cp1252"), "line 2 is not UTF-8"),
         ("id: x\ntitle: {{< meta id >}}", "needs quotes"),
         ("id: x\ntitle: !!python/name:os.system", "needs quotes"),
+        ("id:\xa0x\ntitle: y", "line 1 has a no-break space"),
         ("id: ../up", "not a path"),
         ("id: _jobs", "should not start with '_'"),
         ("id: x\noperations: {o: {}}", "exactly one of"),

@@ -10,7 +10,6 @@ import numpy as np
 from immutabledict import immutabledict
 from jax import Array
 
-from trialflow.cogtask import threefry
 from trialflow.cogtask.context import Context
 from trialflow.cogtask.features import checked_count
 from trialflow.cogtask.phases import Compound, Phase, execute_phase
@@ -117,7 +116,7 @@ class While(Compound):
         return self.max_iterations * self.body.max_steps(ctx)
 
     def execute(self, ctx: Context) -> None:
-        key = ctx.rng.split_key()
+        keys = ctx.rng.split_key(2 * self.max_iterations)
         going: Any = True
         passes: Any = 0
 
@@ -132,9 +131,9 @@ class While(Compound):
             ctx["while_iteration"] = index  # an inner loop has used it too
 
         for index in range(self.max_iterations):
-            ctx.when(going, threefry.subkey(key, index, 0), test)
+            ctx.when(going, keys[2 * index], test)
             if going is False:
                 break
-            ctx.when(going, threefry.subkey(key, index, 1), partial(run_body, index))
+            ctx.when(going, keys[2 * index + 1], partial(run_body, index))
             passes += going
         ctx["while_total_iterations"] = passes

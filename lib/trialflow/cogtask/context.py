@@ -14,7 +14,7 @@ from trialflow.cogtask.canvas import Canvas, Sheet, module_for
 from trialflow.cogtask.features import FeatureSet
 from trialflow.cogtask.names import UnknownKey, advice
 from trialflow.cogtask.random import Generator
-from trialflow.cogtask.steps import Steps, is_traced, longer, settled
+from trialflow.cogtask.steps import Steps, is_traced, longer, settled, stored
 from trialflow.cogtask.units import Quantity
 from trialflow.cogtask.variables import Variables, selected
 
@@ -214,9 +214,10 @@ class Context:
                 with self.temporarily(rng=Generator(key)):
                     block()
             return
-        scratch = self._variables.scratch_copy()
+        scratch, condition = self._variables.scratch_copy(), stored(condition)
         with self.temporarily(
             rng=Generator(key), active=self.active & condition, _variables=scratch
         ):
             block()
         self._variables.merge(scratch, condition)
+        self.current_step, self.sound = stored(self.current_step), stored(self.sound)

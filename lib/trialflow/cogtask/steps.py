@@ -6,7 +6,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.core import Tracer
 
 from trialflow.cogtask.units import Quantity, in_unit, ms
@@ -17,6 +17,11 @@ Steps = int | Array
 
 def is_traced(value: object) -> bool:
     return isinstance(value, Tracer)
+
+
+def stored(value: Any) -> Any:
+    """Computed once. The compiler would otherwise repeat a loop's whole history at each pass."""
+    return lax.optimization_barrier(value) if is_traced(value) else value
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from trialflow.cogtask.steps import is_traced
+from trialflow.cogtask.steps import is_traced, stored
 
 _NUMBERS: Any = (Array, np.ndarray, np.generic, int, float)
 _MUTABLE: Any = (np.ndarray, set)
@@ -55,6 +55,6 @@ def selected(condition: Array, new: Any, old: Any) -> Any:
             return a
         if not isinstance(a, _NUMBERS) or not isinstance(b, _NUMBERS) or np.shape(a) != np.shape(b):
             raise TypeError(f"a variable is {a!r} in some trials and {b!r} in others")
-        return jnp.where(condition, a, b)
+        return stored(jnp.where(condition, a, b))
 
     return jax.tree.map(select, new, old)

@@ -85,11 +85,18 @@ def _read_text(path: Path) -> str:
         raise invalid(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
+def _hint(text: str) -> str:
+    """A pasted no-break space looks like any other, and breaks a line further on."""
+    before, found, _ = text.partition("\N{NO-BREAK SPACE}")
+    line = before.count("\n") + 1
+    return f"; line {line} has a no-break space, so type a plain one there" if found else ""
+
+
 def _parse_toml(text: str) -> dict[str, Any]:
     try:
         data = tomllib.loads(text)
     except ValueError as error:
-        raise invalid(f"it is not valid TOML: {error}; correct that line") from None
+        raise invalid(f"it is not valid TOML: {error}; correct that line{_hint(text)}") from None
     except RecursionError:
         raise invalid(f"it {_TOO_DEEP}") from None
     level: list[Any] = [data]
@@ -107,7 +114,7 @@ def _parse_yaml(text: str, document: Document) -> dict[str, Any]:
     try:
         root = yaml.compose(text)
     except YAMLError as error:
-        raise invalid(f"it is not valid YAML: {_yaml_problem(error)}") from None
+        raise invalid(f"it is not valid YAML: {_yaml_problem(error)}{_hint(text)}") from None
     if not isinstance(root, MappingNode):
         raise invalid("it should hold `key: value` lines, such as `id: my_study`")
     data: dict[str, Any] = _Builder(yaml, document).build(root, ())
