@@ -147,7 +147,9 @@ def test_plot_shows_the_trials_and_their_phases():
     matplotlib.use("agg")
     task = ct.ContextDecisionMaking(seed=0, dt=50)
     heat_map = task.plot(count=2, start_index=5).axes[0]
-    np.testing.assert_allclose(heat_map.images[0].get_array(), task[5][0].T, atol=1e-6)
+    np.testing.assert_allclose(
+        np.vstack([band.get_array() for band in heat_map.images]), task[5][0].T, atol=1e-6
+    )
     names = [text.get_text() for text in heat_map.texts]
     assert names == ["fixation", "context", "modality1+modality2", "response"]
 

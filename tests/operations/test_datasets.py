@@ -78,6 +78,7 @@ def test_any_trials_can_be_read_in_any_order(record):
     [
         ({"split": "tset"}, "did you mean 'test'"),
         ({"split": "test", "indices": [70]}, "there are 70 trials, so 70"),
+        ({"split": [0, 1]}, "unknown split"),
         ({"indices": [-671]}, "-671 is none"),
         ({"indices": [0.5]}, "whole numbers"),
     ],
@@ -107,12 +108,25 @@ def test_a_trial_is_the_same_for_any_count_and_job_split_and_damage_is_noticed(r
         np.testing.assert_array_equal(
             load_trials(other, split)[0], load_trials(record, split, range(count))[0]
         )
-    file = other.directory / "data/series/000000000.parquet"
+    file = other.directory / "data/series/0000000000.parquet"
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 1
     file.write_bytes(content)
     with pytest.raises(InvalidInput, match="damaged"):
         load_trials(other)
+
+
+def test_a_split_keeps_its_trials_beside_any_others(tmp_path):
+    def splits(counts):
+        return (
+            study_of(tmp_path, operation(f"{CONTEXT}, count: {counts}"))
+            .operations[0]
+            .plan.section.splits
+        )
+
+    assert splits({"ood": 5})["ood"] == splits({"hard": 9, "ood": 5, "train": 7})["ood"]
+    with pytest.raises(InvalidInput, match="would share its trials"):
+        splits({f"s{n}": 1 for n in range(212)})
 
 
 WRITTEN = """\
@@ -150,7 +164,17 @@ def test_only_the_order_of_channels_matters(tmp_path):
             "outputs: {y: 3 * z}",
             "chance is 0.00. Phases that tell it alone: last (1.00)",
         ),
-        ("count: 500", "count: 1", "No read-out"),
+        ("count: 500", "count: 1", "It takes 100 trials"),
+        ("label: x != z", "label: 1", "No target varies"),
+        ("label: x != z", "label: trial_index % 2", "could not be read"),
+        ("{b: z}", "{b: 1}, when: sum(length) < 1", "could not be read"),
+        ("label: x != z", "repeat: 2, label: x != repeat_index", "of last, pass 1 can be read"),
+        ("{a: x}", "{a: x != repeat_index}, repeat: 2", "accuracy is 100.0%"),
+        (
+            "label: x != z}",
+            "when: x, label: 1}\n      - {duration: 1, when: not x}",
+            "the last step can",
+        ),
     ],
 )
 def test_a_leaked_or_lost_target_shows(tmp_path, old, new, said):

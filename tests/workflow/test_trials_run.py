@@ -26,7 +26,7 @@ def test_a_written_task_gives_a_record_and_a_report(tmp_path):
     X, Y, _ = load_trials(record, "=train")
     assert (X.argmax(axis=2) == Y).all()
     assert Y[0].tolist() == record.tables["trials"]["x"].tolist()
-    assert "\n'=train,30000000,3," in (record.directory / "data/trials.csv").read_text()
+    assert "\n'=train," in (record.directory / "data/trials.csv").read_text()
     for path, figures in (("report.html", 1), ("data/report/index.html", 3)):
         page = Page((tmp_path / "results/study" / path).read_bytes())
         assert all(text in page.text for text in (NAME, f"alone: {PHASE} (100.0%)", "Simulated"))

@@ -12,6 +12,7 @@ from trialflow.cogtask import Context
 from trialflow.specs.cognitive.trials import TaskRequest
 from trialflow.worlds.cognitive.arithmetic import evaluate
 from trialflow.worlds.cognitive.building import build_task
+from trialflow.worlds.cognitive.plugins import users_imports
 
 USE = "operations: {o: {trials: {task: t, dt: 10 ms}}}\n"
 TASK = """\
@@ -32,7 +33,8 @@ tasks:
 
 def built(folder, text):
     request = study_of(folder, text).operations[0].plan.request
-    return build_task(TaskRequest.from_data(request.to_data()), 0)[0]
+    with users_imports():
+        return build_task(TaskRequest.from_data(request.to_data()), 0)[0]
 
 
 def faults(folder, text):
@@ -71,7 +73,7 @@ tasks:
           - {duration: 10, inputs: {pulse: "pulses[repeat_index]"}}
           - {duration: wait}
       - {when: extra, duration: 10, inputs: {ring: {circular: side * pi, coherence_key: 50}}}
-      - duration: {variable: wait / 2 + 5, max: 20}
+      - duration: {variable: wait / 2 + 5, max: 25}
         outputs: {total: sum(pulses), direction: {cos_sin: side, num_dirs: 4, map_to_01: false}}
 """
     X, Y, mask, v = assert_batch_equals_single(built(tmp_path, text + USE), 8)
@@ -91,12 +93,14 @@ tasks:
         ("(a > 1) + (a > 2) - (1 < a < 3)", 2),
         ("5 if a == 3 and not false else 6", 5),
         ("max(a, 9) + min(v) + v[a - 2] + round(mean(v))", 9 + 1 + 4 + 2),
+        ("(-1) ** big + big // 3 % 2", -1 + 1),
+        ("v[a] if a < 3 else 7 + (a < 3 and v[a]) + (a or v[a])", 8),
         ("cos(pi) * sqrt(abs(-a))", -math.sqrt(3)),
     ],
 )
 def test_arithmetic(text, value):
     ctx = Context(0)
-    ctx.update(a=3, v=np.array([1, 4, 2]))
+    ctx.update(big=20_000_001, a=3, v=np.array([1, 4, 2]))
     assert evaluate(text, ctx, "x") == pytest.approx(value)
 
 
@@ -110,6 +114,12 @@ def test_arithmetic(text, value):
         ("one_hot: a", "one_hot: a + 1", "phase 'sample': 'a + 1', which one_hot shows, should be"),
         ("{go: 1}", "{go: [1, 2]}", "inputs.go (in 'test'): has 2 values; give one, or 1"),
         ("20 ms", "-20 ms", "duration (in 'sample'): should not be negative"),
+        ("20 ms", "{variable: 10 * a, max: 20}", "is 30 ms, outside 0 to 20 ms"),
+        ("one_hot: a", "von_mises: a * pi", "add as_index: false"),
+        ("a != b", "(a + 20000001) / 3 > 0", "would round a whole number"),
+        ("a != b", "(a + 20000001) * 500 > 0", "beyond the whole numbers"),
+        ("a != b", "a % b", "divides by 0"),
+        ("task: t,", "task: t, count: {train: 0},", "greater than or equal to 1"),
         ("20 ms", "20 mins", "such as 800 ms"),
         ("20 ms", "a", "needs a longest value"),
         (", duration: 20 ms", "", "duration (in 'sample'): is required"),
@@ -214,3 +224,25 @@ def test_a_plugins_fault_names_its_line(tmp_path, old, new, message):
     text = "plugins: [mine.py]\noperations: {o: {trials: {task: Mine, options: {level: 1}}}}"
     assert message in faults(tmp_path, text)[0]
     assert "is not a Python file" in faults(tmp_path, text.replace("mine.py", "yours.py"))[0]
+
+
+def test_a_plugin_may_import_late_and_from_elsewhere(tmp_path):
+    (tmp_path / "common").mkdir()
+    late = "import sys; sys.path.append(FOLDER); from far import STEPS\n        return Cue"
+    source = PLUGIN.replace("from sizes import STEPS", f"FOLDER = {str(tmp_path / 'common')!r}")
+    (tmp_path / "mine.py").write_text(
+        source.replace("return Cue", late).replace("2.0", "2.0, seed=42")
+    )
+    text = "plugins: mine.py\noperations: {o: {trials: {task: ready_made}}}"
+    for steps in (1, 7):
+        (tmp_path / "common/far.py").write_text(f"STEPS = {steps}")
+        facts = study_of(tmp_path, text).operations[0].plan.facts
+        assert (facts.steps, facts.own_seed) == (steps, 42)
+    assert "built already" in faults(tmp_path, text.replace("made", "made, options: {level: 1}"))[0]
+    (tmp_path / "common/far.py").write_text("STEPS = 1 / 0")
+    assert "far.py, line 1: ZeroDivisionError" in faults(tmp_path, text)[0]
+
+
+def test_seconds_written_as_a_bare_number_get_a_warning(tmp_path):
+    [warning] = study_of(tmp_path, (TASK + USE).replace("20 ms", "0.8")).warnings
+    assert "sample of t lasts 0.8 ms" in warning

@@ -12,9 +12,13 @@ from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-MAX_PASSES = 8
+MAX_PASSES = 16
 MAX_CLASSES = 64
 METHODS = ("linear", "trees")
+MIN_TRIALS = 100
+
+Passes = NDArray[np.int32]
+"""[trial, step]: which pass of a phase a step is in, from 1, or 0 outside the phase."""
 
 
 def _mean(values: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -24,9 +28,9 @@ def _mean(values: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64
     return (total / np.maximum(within.sum(axis=1), 1)[:, None]).astype(np.float32).astype(float)
 
 
-def phase_features(inputs: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64]:
+def phase_features(inputs: NDArray[Any], passes: Passes) -> NDArray[np.float64]:
     """A phase's length and mean input and, if it recurs, the mean of each of its first passes."""
-    passes = np.cumsum(np.diff(within, axis=1, prepend=False) & within, axis=1) * within
+    within = passes > 0
     count = min(int(passes.max()), MAX_PASSES)
     each = [_mean(inputs, passes == number) for number in range(1, count + 1)] if count > 1 else []
     return np.hstack([within.sum(axis=1, keepdims=True), _mean(inputs, within), *each])
@@ -34,33 +38,41 @@ def phase_features(inputs: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[n
 
 @dataclass(frozen=True)
 class Answer:
-    """What a phase asks for in each trial: a class, or else its mean target."""
+    """What one pass of a phase asks for: a class, or else its mean target."""
 
     phase: str
+    trials: NDArray[np.bool_]
+    """Those that have the pass."""
     values: NDArray[Any]
     is_class: bool
 
     @property
     def chance(self) -> float:
         """The score of the best constant guess on the held-out trials."""
+        if not self.is_class:
+            return 0.0
         held_out = self.values[1::2]
-        return (
-            float(np.unique(held_out, return_counts=True)[1].max() / len(held_out)) * self.is_class
-        )
+        return float(np.unique(held_out, return_counts=True)[1].max() / len(held_out))
 
 
-def answers(targets: NDArray[Any], phases: dict[str, NDArray[np.bool_]]) -> Iterator[Answer]:
-    """One for each phase whose target differs between trials."""
-    for name, within in phases.items():
-        mean = _mean(targets.reshape(*within.shape, -1), within)
-        if np.ptp(mean[1::2], axis=0).any():
-            steady = targets.ndim == 2 and bool(((targets == mean) | ~within).all())
-            is_class = steady and len(np.unique(mean)) <= MAX_CLASSES
-            yield Answer(name, mean[:, 0].astype(int) if is_class else mean, is_class)
+def answers(targets: NDArray[Any], phases: dict[str, Passes]) -> Iterator[Answer]:
+    """One for each pass whose target differs between trials, if enough of them have it."""
+    for name, passes in phases.items():
+        count = int(passes.max())
+        for number in range(1, count + 1):
+            trials = (passes == number).any(axis=1)
+            own, within = targets[trials], passes[trials] == number
+            mean = _mean(own.reshape(*within.shape, -1), within)
+            if len(own) >= MIN_TRIALS and np.ptp(mean[1::2], axis=0).any():
+                steady = own.ndim == 2 and bool(((own == mean) | ~within).all())
+                is_class = steady and len(np.unique(mean)) <= MAX_CLASSES
+                label = name if count == 1 else f"{name}, pass {number}"
+                yield Answer(label, trials, mean[:, 0].astype(int) if is_class else mean, is_class)
 
 
 def held_out_scores(features: NDArray[Any], answer: Answer, method: str) -> NDArray[np.float64]:
     """Fit on the even trials and score each odd one. The mean is the accuracy, or else R²."""
+    features = features[answer.trials]
     varying = np.ptp(features[::2], axis=0) > 0
     if not varying.any() or not np.ptp(answer.values[::2], axis=0).any():
         model = DummyClassifier() if answer.is_class else DummyRegressor()

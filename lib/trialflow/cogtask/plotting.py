@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import matplotlib
@@ -36,6 +36,7 @@ class Examples:
     targets: NDArray[Any]
     mask: NDArray[Any]
     phases: NDArray[Any]
+    onsets: NDArray[Any]
     dt_ms: float
     input_features: Widths
     output_features: Widths
@@ -54,9 +55,7 @@ def draw_examples(figure: Figure, examples: Examples) -> None:
             above, examples.inputs[trial, :steps], examples.input_features, examples.dt_ms, reach
         )
         _targets(below, examples, trial, steps)
-        _phases(
-            above, below, examples.phases[trial, :steps], examples.dt_ms, examples.mask.shape[1]
-        )
+        _phases(above, below, examples, trial, steps)
         title = f"trial {examples.numbers[trial]} (simulated)"
         above.set_title(title, loc="left", fontsize=9, fontweight="bold", pad=16)
     figure.colorbar(image, ax=grid[0], label="input", extend="both", aspect=18, pad=0.015)
@@ -66,31 +65,26 @@ def draw_examples(figure: Figure, examples: Examples) -> None:
 def _heat_map(
     axes: Axes, values: NDArray[Any], features: Widths, dt_ms: float, reach: float
 ) -> Any:
-    width = values.shape[1]
-    image = axes.imshow(
-        values.T,
-        cmap="RdBu_r",
-        vmin=-reach,
-        vmax=reach,
-        aspect="auto",
-        interpolation="nearest",
-        extent=(0, max(1, len(values)) * dt_ms, width, 0),
-    )
-    edges = np.cumsum([0, *(num for _, num in features)])
-    labels = [name[:20] for name, _ in features]
-    axes.set_yticks(
-        _spread((edges[:-1] + edges[1:]) / 2, width), labels, parse_math=False, fontsize=8
-    )
+    """A band for each feature. A narrow one stays visible, and a line of text high."""
+    widths = np.array([num for _, num in features])
+    edges = np.cumsum([0, *np.maximum(widths / widths.sum(), 0.12)])
+    bands = np.split(values, np.cumsum(widths)[:-1], axis=1)
+    for band, (top, bottom) in zip(bands, pairwise(edges), strict=True):
+        image = axes.imshow(
+            band.T,
+            cmap="RdBu_r",
+            vmin=-reach,
+            vmax=reach,
+            aspect="auto",
+            interpolation="nearest",
+            extent=(0, max(1, len(values)) * dt_ms, bottom, top),
+        )
+    labels = [name if len(name) <= 20 else name[:19] + "…" for name, _ in features]
+    axes.set_yticks((edges[:-1] + edges[1:]) / 2, labels, parse_math=False, fontsize=8)
     axes.hlines(edges[1:-1], 0, len(values) * dt_ms, color=LINE, linewidth=0.5)
-    axes.set_ylim(width, 0)
+    axes.set_ylim(edges[-1], 0)
     axes.tick_params(length=0)
     return image
-
-
-def _spread(centres: NDArray[Any], width: int) -> Any:
-    """Labels at their features' centres, but a line of text apart."""
-    gaps = width / max(10, len(centres)) * np.arange(len(centres))
-    return np.minimum(np.maximum.accumulate(centres - gaps), width - gaps[-1]) + gaps
 
 
 def _targets(axes: Axes, examples: Examples, trial: int, steps: int) -> None:
@@ -108,19 +102,20 @@ def _targets(axes: Axes, examples: Examples, trial: int, steps: int) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
 
 
-def _phases(above: Axes, below: Axes, names: NDArray[Any], dt_ms: float, total: int) -> None:
-    runs = [(str(name), len([*run])) for name, run in groupby(names)]
-    start, free_from = 0, -np.inf
-    for name, steps in runs if len(runs) <= MAX_BOUNDARIES else ():
+def _phases(above: Axes, below: Axes, examples: Examples, trial: int, steps: int) -> None:
+    bounds, total = [*np.flatnonzero(examples.onsets[trial]), steps], examples.mask.shape[1]
+    free_from = 0.0
+    for start, stop in pairwise(bounds if len(bounds) <= MAX_BOUNDARIES else ()):
         for axes in (above, below):
-            axes.axvline((start + steps) * dt_ms, color=LINE, linewidth=0.6, linestyle=":")
-        centre, half = (start + steps / 2) / total, (len(name[:30]) + 1) / _CHARACTERS_ACROSS / 2
-        centre = max(centre, half)
-        if centre - half >= free_from:  # a name that would run into the last one is left out
+            axes.axvline(stop * examples.dt_ms, color=LINE, linewidth=0.6, linestyle=":")
+        name = str(examples.phases[trial, start])[:30]
+        half = (len(name) + 1) / _CHARACTERS_ACROSS / 2
+        centre = max((start + stop) / 2 / total, half)
+        # A name is left out if it would run into the last one, or stand over other phases.
+        if centre - half >= free_from and half <= 1.5 * (stop - start) / total:
             place: dict[str, Any] = {"transform": above.transAxes, "ha": "center", "va": "bottom"}
-            above.text(centre, 1.01, name[:30], fontsize=8, color=LINE, parse_math=False, **place)
+            above.text(centre, 1.01, name, fontsize=8, color=LINE, parse_math=False, **place)
             free_from = centre + half
-        start += steps
 
 
 def plot_task(task: "Task", count: int, start_index: int) -> Figure:
@@ -128,7 +123,7 @@ def plot_task(task: "Task", count: int, start_index: int) -> Figure:
 
     batch = task.draw_batch(count, start_index, Parts(time_first=False, mask=True, leaves=True))
     inputs, targets, mask = map(np.asarray, batch[:3])
-    codes, names = phase_codes(batch.leaves, *mask.shape)
+    codes, onsets, names = phase_codes(batch.leaves, *mask.shape)
     features = (
         [(str(feature.name), feature.num) for feature in side]
         for side in (task.input_features, task.output_features)
@@ -138,7 +133,14 @@ def plot_task(task: "Task", count: int, start_index: int) -> Figure:
     draw_examples(
         figure,
         Examples(
-            numbers, inputs, targets, mask, np.array(names)[codes], in_unit(task.dt), *features
+            numbers,
+            inputs,
+            targets,
+            mask,
+            np.array(names)[codes],
+            onsets,
+            in_unit(task.dt),
+            *features,
         ),
     )
     if "inline" in matplotlib.get_backend():

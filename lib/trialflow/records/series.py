@@ -35,13 +35,15 @@ class SeriesLayout:
 
     @staticmethod
     def path(first_trial: int) -> str:
-        return f"{layout.SERIES}/{first_trial:09d}.parquet"
+        return f"{layout.SERIES}/{first_trial:010d}.parquet"
 
     def encode(
         self, split: str, trials: range, arrays: tuple[Any, ...], phases: list[str]
     ) -> bytes:
-        """`arrays` are the inputs, targets, mask and codes into `phases`, with trials first."""
-        inputs, targets, mask, codes = (a.reshape(len(trials) * self.steps, -1) for a in arrays)
+        """`arrays` are inputs, targets, mask, codes into `phases` and onsets; trials first."""
+        inputs, targets, mask, codes, onsets = (
+            a.reshape(len(trials) * self.steps, -1) for a in arrays
+        )
         table = pa.table(
             {
                 "split": pa.DictionaryArray.from_arrays(np.zeros(len(mask), np.int32), [split]),
@@ -49,6 +51,7 @@ class SeriesLayout:
                 "step": np.tile(np.arange(self.steps, dtype=np.int32), len(trials)),
                 "mask": mask[:, 0],
                 "phase": pa.DictionaryArray.from_arrays(codes[:, 0], phases),
+                "onset": onsets[:, 0],
                 **dict(zip(self.inputs + self.targets, [*inputs.T, *targets.T], strict=True)),
             },
             metadata=layout.TABLE_METADATA,
@@ -84,7 +87,7 @@ class Series:
 
     def numbers(self, split: str | None, indices: ArrayLike | slice | None) -> NDArray[np.int64]:
         """The numbers of the trials at some positions, counted through the splits in order."""
-        if split is not None and split not in self.splits:
+        if split not in (None, *self.splits):
             raise invalid(unknown("split", split, self.splits), "split")
         ranges = [*self.splits.values()] if split is None else [self.splits[split]]
         total = sum(map(len, ranges))
@@ -107,16 +110,16 @@ class Series:
         return numbers
 
     def read(self, numbers: NDArray[np.int64], with_phases: bool) -> list[NDArray[Any]]:
-        """Inputs, targets, mask and perhaps phases, with trials first."""
+        """Inputs, targets, mask and perhaps phases and onsets, with trials first."""
         form, shape = self.layout, (len(numbers), self.layout.steps)
         labels = form.targets == [layout.LABEL]
         arrays: list[NDArray[Any]] = [
             np.empty((*shape, len(form.inputs)), np.float32),
             np.empty((*shape, len(form.targets)), np.int32 if labels else np.float32),
             np.empty((*shape, 1), bool),
-            *([np.empty((*shape, 1), object)] if with_phases else []),
+            *([np.empty((*shape, 1), object), np.empty((*shape, 1), bool)] if with_phases else []),
         ]
-        columns = [form.inputs, form.targets, ["mask"], ["phase"]][: len(arrays)]
+        columns = [form.inputs, form.targets, ["mask"], ["phase"], ["onset"]][: len(arrays)]
         firsts = np.array([trials.start for trials in self.splits.values()])
         offsets = (
             numbers - firsts[np.searchsorted(firsts, numbers, "right") - 1]
@@ -172,5 +175,5 @@ def load_trials(
     folder = Path(getattr(record, "directory", record)).absolute()  # type: ignore[arg-type]
     manifest = folder / layout.MANIFEST
     series = _opened(folder, manifest.is_file() and manifest.stat().st_mtime_ns)
-    arrays = series.read(series.numbers(split, indices), phases)
+    arrays = series.read(series.numbers(split, indices), phases)[:4]
     return tuple(np.ascontiguousarray(a.swapaxes(0, 1)) if time_first else a for a in arrays)

@@ -48,10 +48,9 @@ def findings(record: Record) -> Iterator[Finding]:
     for answer, rows in readouts.items():
         yield _readout_finding(answer, _better(rows))
     if not readouts:
-        yield Finding(
-            "No read-out was made.",
-            "The targets are the same in every trial, or there are too few trials: it takes 100.",
-        )
+        few = sum(counts.values()) < 100
+        reason = "It takes 100 trials." if few else "No target varies over 100 of the trials tried."
+        yield Finding("No read-out was made.", reason)
     splits = ", ".join(f"{size:,} {name}" for name, size in counts.items())
     inputs = sum(width for _, width in task["input_features"])
     yield Finding(
@@ -131,10 +130,11 @@ def _example_figure(record: Record) -> Figure:
 
     task, series, figure = record.resolved["task"], Series(record.directory), Figure()
     numbers = series.numbers(None, slice(EXAMPLES))
-    inputs, targets, mask, phases = series.read(numbers, with_phases=True)
+    inputs, targets, mask, phases, onsets = series.read(numbers, with_phases=True)
     features = task["input_features"], task["output_features"]
     draw_examples(
-        figure, Examples(numbers.tolist(), inputs, targets, mask, phases, task["dt_ms"], *features)
+        figure,
+        Examples(numbers.tolist(), inputs, targets, mask, phases, onsets, task["dt_ms"], *features),
     )
     return figure
 

@@ -50,7 +50,8 @@ class Dataset:
 
     @classmethod
     def of(cls, plan: TrialsPlan) -> "Dataset":
-        return cls(plan.request, plan.facts, plan.section.seed)
+        seed = plan.section.seed
+        return cls(plan.request, plan.facts, plan.facts.own_seed if seed is None else seed)
 
     @functools.cached_property
     def frozen(self) -> dict[str, Any]:

@@ -37,7 +37,8 @@ def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str,
     }
     (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
     seeds = pd.DataFrame(splits).rename(columns={"name": "split"})
-    small = _checks(dataset, record) | {
+    checks, notes = _checks(dataset, record)
+    small = checks | {
         "seeds": seeds.assign(seed=pd.Series(dataset.seed, seeds.index, "uint64")),
         "statistics": typed([], benchmark.STATISTICS_COLUMNS),
         "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
@@ -48,7 +49,7 @@ def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str,
         "task": task["name"],
         "trials": {split["name"]: split["count"] for split in splits},
         "steps": dataset.facts.steps,
-        "warnings": dataset.facts.warnings,
+        "warnings": [*dataset.facts.warnings, *notes],
     }
     (record / layout.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
     backends = {pq.read_schema(path).metadata[b"backend"].decode() for path in rows}
@@ -83,7 +84,7 @@ def _frames(paths: list[Path]) -> Iterator[pd.DataFrame]:
         yield pd.read_parquet(path).reindex(columns=types.index, fill_value=0).astype(types)
 
 
-def _checks(dataset: Dataset, record: Path) -> dict[str, pd.DataFrame]:
+def _checks(dataset: Dataset, record: Path) -> tuple[dict[str, pd.DataFrame], list[str]]:
     file = pq.ParquetFile(record / layout.table_path("trials"))
     names = file.schema_arrow.names[2:]
     balance = [tables.balance(name, file.read([name])[name].to_numpy()) for name in names]
@@ -94,8 +95,11 @@ def _checks(dataset: Dataset, record: Path) -> dict[str, pd.DataFrame]:
             SAMPLE_VALUES // (dataset.facts.values_per_trial + 4 * dataset.facts.steps),
         ),
     )
-    sample = next(file.iter_batches(count)).to_pandas()
+    # Shuffled, since a task may alternate its conditions by trial number.
+    sample = next(file.iter_batches(count)).to_pandas().sample(frac=1, random_state=0)
     arrays = Series(record).read(sample["trial"].to_numpy(), with_phases=True)
     with threadpool_limits(1):
-        readout = tables.readout_tables(arrays, sample[names[1:]])
-    return {"balance": pd.concat(balance, ignore_index=True), **readout}
+        readout, notes = tables.readout_tables(arrays, sample[names[1:]])
+    if empty := int((file.read(["length"])["length"].to_numpy() == 0).sum()):
+        notes.append(f"{empty:,} trials have no steps, because none of their phases ran.")
+    return {"balance": pd.concat(balance, ignore_index=True), **readout}, notes

@@ -1,7 +1,7 @@
 """Draw the chunks of a data set."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from trialflow.records.series import SeriesLayout
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.faults import invalid
 from trialflow.worlds.cognitive.building import build_task
-from trialflow.worlds.cognitive.plugins import Plugin, explain
+from trialflow.worlds.cognitive.plugins import explain, users_imports
 
 MAX_VECTOR = 64
 """A variable with more values than this, such as a whole stimulus, gets no columns."""
@@ -28,18 +28,13 @@ MAX_VECTOR = 64
 _OWN_COLUMNS = ("split", "trial", "length", "final_label")
 
 
-def sources_of(plugin: Plugin | None) -> dict[str, str]:
-    files = plugin.files if plugin else []
-    return {str(file.relative_to(files[0].parent)): sha256(file) or "" for file in files}
-
-
 def draw(task: Task, trials: range) -> tuple[list[NDArray[Any]], list[str], dict[str, Any]]:
-    """The inputs, targets, mask and phase codes; the phases' names; and the variables' columns."""
+    """The arrays that a series stores, the phases' names, and the variables' columns."""
     batch = task.draw_batch(
         len(trials), trials.start, Parts(False, True, task.get_trial_columns, True)
     )
     inputs, targets, mask = map(np.asarray, batch[:3])
-    codes, names = phase_codes(batch.leaves, *mask.shape)
+    codes, onsets, names = phase_codes(batch.leaves, *mask.shape)
     for what, values in (("an input", inputs), ("a target", targets)):
         if not np.isfinite(values).all():
             trial, step = np.argwhere(~np.isfinite(values))[0, :2]
@@ -47,7 +42,7 @@ def draw(task: Task, trials: range) -> tuple[list[NDArray[Any]], list[str], dict
             raise ValueError(
                 f"trial {trials[trial]}, phase {phase!r}: {what} is not a finite number"
             )
-    return [inputs, targets, mask, codes], names, _columns(batch.meta)
+    return [inputs, targets, mask, codes, onsets], names, _columns(batch.meta)
 
 
 def _columns(variables: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
@@ -81,19 +76,8 @@ def generate(
     folder: Path,
     on_trials: Callable[[int], None],
 ) -> None:
-    task, plugin = build_task(dataset.request, dataset.seed)
-    if sources_of(plugin) != dataset.facts.sources:
-        raise invalid("a plugin has changed since this job was planned; run the command again")
     steps_store, rows_store = dataset.stores(folder, split)
-    for trials in chunks:
-        try:
-            with warnings.catch_warnings(
-                action="ignore", category=UserWarning
-            ):  # `check` gave them
-                arrays, names, variables = _draw_chunk(task, dataset, trials)
-        except Exception as error:
-            plugins = [*map(Path, dataset.request.plugins)]
-            raise invalid(f"task {dataset.request.name}: {explain(error, plugins)}") from None
+    for trials, (arrays, names, variables) in _draw_chunks(dataset, chunks):
         steps_store.write(
             trials, SeriesLayout(**dataset.series).encode(split, trials, arrays, names)
         )
@@ -110,6 +94,22 @@ def generate(
         on_trials(len(trials))
 
 
+def _draw_chunks(dataset: Dataset, chunks: Iterable[range]) -> Iterator[tuple[range, Any]]:
+    with users_imports(), warnings.catch_warnings(action="ignore", category=UserWarning):
+        task, plugin = build_task(dataset.request, dataset.seed)
+        for name, checksum in dataset.facts.sources.items():
+            if not plugin or sha256(plugin.path.parent / name) != checksum:
+                raise invalid(
+                    f"{name} has changed since this job was planned; run the command again"
+                )
+        for trials in chunks:
+            try:
+                drawn = _draw_chunk(task, dataset, trials)
+            except Exception as error:
+                raise invalid(f"task {dataset.request.name}: {explain(error)}") from None
+            yield trials, drawn
+
+
 def _draw_chunk(task: Task, dataset: Dataset, trials: range) -> tuple[Any, list[str], pd.DataFrame]:
     """Rounding can depend on a batch's shape, so every batch is whole and is then cut short."""
     size = min(BATCH_TRIALS, dataset.chunk_trials) if dataset.facts.compiled else len(trials)
@@ -117,7 +117,7 @@ def _draw_chunk(task: Task, dataset: Dataset, trials: range) -> tuple[Any, list[
     for start in range(trials.start, trials.stop, size):
         arrays, phases, variables = draw(task, range(start, start + size))
         codes = np.array([names.setdefault(name, len(names)) for name in phases], np.int32)
-        parts.append([*arrays[:3], codes[arrays[3]]])
+        parts.append([*arrays[:3], codes[arrays[3]], arrays[4]])
         frames.append(pd.DataFrame(variables, range(size)))
     joined = tuple(np.concatenate(part)[: len(trials)] for part in zip(*parts, strict=True))
     return joined, [*names], pd.concat(frames, ignore_index=True).head(len(trials))

@@ -1,20 +1,25 @@
 """Build a task and draw from it, to find its faults and its size before any job starts."""
 
 import inspect
+import os
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from jax import Array
 
-from trialflow.cogtask import Phase, Task
+from trialflow.cogtask import Phase, Repeat, Task, While
+from trialflow.cogtask.phases import walk
+from trialflow.cogtask.samplers import as_sampler
 from trialflow.cogtask.steps import plain
 from trialflow.cogtask.units import in_unit
-from trialflow.operations.datasets.generation import draw, sources_of
+from trialflow.operations.datasets.generation import draw
+from trialflow.records.files import sha256
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.worlds.cognitive.building import build_task
-from trialflow.worlds.cognitive.plugins import explain
+from trialflow.worlds.cognitive.plugins import explain, users_imports
 
 TRIED_TRIALS, TRIED_VALUES = 128, 2_000_000
 MAX_CHANNELS = 5_000
@@ -23,15 +28,15 @@ MAX_PHASES = 500
 
 def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
     """Its facts, and the user's files that they depend on."""
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, users_imports() as files:
         warnings.simplefilter("always", UserWarning)
         try:
-            task, plugin = build_task(request, seed=0)
+            task, plugin = build_task(request, seed=None)
             _try(task)
         except InvalidInput:
             raise
         except Exception as error:
-            raise invalid(explain(error, [*map(Path, request.plugins)]), "task") from None
+            raise invalid(explain(error), "task") from None
     said = (str(warning.message) for warning in caught if issubclass(warning.category, UserWarning))
     facts = TaskFacts(
         origin=plugin.path.name if plugin else "file" if request.written else "library",
@@ -40,16 +45,32 @@ def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
         else "",
         settings={name: _shown(getattr(task, name)) for name in getattr(task, "option_checks", ())},
         dt_ms=in_unit(task.dt),
+        own_seed=task.seed or 0,
         steps=task.max_trial_duration(),
         variable_length=task.is_variable_length,
         output_mode=task.output_mode,
         input_features=tuple((str(f.name), f.num) for f in task.input_features),
         output_features=tuple((str(f.name), f.num) for f in task.output_features),
         compiled=task.batcher().obstacle is None,
-        sources=sources_of(plugin),
-        warnings=tuple(dict.fromkeys(said)),
+        sources=_sources(plugin.path, files) if plugin else {},
+        warnings=tuple(dict.fromkeys([*said, *_shorter_than_a_step(task)])),
     )
-    return facts, plugin.files if plugin else []
+    return facts, files
+
+
+def _sources(plugin: Path, imported: list[Path]) -> dict[str, str]:
+    return {os.path.relpath(f, plugin.parent): sha256(f) or "" for f in (plugin, *imported)}
+
+
+def _shorter_than_a_step(task: Task) -> Iterator[str]:
+    """Most likely, seconds were written as a bare number."""
+    for phase in walk(task.phases):
+        duration = getattr(phase, "max_duration", phase.duration) or 0
+        if 0 < (longest := in_unit(as_sampler(duration, "").max_value())) < in_unit(task.dt):
+            yield (
+                f"Phase {phase.name} of {task.name} lasts {longest:g} ms, and is stretched to one "
+                f"step of {in_unit(task.dt):g} ms. Check the units."
+            )
 
 
 def _shown(value: object) -> str:
@@ -60,8 +81,10 @@ def _shown(value: object) -> str:
 
 def _passes(phase: Phase) -> int:
     """How many phases a compiled trial holds, with its loops written out."""
-    times: int = getattr(phase, "count", getattr(phase, "max_iterations", 1))
-    return times * sum(map(_passes, phase.children())) if phase.IS_COMPOUND else 1
+    inner = sum(map(_passes, phase.children())) or 1
+    if isinstance(phase, Repeat):
+        return phase.count * inner
+    return phase.max_iterations * inner if isinstance(phase, While) else inner
 
 
 def _try(task: Task) -> None:

@@ -13,8 +13,7 @@ from trialflow.operations.trials import typed
 
 MAX_LEVELS = 12
 BINS = 20
-MAX_PHASES, MAX_ANSWERS = 12, 3
-MIN_READOUT_TRIALS = 100
+MAX_PHASES, MAX_ANSWERS = 40, 4
 
 _SCORE = {"n": "int64", **dict.fromkeys(("score", "ci_lower", "ci_upper"), "float64")}
 _BALANCE = {"variable": "str", "low": "float64", "high": "float64", "trials": "int64"}
@@ -63,30 +62,56 @@ def _estimate(scores: NDArray[Any], answer: readout.Answer) -> dict[str, Any]:
     }
 
 
-def readout_tables(arrays: list[NDArray[Any]], variables: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """`arrays` are the inputs, targets, mask and phase names of the trials in `variables`."""
-    inputs, targets, mask, names = arrays
-    codes, found = pd.factorize(names.ravel())
-    within = {name: codes.reshape(mask.shape) == code for code, name in enumerate(found) if name}
-    phases = dict(sorted(within.items(), key=lambda item: item[1].nonzero()[1].mean()))
-    features = {name: readout.phase_features(inputs, steps) for name, steps in phases.items()}
+def readout_tables(
+    arrays: list[NDArray[Any]], variables: pd.DataFrame
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Two tables, and warnings of what they leave out. `arrays` are as `Series.read` gives them."""
+    inputs, targets, mask, names, onsets = arrays
+    phases = _passes(names, onsets)
+    # Where each branch has a fixed label, only the end of the trial shows what was asked.
+    ending = {
+        "the last step": (np.arange(1, mask.shape[1] + 1) == mask.sum(1)[:, None]).astype(np.int32)
+    }
+    answers = [*readout.answers(targets, phases)] or [*readout.answers(targets, ending)]
+    features = {name: readout.phase_features(inputs, passes) for name, passes in phases.items()}
     rows: list[dict[str, Any]] = []
     by_variable: list[dict[str, Any]] = []
-    enough = len(inputs) >= MIN_READOUT_TRIALS
-    for answer in [*readout.answers(targets, phases)][-MAX_ANSWERS:] if enough else ():
-        sources = [*[*features.items()][:MAX_PHASES], (None, np.hstack([*features.values()]))]
-        kind = {"measure": "accuracy" if answer.is_class else "r2", "chance": answer.chance}
-        for phase, own in sources:
-            scores = {m: readout.held_out_scores(own, answer, m) for m in readout.METHODS}
-            rows += [
-                _estimate(s, answer) | kind | {"phase": phase, "method": m}
-                for m, s in scores.items()
-            ]
-        by_variable += _by_variable(max(scores.values(), key=np.mean), answer, variables.iloc[1::2])
+    for answer in answers[-MAX_ANSWERS:]:
+        for phase, own in [*features.items()][:MAX_PHASES]:
+            rows += _read(own, answer, phase)[0]
+        whole, best = _read(np.hstack([*features.values()]), answer, None)
+        rows += whole
+        by_variable += _by_variable(best, answer, variables[answer.trials].iloc[1::2])
+    notes = []
+    if len(answers) > MAX_ANSWERS:
+        notes.append(
+            f"Only the last {MAX_ANSWERS} of a trial's {len(answers)} targets were read out."
+        )
+    if answers and len(phases) > MAX_PHASES:
+        notes.append(f"Only the first {MAX_PHASES} of {len(phases)} phases were tested alone.")
     return {
         "readout": typed(rows, _READOUT),
         "readout_by_variable": typed(by_variable, _BY_VARIABLE),
-    }
+    }, notes
+
+
+def _passes(names: NDArray[Any], onsets: NDArray[Any]) -> dict[str, readout.Passes]:
+    """Each phase's passes, with the phases in order of time."""
+    codes, found = pd.factorize(names.ravel())
+    within = {name: codes.reshape(names.shape) == code for code, name in enumerate(found) if name}
+    ordered = sorted(within.items(), key=lambda item: item[1].nonzero()[1].mean())
+    return {name: (onsets & steps).cumsum(1, np.int32) * steps for name, steps in ordered}
+
+
+def _read(
+    features: NDArray[Any], answer: readout.Answer, phase: str | None
+) -> tuple[list[dict[str, Any]], NDArray[Any]]:
+    """A row for each method, and the better one's score in each held-out trial."""
+    scores = {m: readout.held_out_scores(features, answer, m) for m in readout.METHODS}
+    measure = "accuracy" if answer.is_class else "r2"
+    shared = {"phase": phase, "measure": measure, "chance": answer.chance}
+    rows = [_estimate(s, answer) | shared | {"method": method} for method, s in scores.items()]
+    return rows, max(scores.values(), key=lambda each: float(each.mean()))
 
 
 def _by_variable(

@@ -142,6 +142,12 @@ class WrittenTaskCheck:
 
     def _signal(self, signal: Signal, width: int | None, at: Place, repeated: bool) -> None:
         keys = given(signal)
+        if signal.values:
+            for text in signal.values:
+                self._expression(text, at, repeated)
+            if width and len(signal.values) not in (1, width):
+                self._add(f"has {len(signal.values)} values; give one, or {width}", *at)
+            return
         if len(kinds := keys.keys() & ENCODERS) != 1:
             if self._is_sound(*at):
                 self._add(f"should be a number, or hold exactly one of {', '.join(ENCODERS)}", *at)
@@ -149,11 +155,9 @@ class WrittenTaskCheck:
         [kind] = kinds
         for option in sorted(keys.keys() - {kind, *ENCODERS[kind]}):
             self._add(unknown(f"option of {kind}", option, ENCODERS[kind]), *at, option)
-        for key in keys.keys() & {kind, "coherence_key"} - {"constant"}:
+        for key in keys.keys() & {kind, "coherence_key"}:
             self._expression(keys[key], (*at, key), repeated)
         if kind == "cos_sin" and not signal.num_dirs:
             self._add("is required by cos_sin; give the number of directions", *at, "num_dirs")
         if width and kind == "cos_sin" and width % 2:
             self._add(f"should have an even number of channels for cos_sin, not {width}", *at)
-        if width and signal.constant and len(signal.constant) not in (1, width):
-            self._add(f"has {len(signal.constant)} values; give one, or {width}", *at)

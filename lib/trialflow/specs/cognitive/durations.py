@@ -50,6 +50,8 @@ def _as_span(value: Any) -> Any:
         return value
     if isinstance(value, str) and value.isidentifier():
         return {"variable": value}
+    if isinstance(value, str) and written_ms(value) is None:
+        raise ValueError("should be a duration such as 800 ms, or {variable: EXPRESSION, max: 2 s}")
     bounds = [_without_unit(item) for item in (value if isinstance(value, list) else [value] * 2)]
     if len(bounds) != 2 or not all(
         isinstance(b, int | float) and not isinstance(b, bool) for b in bounds

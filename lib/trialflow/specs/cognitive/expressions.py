@@ -54,5 +54,5 @@ def variables_in(text: str, known: Collection[str]) -> set[str]:
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
     names = {n.id for n in nodes if isinstance(n, ast.Name) and n not in called} - CONSTANTS.keys()
     if strangers := names - set(known):
-        raise invalid(unknown("variable", min(strangers), known))
+        raise invalid("; ".join(unknown("variable", name, known) for name in sorted(strangers)))
     return names

@@ -1,5 +1,6 @@
 """The `trials` operation: a stored data set of one cognitive task."""
 
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -14,12 +15,20 @@ from trialflow.specs.schema import parse, spec, to_data
 from trialflow.specs.values import NO_OPTIONS, Count, Name, Options, Seed, thaw
 
 MAX_BYTES = 100_000_000_000
-MAX_SPLITS = 20
 USUAL_SPLITS = ("train", "test", "validation")
+SLOTS = 2**31 // MAX_TRIALS
 
 
 def _as_splits(value: object) -> object:
     return {"train": value} if isinstance(value, int | float) else value
+
+
+def _first_trial(split: str) -> int:
+    """It follows from the name alone, so adding or growing one split never moves another."""
+    if split in USUAL_SPLITS:
+        return MAX_TRIALS * USUAL_SPLITS.index(split)
+    usual = len(USUAL_SPLITS)
+    return MAX_TRIALS * (usual + zlib.crc32(split.encode()) % (SLOTS - usual))
 
 
 @spec
@@ -33,14 +42,14 @@ class TrialsSection:
     options: Options = NO_OPTIONS
     dt: TimeStep | None = None
     """By default 1 ms, unless a plugin's task has its own."""
-    seed: Seed = 0
+    seed: Seed | None = None
+    """By default 0, unless a plugin's task has its own."""
 
     @property
     def splits(self) -> dict[str, range]:
-        """Each split's trial numbers. They are far apart, so that growing one moves no other."""
-        order = [*USUAL_SPLITS, *sorted(self.count.keys() - set(USUAL_SPLITS))]
-        firsts = {name: MAX_TRIALS * rank for rank, name in enumerate(order) if name in self.count}
-        return {name: range(first, first + self.count[name]) for name, first in firsts.items()}
+        """Each split's trial numbers, in their order."""
+        firsts = sorted((_first_trial(name), name) for name in self.count)
+        return {name: range(first, first + self.count[name]) for first, name in firsts}
 
 
 @dataclass(frozen=True)
@@ -81,6 +90,7 @@ class TaskFacts:
     description: str
     settings: dict[str, str]
     dt_ms: float
+    own_seed: int
     steps: int
     variable_length: bool
     output_mode: str
@@ -89,7 +99,7 @@ class TaskFacts:
     compiled: bool
     """False if its code needs concrete values, so that trials are made one at a time."""
     sources: dict[str, str]
-    """The checksum of its plugin, and of each file beside that which it imports."""
+    """The checksum of its plugin, and of each of the user's files that it imports."""
     warnings: tuple[str, ...]
 
     @property
@@ -133,7 +143,11 @@ class TrialsPlan:
 
 
 def check_counts(section: TrialsSection, faults: Faults) -> None:
-    if not 1 <= len(section.count) <= MAX_SPLITS:
-        faults.add(f"should name from 1 to {MAX_SPLITS} splits, such as {{train: 2000}}", "count")
+    if not section.count:
+        faults.add("is empty; give a number, or splits such as {train: 2000}", "count")
+    owners: dict[int, str] = {}
+    for name, trials in section.splits.items():
+        if (owner := owners.setdefault(trials.start, name)) != name:
+            faults.add(f"would share its trials with {owner!r}; rename it", "count", name)
     if (total := sum(section.count.values())) > MAX_TRIALS:
         faults.add(f"gives {total:,} trials and the limit is {MAX_TRIALS:,}; use fewer", "count")

@@ -23,7 +23,6 @@ from trialflow.specs.values import (
 
 DISTRIBUTIONS = ("choice", "uniform", "normal", "bernoulli", "expr")
 ENCODERS = {
-    "constant": (),
     "one_hot": ("active_value",),
     "circular": ("coherence_key", "base_value", "max_coherence", "as_index", "num_dirs"),
     "von_mises": ("coherence_key", "kappa", "base_value", "max_coherence", "as_index", "num_dirs"),
@@ -88,7 +87,8 @@ def _as_variable(value: Any) -> Any:
 class Signal:
     """One encoder with the expression that it shows, and that encoder's options."""
 
-    constant: Annotated[tuple[Number, ...], Field(min_length=1)] | None = None
+    values: Annotated[tuple[Expression, ...], Field(min_length=1)] | None = None
+    """What files write as a plain list: one for all units, or one for each."""
     one_hot: Expression | None = None
     circular: Expression | None = None
     von_mises: Expression | None = None
@@ -111,10 +111,12 @@ class Signal:
 
 
 def _as_signal(value: Any) -> Any:
-    if isinstance(value, int | float | list):
-        return {"constant": value if isinstance(value, list) else [value + 0]}
-    if isinstance(value, str) or (isinstance(value, dict) and value.keys() == {"expr"}):
-        return {"identity": value}
+    if isinstance(value, list):
+        if not value or not all(isinstance(item, int | float | str) for item in value):
+            raise ValueError("should be a list of numbers or expressions, one for each unit")
+        return {"values": value}
+    if isinstance(value, int | float | str) or (isinstance(value, dict) and [*value] == ["expr"]):
+        return {"values": [value]}
     return value
 
 

@@ -34,8 +34,9 @@ class CognitiveTasks:
     def plan(self, id: str, section: TrialsSection, inspect: Inspect) -> TrialsPlan | None:
         faults, at, name = self._faults, ("operations", id, "trials"), section.task
         self.unused.discard(name)
-        with faults.within(*at) as inner:
-            check_counts(section, inner)
+        if not faults.has(*at, "count"):
+            with faults.within(*at) as inner:
+                check_counts(section, inner)
         is_written = name in self._names
         if is_written and section.options:
             faults.add(f"{name} is written in this file and takes none; edit it", *at, "options")

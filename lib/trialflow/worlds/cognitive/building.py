@@ -8,7 +8,7 @@ from typing import Any
 
 from trialflow import cogtask
 from trialflow.cogtask import Task, library
-from trialflow.cogtask.library.base import OptionError
+from trialflow.cogtask.library.base import LibraryTask, OptionError
 from trialflow.specs.cognitive.durations import Span, written_ms
 from trialflow.specs.cognitive.trials import TaskRequest
 from trialflow.specs.faults import Faults, invalid, unknown
@@ -17,8 +17,11 @@ from trialflow.worlds.cognitive.plugins import Plugin, explain, load_plugin
 from trialflow.worlds.cognitive.written import build_written
 
 
-def build_task(request: TaskRequest, seed: int) -> tuple[Task, Plugin | None]:
-    """Faults have places that count from the `trials` section, or else start with `plugins`."""
+def build_task(request: TaskRequest, seed: int | None) -> tuple[Task, Plugin | None]:
+    """Call it, and use the task, within `users_imports`.
+
+    Faults have places that count from the `trials` section, or else start with `plugins`.
+    """
     plugin = None
     if request.written:
         task = build_written(request.name, request.written)
@@ -26,7 +29,8 @@ def build_task(request: TaskRequest, seed: int) -> tuple[Task, Plugin | None]:
         found, plugin = _find(request)
         task = _configured(found, request.options)
     with cogtask.environ.context(dt=plugin.dt if plugin else 1):
-        task.dt, task.seed = request.dt_ms or task.dt, seed
+        task.dt = request.dt_ms or task.dt
+    task.seed = int(task.seed or 0) if seed is None else seed
     return task, plugin
 
 
@@ -36,7 +40,7 @@ def _find(request: TaskRequest) -> tuple[Any, Plugin | None]:
         try:
             plugin = load_plugin(path)
         except (Exception, SystemExit) as error:
-            raise invalid(f"cannot be run: {explain(error, [path])}", "plugins", position) from None
+            raise invalid(f"cannot be run: {explain(error)}", "plugins", position) from None
         other = known.get(request.name, (None, None))[1]
         if other and request.name in plugin.tasks:
             raise invalid(f"both {other.path.name} and {path.name} define it; rename one", "task")
@@ -47,23 +51,30 @@ def _find(request: TaskRequest) -> tuple[Any, Plugin | None]:
 
 
 def _configured(found: Any, options: Mapping[str, Any]) -> Task:
+    if isinstance(found, Task):
+        if options:  # its __init__ has run, so a new value might take only part of its effect
+            raise invalid("cannot change a task that is built already; name its class", "options")
+        return copy.copy(found)
     faults, values = Faults(), {}
     names = _option_names(found)
     for name, value in options.items():
         if name in ("seed", "dt"):
             faults.add("belongs beside `options`, not in it; move it", "options", name)
         elif name not in names:
-            faults.add(unknown("option", name, names), "options", name)
+            hint = (
+                ""
+                if issubclass(found, LibraryTask)
+                else "; declare it in the class or its __init__"
+            )
+            faults.add(unknown("option", name, names) + hint, "options", name)
         else:
             with faults.under("options", name):
                 values[name] = _with_units(value)
     try:
-        task: Task = copy.copy(found) if isinstance(found, Task) else found(**values)
-        for name in values if isinstance(found, Task) else ():
-            setattr(task, name, values[name])
+        task: Task = found(**values)
     except OptionError as error:
         for name, problem in error.problems.items():
-            faults.add(problem.removeprefix(f"{name} "), "options", name)
+            faults.add(problem.removeprefix(f"{name} ").replace(" * u.ms", " ms"), "options", name)
     except Exception:
         faults.raise_if_any()  # an option that was left out is the likely cause
         raise
@@ -71,9 +82,8 @@ def _configured(found: Any, options: Mapping[str, Any]) -> Task:
     return task
 
 
-def _option_names(found: Any) -> set[str]:
+def _option_names(kind: type) -> set[str]:
     """A `Task` takes any keyword, so a misspelt one is caught here, by what the class declares."""
-    kind = type(found) if isinstance(found, Task) else found
     names = {"output_mode", "num_classes", *getattr(kind, "option_checks", ())}
     for owner in (
         c for c in kind.__mro__ if not c.__module__.startswith(("trialflow.", "builtins"))

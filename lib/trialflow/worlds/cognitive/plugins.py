@@ -2,8 +2,11 @@
 
 import inspect
 import runpy
+import site
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,7 @@ from trialflow.cogtask.units import Quantity
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 
 _MODULE = "trialflow_plugin"
+_INSTALLED = (sys.prefix, sys.base_prefix, site.getusersitepackages(), Path(__file__).parents[2])
 
 
 @dataclass(frozen=True)
@@ -22,52 +26,56 @@ class Plugin:
     """Subclasses and instances of `Task`."""
     dt: Quantity
     """The ambient time step that it set, or else 1 ms."""
-    files: list[Path]
-    """It, and the files beside it that it imports."""
+
+
+def _is_the_users(file: str | None) -> bool:
+    if not file or not file.endswith(".py") or not Path(file).is_file():
+        return False
+    return not any(Path(file).resolve().is_relative_to(Path(f).resolve()) for f in _INSTALLED)
+
+
+@contextmanager
+def users_imports() -> Iterator[list[Path]]:
+    """Load and use plugins in this block. After it, the list holds the files that they imported.
+
+    Those modules are then forgotten, and are never cached as bytecode, so any edit is seen.
+    """
+    files: list[Path] = []
+    modules, path, no_bytecode = set(sys.modules), sys.path[:], sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
+    try:
+        yield files
+    finally:
+        sys.path[:], sys.dont_write_bytecode = path, no_bytecode
+        for name in sorted(set(sys.modules) - modules):
+            if _is_the_users(file := getattr(sys.modules[name], "__file__", None)):
+                files.append(Path(str(file)).resolve())
+                del sys.modules[name]
 
 
 def load_plugin(path: Path) -> Plugin:
-    """Its tasks are those that it registers, or defines under a name at its top level."""
-    folder, outer_dt = path.resolve().parent, environ.get_dt()
-    modules, registered = set(sys.modules), DEFAULT_REGISTRY.cognitive_tasks
+    """Its tasks are those that it registers, or has under a name at its top level."""
+    path, outer_dt, registered = path.resolve(), environ.get_dt(), DEFAULT_REGISTRY.cognitive_tasks
     DEFAULT_REGISTRY.cognitive_tasks = {}
-    sys.path.insert(0, str(folder))
+    sys.path.insert(0, str(path.parent))
     environ.set(dt=1)
     try:
-        names = runpy.run_path(str(folder / path.name), run_name=_MODULE)
+        names = runpy.run_path(str(path), run_name=_MODULE)
         tasks, dt = DEFAULT_REGISTRY.cognitive_tasks, environ.get_dt()
     finally:
         environ.set(dt=outer_dt)
-        sys.path.remove(str(folder))
         DEFAULT_REGISTRY.cognitive_tasks = registered
-        own = _forget_modules(set(sys.modules) - modules, folder)
     for name, value in names.items():
         is_class = inspect.isclass(value) and issubclass(value, Task)
-        if isinstance(value, Task) or (is_class and value.__module__ in (_MODULE, *own)):
+        if isinstance(value, Task) or (is_class and not value.__module__.startswith("trialflow.")):
             tasks.setdefault(name, value)
-    return Plugin(path, tasks, dt, [folder / path.name, *own.values()])
+    return Plugin(path, tasks, dt)
 
 
-def _forget_modules(names: set[str], folder: Path) -> dict[str, Path]:
-    """Drop the modules that came from `folder`, so that the next load sees any edit to them."""
-    own = {}
-    for name in names:
-        file, top = getattr(sys.modules[name], "__file__", None), folder / name.partition(".")[0]
-        if file and (Path(file) == top.with_suffix(".py") or Path(file).is_relative_to(top)):
-            own[name] = Path(file)
-            del sys.modules[name]
-    return own
-
-
-def explain(error: BaseException, plugins: list[Path]) -> str:
-    """An error from a task, with the line of the user's file that it came from."""
-    files = {plugin.resolve(): plugin.name for plugin in plugins}
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename) in files]
-    where = f"{files[Path(frames[-1].filename)]}, line {frames[-1].lineno}: " if frames else ""
+def explain(error: BaseException) -> str:
+    """An error from a task, with the line of the user's code that it came from."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_the_users(f.filename)]
+    where = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}: " if frames else ""
+    kind = next(c.__name__ for c in type(error).__mro__ if c.__module__ == "builtins")
     said = "; ".join([str(error), *getattr(error, "__notes__", ())])
-    kind = (
-        ""
-        if type(error) is ValueError
-        else f"{type(error).__name__.replace('UnknownKey', 'KeyError')}: "
-    )
-    return f"{where}{kind}{' '.join(said.split())}"
+    return f"{where}{'' if kind == 'ValueError' else kind + ': '}{' '.join(said.split())}"

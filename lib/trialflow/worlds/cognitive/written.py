@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import jax.numpy as jnp
+
 from trialflow import cogtask
 from trialflow.cogtask import Context, Feature, FeatureSet, Phase, Task
 from trialflow.cogtask.random import Generator
@@ -61,7 +63,7 @@ def _when(epoch: Epoch, phase: Phase) -> Phase:
     if (condition := epoch.when) is None:
         return phase
     return cogtask.If(
-        lambda ctx: evaluate(condition, ctx, "when"), phase, name=epoch.name or "when"
+        lambda ctx: evaluate(condition, ctx, "when"), phase, name=epoch.name or phase.name
     )
 
 
@@ -71,18 +73,28 @@ def _with_values(texts: list[str], what: str, call: Callable[..., Any]) -> Calla
     def wrapped(ctx: Context, *rest: Any) -> Any:
         added = {text: evaluate(text, ctx, what) for text in texts if text not in ctx}
         ctx.update(**added)
-        result = call(ctx, *rest)
-        for text in added:
-            del ctx[text]
-        return result
+        try:
+            return call(ctx, *rest)
+        finally:
+            for text in added:
+                del ctx[text]
 
     return wrapped
 
 
 class _Timed(cogtask.VariableDuration):
-    """Its `ctx_key` may be an expression."""
+    """Its `ctx_key` may be an expression, and is refused outside the bounds, not clipped."""
 
     def get_duration(self, ctx: Context) -> Any:
+        value, low, high = (
+            evaluate(self.ctx_key, ctx, "its duration"),
+            self.min_duration,
+            self.max_duration,
+        )
+        ctx.require(
+            (value >= low * (1 - 1e-6)) & (value <= high * (1 + 1e-6)),
+            lambda: f"its duration, {self.ctx_key}, is {value} ms, outside {low:g} to {high:g} ms",
+        )
         return _with_values([self.ctx_key], "its duration", super().get_duration)(ctx)
 
 
@@ -110,11 +122,20 @@ def _signals(signals: Mapping[str, Signal], widths: Mapping[str, int]) -> dict[s
 
 
 def _signal(name: str, signal: Signal, width: int) -> Any:
-    if signal.constant:
-        return signal.constant if len(signal.constant) > 1 else signal.constant[0]
+    what = f"the value of {name!r}"
+    if listed := signal.values:
+        return lambda ctx, _: jnp.hstack([evaluate(text, ctx, what) for text in listed])
     options = given(signal)
     [kind] = options.keys() & ENCODERS
     text = options.pop(kind)
     options |= {"repeats": width // 2} if kind == "cos_sin" else {}
-    texts = [text, *filter(None, [signal.coherence_key])]
-    return _with_values(texts, f"the value of {name!r}", getattr(cogtask, kind)(text, **options))
+    encoder = getattr(cogtask, kind)(text, **options)
+
+    def encode(ctx: Context, feature: Feature) -> Any:
+        if options.get("as_index", kind in ("von_mises", "cos_sin")):
+            remedy = "write [cos(a), sin(a)]" if kind == "cos_sin" else "add as_index: false"
+            index = f"{text!r}, a direction's index (for an angle, {remedy}),"
+            ctx.require_index(ctx[text], signal.num_dirs or width, index)
+        return encoder(ctx, feature)
+
+    return _with_values([text, *filter(None, [signal.coherence_key])], what, encode)
