@@ -20,10 +20,6 @@ from trialflow.rig import flashing
 
 CORE = Path("/usr/share/arduino/hardware/arduino/avr")
 MCUS = {"mega": "atmega2560", "uno": "atmega328p"}
-BOOTLOADERS = {
-    "mega": CORE / "bootloaders/stk500v2/stk500boot_v2_mega2560.hex",
-    "uno": CORE / "bootloaders/optiboot/optiboot_atmega328.hex",
-}
 TIMER0_OVERFLOW_US = 1024
 
 
@@ -74,6 +70,21 @@ def _firmware(board):
 
 
 @cache
+def _bootloader(board):
+    if board == "mega":
+        return CORE / "bootloaders/stk500v2/stk500boot_v2_mega2560.hex"
+    # Debian's build of Optiboot runs 20 bytes past the end of the flash, so build it lower down.
+    elf = _folder() / "optiboot.elf"
+    options = "-Os -w -mmcu=atmega328p -DF_CPU=16000000L -DBAUD_RATE=115200 -DLED_START_FLASHES=3"
+    layout = "-nostartfiles -nostdlib -Wl,--section-start=.text=0x7c00"
+    source = CORE / "bootloaders/optiboot/optiboot.c"
+    subprocess.run(["avr-gcc", *options.split(), *layout.split(), source, "-o", elf], check=True)
+    image = elf.with_suffix(".hex")
+    subprocess.run(["avr-objcopy", "-j", ".text", "-O", "ihex", elf, image], check=True)
+    return image
+
+
+@cache
 def _ram_address(board, symbol):
     listing = subprocess.check_output(["avr-nm", _firmware(board)], text=True)
     [address] = [line.split()[0] for line in listing.splitlines() if line.endswith(f" {symbol}")]
@@ -101,7 +112,7 @@ class Chip:
 
     def __enter__(self):
         require_toolchain()
-        image = BOOTLOADERS[self.board] if self._blank else _firmware(self.board)
+        image = _bootloader(self.board) if self._blank else _firmware(self.board)
         command = [_emulator(), MCUS[self.board], image.with_suffix(".hex")]
         masters = [self._open_pty()] if self._paced else []
         self._process = subprocess.Popen(
@@ -114,7 +125,11 @@ class Chip:
         )
         if self._paced:
             os.close(masters[0])
-            self.wait(10)
+            try:
+                self.wait(10)
+            except BaseException:
+                self.__exit__()
+                raise
         return self
 
     def __exit__(self, *_):
