@@ -2,11 +2,16 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from trialflow.workflow import rules as jobs
+from trialflow.workflow import acquisition, rules as jobs
 
 # A job on a compute node parses this file again, but needs only its own frozen spec.
-RECEIPTS = []
-if workflow.is_main_process:
+RECEIPTS, ACQUISITION = [], ["false"]
+if workflow.is_main_process and acquisition.is_asked_for():
+    ACQUISITION = acquisition.command(
+        workflow.overwrite_configfiles,
+        workflow.config_settings.config_args,
+    )
+elif workflow.is_main_process:
     RECEIPTS = jobs.prepare(
         workflow.overwrite_configfiles,
         workflow.config_settings.config,
@@ -16,6 +21,7 @@ if workflow.is_main_process:
 
 include: "workflow/rules/simulate.smk"
 include: "workflow/rules/trials.smk"
+include: "workflow/rules/maze.smk"
 include: "workflow/rules/gather.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"

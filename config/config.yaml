@@ -18,6 +18,16 @@ conditions:
   cartpole_reservoir: {node: falandays, task: cartpole_plank_easy, n_nodes: 200}
   cartpole_random: {node: null_random, task: cartpole_plank_easy}
 
+# A virtual rat learns a W maze. For a real one, see config/examples/maze.yaml.
+protocols:
+  w_track: {control: w_alternation, sequence: [1, 2, 3], start: home, max_visits: 60}
+rigs:
+  bench: {device: simulated}
+subjects:
+  demo: {rig: bench}
+schedule:
+  - {sessions: 5, protocol: w_track}
+
 operations:
   versus_chance:
     benchmark:

@@ -1,9 +1,6 @@
 """The `trialflow` command. It exits with 0 on success, 1 on bad input or failure, 2 on misuse."""
 
 import argparse
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated
@@ -11,16 +8,17 @@ from typing import Annotated
 import typer
 from typer.core import TyperCommand
 
-from trialflow.cli import catalogue
+from trialflow.cli import catalogue, rig
+from trialflow.cli.errors import reporting
 from trialflow.cli.estimate import estimate
 from trialflow.records import manifest
-from trialflow.specs.faults import InvalidInput
-from trialflow.workflow.launch import RunFailed, run_file
+from trialflow.workflow import acquisition
+from trialflow.workflow.launch import RunFailed, run_acquisition, run_file
 from trialflow.workflow.locations import default_config
 from trialflow.workflow.study import load_study
 
 app = typer.Typer(
-    help="Run experiments on networks and tasks from one file.",
+    help="Run experiments on networks, tasks and mazes from one file.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -35,15 +33,6 @@ File = Annotated[
         readable=False,
     ),
 ]
-
-
-@contextmanager
-def _reporting() -> Iterator[None]:
-    try:
-        yield
-    except (InvalidInput, RunFailed) as error:
-        print(error, file=sys.stderr)
-        raise typer.Exit(1) from None
 
 
 def _show_version(wanted: bool) -> None:
@@ -63,7 +52,7 @@ def _options(
 @app.command()
 def check(file: File = None) -> None:
     """Check a file and say how much work it asks for. Runs nothing."""
-    with _reporting():
+    with reporting():
         file = file or default_config()
         lines = list(estimate(load_study(file)))
         print(f"{file} is valid.", *lines, sep="\n")
@@ -98,15 +87,22 @@ def run(
         raise typer.BadParameter("give one file; experiments are not merged")
     if known.directory:
         raise typer.BadParameter("use --root, before the --, in place of Snakemake's --directory")
-    with _reporting():
-        if result := run_file(files[0] if files else default_config(), root, arguments):
+    file = files[0] if files else default_config()
+    with reporting(RunFailed):
+        if acquisition.TARGET in arguments:
+            run_acquisition(file, root, arguments)
+        elif result := run_file(file, root, arguments):
             print(result)
+
+
+app.command()(rig.acquire)
+app.add_typer(rig.bench, name="rig")
 
 
 @app.command()
 def verify(record: Annotated[Path, typer.Argument(help="A record's folder.")]) -> None:
     """Check that a record is complete and that no file in it has changed."""
-    with _reporting():
+    with reporting():
         files = manifest.verify(record)["artifacts"]
         print(f"{record} is intact: {len(files)} files match their checksums.")
 
@@ -120,5 +116,5 @@ def list_entries(kind: catalogue.Kind) -> None:
 @app.command()
 def describe(name: Annotated[str, typer.Argument(help="A name that `list` shows.")]) -> None:
     """Show one entry's contract, options and defaults."""
-    with _reporting():
+    with reporting():
         print(*catalogue.description(name), sep="\n")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Any
 
+from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, unknown
@@ -25,6 +26,7 @@ class Kind(StrEnum):
     analyses = "analyses"
     presets = "presets"
     cognitive_tasks = "cognitive_tasks"
+    controls = "controls"
 
 
 def _cognitive_tasks() -> dict[str, Any]:
@@ -53,6 +55,8 @@ def _summary(entry: Part | CompositionSpec) -> str:
 def listing(kind: Kind) -> Iterator[str]:
     if kind is Kind.cognitive_tasks:
         lines = {name: task.__doc__.splitlines()[0] for name, task in _cognitive_tasks().items()}
+    elif kind is Kind.controls:
+        lines = {name: str(cls.__doc__).splitlines()[0] for name, cls in CONTROLS.items()}
     else:
         lines = {name: _summary(entry) for name, entry in _entries(kind).items()}
     width = max(map(len, lines))
@@ -60,13 +64,19 @@ def listing(kind: Kind) -> Iterator[str]:
 
 
 def description(name: str) -> Iterator[str]:
-    registered = (kind for kind in Kind if kind is not Kind.cognitive_tasks)
+    registered = (kind for kind in Kind if kind not in (Kind.cognitive_tasks, Kind.controls))
     entries = {key: entry for kind in registered for key, entry in _entries(kind).items()}
     for node in map(REGISTRY.node_spec, REGISTRY.nodes()):
         entries |= dict.fromkeys(node.aliases, node)
+    if name in CONTROLS:
+        yield f"{name}: {inspect.getdoc(CONTROLS[name])}\n\narguments, with their defaults:"
+        for argument in inspect.signature(CONTROLS[name]).parameters.values():
+            given = argument.default is not argument.empty
+            yield f"  {argument.name}: {json.dumps(argument.default) if given else 'required'}"
+        return
     if name not in entries:
         if name not in (tasks := _cognitive_tasks()):
-            raise invalid(unknown("name", name, [*entries, *tasks]))
+            raise invalid(unknown("name", name, [*entries, *tasks, *CONTROLS]))
         yield from _cognitive_description(name, tasks[name]())
         return
     entry = entries[name]

@@ -1,9 +1,12 @@
 """What `trialflow check` says about a valid study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
+from trialflow.operations.sessions.sources import Source
 from trialflow.report.wording import count
 from trialflow.specs.cognitive.trials import TrialsPlan
+from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.workflow.planning import core_seconds, plan_jobs
 from trialflow.workflow.progress import duration
@@ -25,9 +28,22 @@ def _size(plan: ResolvedPlan | TrialsPlan) -> str:
     )
 
 
+def _subjects(maze: MazeStudy, sessions: Sequence[Source]) -> Iterator[str]:
+    for name, schedule in maze.schedules.items():
+        stints = ", ".join(f"{len([*run])} × {protocol}" for protocol, run in groupby(schedule))
+        ran = sum(bool(source.journals) for source in sessions if source.subject == name)
+        state = "simulated" if maze.is_simulated(name) else f"{ran} run"
+        if schedule:
+            yield f"  {name} on {maze.subjects[name].rig}: {stints} ({state})"
+    if not all(map(maze.is_simulated, maze.subjects)):
+        yield f"Journals are in {maze.raw_dir}."
+
+
 def estimate(study: Study) -> Iterator[str]:
     for plan in (operation.plan for operation in study.operations):
         yield f"  {plan.id} ({plan.operation}): {_size(plan)}"
+    if study.maze:
+        yield from _subjects(study.maze, study.sessions)
     jobs = plan_jobs(study)
     yield f"{count(len(jobs), 'job')}: about {duration(core_seconds(jobs))} on one core."
     yield from (f"Warning: {warning}" for warning in study.warnings)

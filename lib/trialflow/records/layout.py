@@ -20,7 +20,7 @@ LABEL = "label"
 TABLE_METADATA = {"format": FORMAT, "format_version": str(VERSION), "source": "simulated"}
 
 
-def resolution(operation: str, id: str, dtype: str) -> dict[str, object]:
+def resolution(operation: str, id: str, dtype: str | None) -> dict[str, object]:
     """The keys that every `resolved.toml` has."""
     return {
         "format": "trialflow-resolution",

@@ -21,16 +21,20 @@ def parquet_bytes(frame: pd.DataFrame, **metadata: str) -> bytes:
     return bytes(sink.getvalue())
 
 
-def write_table(record: Path, name: str, table: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
-    """Write a table of simulated data, whole or in parts. One with array cells gets no CSV twin."""
+def write_table(
+    record: Path,
+    name: str,
+    table: pd.DataFrame | Iterable[pd.DataFrame],
+    source: str = "simulated",
+) -> None:
+    """Write a table, whole or in parts. One with array cells gets no CSV twin."""
     path = record / layout.table_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     parts = iter([table] if isinstance(table, pd.DataFrame) else table)
     first = next(parts)
     schema = pa.Schema.from_pandas(first, preserve_index=False)
-    with pq.ParquetWriter(
-        path, schema.with_metadata(schema.metadata | layout.TABLE_METADATA)
-    ) as file:
+    metadata = schema.metadata | layout.TABLE_METADATA | {"source": source}
+    with pq.ParquetWriter(path, schema.with_metadata(metadata)) as file:
         for part in chain([first], parts):
             file.write_table(pa.Table.from_pandas(part, schema, preserve_index=False))
             if not any(pd.api.types.is_object_dtype(dtype) for dtype in part.dtypes):

@@ -1,16 +1,18 @@
 """Draw a record's figures into SVG files."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
 import matplotlib.style
+from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
-from trialflow.report import benchmark, profile, trials
+from trialflow.report import benchmark, profile, session, trials
 from trialflow.report.style import STYLE
 
-_VIEWS = {"benchmark": benchmark, "profile": profile, "trials": trials}
+_VIEWS = {"benchmark": benchmark, "profile": profile, "session": session, "trials": trials}
 
 
 def view_of(record: Record) -> ModuleType:
@@ -19,8 +21,13 @@ def view_of(record: Record) -> ModuleType:
 
 
 def draw_figures(record: Record, folder: Path) -> None:
+    save_figures(view_of(record).figures(record), folder)
+
+
+def save_figures(figures: Iterator[tuple[str, Figure]], folder: Path) -> None:
+    """`figures` draws each as it is asked for, and so in the shared style."""
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         # Text stays text in the SVG, so the browser's fonts matter and Matplotlib's do not.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        for name, figure in view_of(record).figures(record):
+        for name, figure in figures:
             figure.savefig(folder / f"{name}.svg", metadata={"Date": None, "Creator": None})

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from trialflow.records import layout
 from trialflow.records.reading import Record
+from trialflow.report.cohort import Cohort
 from trialflow.report.content import HEADLINE
-from trialflow.report.figures import view_of
+from trialflow.report.figures import save_figures, view_of
 from trialflow.report.quarto import fill, render
 
 STYLESHEET = "report.css"
@@ -19,6 +21,7 @@ def _answer(record: Record, figure: str) -> dict[str, Any]:
     return {
         "name": record.resolved["id"],
         "kind": record.resolved["operation"],
+        "simulated": record.manifest["source"] != "animal",
         "findings": list(view.findings(record)),
         "warnings": record.summary["warnings"],
         "figure": figure,
@@ -44,6 +47,7 @@ def record_page(
 def overview_page(
     records: Sequence[Record],
     figures: Sequence[Path],
+    cohort: Cohort,
     experiment: Mapping[str, Any],
     templates: Path,
 ) -> bytes:
@@ -53,5 +57,14 @@ def overview_page(
         files[figure] = folder / f"{HEADLINE}.svg"
         link = f"{record.directory.name}/{layout.REPORT}"
         answers.append(_answer(record, figure) | {"link": link})
-    source = fill(templates, "overview.qmd", {"experiment": experiment, "answers": answers})
-    return render(source, experiment["title"] or experiment["id"], files)
+    values = {
+        "experiment": experiment,
+        "answers": answers,
+        "cohort": cohort.values(),
+        "simulated": not cohort.has_animals,
+    }
+    source = fill(templates, "overview.qmd", values)
+    with TemporaryDirectory() as drawn:
+        save_figures(cohort.figures(), Path(drawn))
+        files |= {path.name: path for path in Path(drawn).iterdir()}
+        return render(source, experiment["title"] or experiment["id"], files)

@@ -5,11 +5,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 
 from trialflow.specs.faults import invalid, unknown
-
-Board = Literal["mega", "uno"]
+from trialflow.specs.maze.rigs import Board
 
 _PACKAGES = Path(__file__).resolve().parents[2]
 _IN_WHEEL = _PACKAGES / "trialflow_workflow" / "firmware" / "maze_rig"

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeVar
 
+from trialflow.sequence import SequenceControl
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, unknown
 from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
@@ -24,14 +25,14 @@ class Registry:
         self._tasks: dict[str, TaskEntry] = {}
         self._analyses: dict[str, AnalysisSpec] = {}
         self._compositions: dict[str, CompositionSpec] = {}
-        self.cognitive_tasks: dict[str, Any] = {}
-        """The `cogtask.Task` classes and instances that a plugin has registered."""
+        self.from_plugin: dict[str, Any] = {}
+        """The cognitive tasks and maze controls that the running plugin has registered."""
         self.bodies = {"direct": "Receptors and effectors are wired straight to the task."}
         for entry in entries:
             self.register(entry)
 
     def register(self, entry: T) -> T:
-        """Add a part, a preset or a cognitive task, and return it. A taken key is refused."""
+        """Add a part, preset, cognitive task or control, and return it. A taken key is refused."""
         match entry:
             case NodeSpec():
                 self._add(self._nodes, entry, entry.key, *entry.aliases)
@@ -41,9 +42,11 @@ class Registry:
                 self._add(self._analyses, entry, entry.key)
             case CompositionSpec():
                 self._add(self._compositions, entry, entry.id)
+            case type() if issubclass(entry, SequenceControl):
+                self._add(self.from_plugin, entry, entry.__name__)
             case _ if hasattr(entry, "batch_sample"):  # importing `cogtask` would bring in JAX
                 name = entry.__name__ if isinstance(entry, type) else entry.name  # type: ignore[attr-defined]
-                self._add(self.cognitive_tasks, entry, name)
+                self._add(self.from_plugin, entry, name)
             case _:
                 raise TypeError(f"cannot register a {type(entry).__name__}")
         return entry

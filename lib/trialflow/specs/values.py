@@ -105,6 +105,11 @@ def thaw(value: Any) -> Any:
     return value
 
 
+def as_list(value: object) -> object:
+    """One name or text may stand for a list of one."""
+    return [] if value is None else [value] if isinstance(value, str | Spelt) else value
+
+
 def _blank_as_empty(value: object) -> object:
     return {} if value is None else value
 

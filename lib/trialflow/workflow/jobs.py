@@ -15,8 +15,10 @@ from trialflow.records import layout
 from trialflow.records.files import building, files_in, link_or_copy, write_atomically
 from trialflow.records.manifest import seal
 from trialflow.records.provenance import provenance
+from trialflow.rig.journal.archive import Archive
 from trialflow.specs.faults import invalid
 from trialflow.specs.files.experiment import OVERVIEW
+from trialflow.specs.maze.study import SessionPlan
 from trialflow.specs.plans import PLAN_TYPES, resolve
 from trialflow.specs.schema import parse
 from trialflow.workflow.locations import PREVIOUS, TEMPLATES, Workspace
@@ -82,7 +84,31 @@ def _generate_trials(job: _Job) -> list[Path]:
     return [path for trials in chunks for store in stores if (path := store.find(trials))]
 
 
-def _gather(settings: dict[str, Any], chunks: Path, record: Path) -> dict[str, Any]:
+def _simulate_sessions(job: _Job) -> list[Path]:
+    from trialflow.rig.simulated.sessions import simulate_sessions
+
+    plans = [parse(SessionPlan, plan) for plan in job.settings["plans"]]
+    plugins = [job.workspace.folder / path for path in job.settings["plugins"]]
+    with building(job.output, job.workspace.scratch) as new:
+        simulate_sessions(plans, plugins, new)
+    return files_in(job.output)
+
+
+def _gather_session(job: _Job, record: Path) -> dict[str, Any]:
+    from trialflow.operations.sessions.gathering import as_planned, gather
+
+    settings = job.settings
+    files = as_planned(settings["journals"], job.workspace.folder)
+    for folder in job.inputs("simulate_sessions"):
+        [path] = Archive(folder).sessions(settings["subject"])[settings["session"]]
+        files[path.name] = path.read_bytes()
+    return gather(settings, files, record)
+
+
+def _gather(job: _Job, record: Path) -> dict[str, Any]:
+    settings, chunks = job.settings, job.workspace.chunks
+    if settings["operation"] == "session":
+        return _gather_session(job, record)
     if settings["operation"] == "trials":
         from trialflow.operations.datasets.gathering import gather as gather_dataset
 
@@ -95,7 +121,7 @@ def _gather(settings: dict[str, Any], chunks: Path, record: Path) -> dict[str, A
 
 def _gather_tables(job: _Job) -> list[Path]:
     with building(job.output, job.workspace.scratch) as new:
-        fields = _gather(job.settings, job.workspace.chunks, new / "record")
+        fields = _gather(job, new / "record")
         (new / _FIELDS).write_bytes(canonical(fields))
     return files_in(job.output)
 
@@ -132,12 +158,15 @@ def _publish_record(job: _Job) -> list[Path]:
 
 def _render_overview(job: _Job) -> list[Path]:
     from trialflow.records.reading import read_record
+    from trialflow.report.cohort import Cohort
     from trialflow.report.pages import overview_page
 
     folder = job.workspace.folder
     records = [read_record(folder / name) for name in job.settings["records"]]
     figures = job.inputs("draw_figures")
-    page = overview_page(records, figures, job.settings["description"], TEMPLATES)
+    sessions = {name: read_record(folder / name) for name in job.settings["sessions"]}
+    cohort = Cohort(sessions, job.settings["scheduled"])
+    page = overview_page(records, figures, cohort, job.settings["description"], TEMPLATES)
     write_atomically(folder / OVERVIEW, page)
     return [folder / OVERVIEW]
 
@@ -145,6 +174,7 @@ def _render_overview(job: _Job) -> list[Path]:
 _STAGES: dict[str, Callable[[_Job], list[Path]]] = {
     "simulate_trials": _simulate_trials,
     "generate_trials": _generate_trials,
+    "simulate_sessions": _simulate_sessions,
     "gather_tables": _gather_tables,
     "draw_figures": _draw_figures,
     "publish_record": _publish_record,

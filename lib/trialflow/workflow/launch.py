@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,9 +15,8 @@ from trialflow.records.files import write_atomically
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.files.plan import write_plan
 from trialflow.specs.plans import Plan, validate
-from trialflow.workflow.locations import SHIPPED
+from trialflow.workflow.locations import REQUEST_VARIABLE, SHIPPED
 from trialflow.workflow.planning import plan_jobs
-from trialflow.workflow.rules import REQUEST_VARIABLE
 from trialflow.workflow.study import Study, load_study
 
 if TYPE_CHECKING:
@@ -42,6 +41,19 @@ def run_file(file: Path, root: Path | None = None, arguments: Sequence[str] = ()
         "root": str(workspace.folder.parent if study.description else workspace.folder),
         "record": study.result.name,
     }
+    if status := _snakemake(request, arguments):
+        raise _failure(study, status)
+    finished = all(workspace.receipt(job.stage, job.name).exists() for job in jobs)
+    return study.result if finished else None
+
+
+def run_acquisition(file: Path, root: Path | None, arguments: Sequence[str]) -> None:
+    """Run the `acquire` rule, which a fault in the file's other sections does not hold up."""
+    if _snakemake({"file": str(file), "root": str(root or "results")}, arguments):
+        raise RunFailed("The session did not end as planned; the cause is printed above.")
+
+
+def _snakemake(request: Mapping[str, str], arguments: Sequence[str]) -> int:
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")]
     environment = os.environ | {REQUEST_VARIABLE: json.dumps(request)}
     with subprocess.Popen([*command, *arguments], env=environment) as snakemake:
@@ -50,10 +62,7 @@ def run_file(file: Path, root: Path | None = None, arguments: Sequence[str] = ()
         except KeyboardInterrupt:  # Snakemake got it too, and is stopping its jobs.
             snakemake.wait()
             raise
-    if snakemake.returncode:
-        raise _failure(study, snakemake.returncode)
-    finished = all(workspace.receipt(job.stage, job.name).exists() for job in jobs)
-    return study.result if finished else None
+    return snakemake.returncode
 
 
 def _failure(study: Study, status: int) -> RunFailed:

@@ -11,6 +11,9 @@ SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_WHEEL.parents[1]
 TEMPLATES = SHIPPED / "workflow" / "report"
 JOB_SCRIPT = SHIPPED / "scripts" / "run_job.py"
 
+REQUEST_VARIABLE = "TRIALFLOW_REQUEST"
+"""How `trialflow run` hands its file, root and record name to the Snakefile, as JSON."""
+
 JOBS = "_jobs"
 PREVIOUS = "_previous"
 
@@ -41,6 +44,11 @@ class Workspace:
     @property
     def scratch(self) -> Path:
         return self.jobs / "scratch"
+
+    @property
+    def rehearsals(self) -> Path:
+        """The journals of `acquire` on a simulated rig."""
+        return self.jobs / "rehearsals"
 
     def spec(self, stage: str, job: str) -> Path:
         return self.jobs / "specs" / stage / f"{job}.json"

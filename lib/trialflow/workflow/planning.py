@@ -1,9 +1,6 @@
-"""Plan a study's jobs. Each is named by the digest of a spec that holds all it depends on."""
+"""Plan a study's jobs."""
 
-import functools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
 
 from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import code_digest, digest
@@ -11,9 +8,12 @@ from trialflow.operations.workloads import Workload, workloads_of
 from trialflow.records.files import files_in, sha256
 from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.faults import invalid
+from trialflow.specs.files.documents import to_toml
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.schema import to_data
+from trialflow.workflow.job import Job
 from trialflow.workflow.locations import TEMPLATES
+from trialflow.workflow.sessions import session_tables
 from trialflow.workflow.study import Study
 
 MAX_JOBS = 50_000
@@ -22,27 +22,12 @@ START_SECONDS = 3.0
 MAX_THREADS = 16
 
 _GATHER_CODE = ("trialflow.analysis", "trialflow.operations", "trialflow.records")
-_REPORT_CODE = ("trialflow.report", "trialflow.specs.catalogue", "trialflow.cogtask.plotting")
-
-
-@dataclass(frozen=True)
-class Job:
-    stage: str
-    """The name of the rule that runs it."""
-    settings: Mapping[str, Any]
-    needs: tuple["Job", ...] = ()
-    seconds: float = 0.0
-    """One core's time for the simulation in it, by the cost model."""
-    threads: int = 1
-
-    @functools.cached_property
-    def spec(self) -> dict[str, Any]:
-        needs = [[job.stage, job.name] for job in self.needs]
-        return {"settings": self.settings, "needs": needs, "threads": self.threads}
-
-    @functools.cached_property
-    def name(self) -> str:
-        return digest(self.spec)
+_REPORT_CODE = (
+    "trialflow.cogtask.plotting",
+    "trialflow.report",
+    "trialflow.rig.wording",
+    "trialflow.specs.catalogue",
+)
 
 
 def core_seconds(jobs: list[Job]) -> float:
@@ -55,20 +40,32 @@ def plan_jobs(study: Study) -> list[Job]:
     shown: list[Job] = []
     templates = digest([sha256(path) for path in files_in(TEMPLATES)])
     page = {"description": study.description and to_data(study.description), "templates": templates}
+    code = {"code": code_digest(_REPORT_CODE)}
+
+    def add_record(tables: Job, name: str, request: str) -> list[Job]:
+        figures = Job("draw_figures", code, (tables,))
+        record = page | {"record": name, "request": request}
+        jobs.extend(
+            [*tables.needs, tables, figures, Job("publish_record", record, (tables, figures))]
+        )
+        return jobs[-2:]
+
     for operation in study.operations:
         if isinstance(operation.plan, TrialsPlan):
             tables = _dataset_tables(operation.plan, study, len(jobs))
         else:
             tables = _simulation_tables(operation.plan, study, len(jobs))
-        figures = Job("draw_figures", {"code": code_digest(_REPORT_CODE)}, (tables,))
-        record = {"record": operation.record, "request": operation.request}
-        report = Job("publish_record", page | record, (tables, figures))
-        jobs += [*tables.needs, tables, figures, report]
-        shown += [figures, report]
-    if study.description:
-        records = [operation.record for operation in study.operations]
-        settings = page | {"records": records, "code": code_digest(_REPORT_CODE)}
-        jobs.append(Job("render_overview", settings, tuple(shown)))
+        shown += add_record(tables, operation.record, operation.request)
+    for source, tables in session_tables(study):
+        request = to_toml({"subject": source.subject, "session": source.session})
+        shown.append(add_record(tables, source.record, request)[-1])
+    if study.description and study.maze:
+        contents = {
+            "records": [operation.record for operation in study.operations],
+            "sessions": [source.record for source in study.sessions],
+            "scheduled": {name: len(each) for name, each in study.maze.schedules.items() if each},
+        }
+        jobs.append(Job("render_overview", page | code | contents, tuple(shown)))
     return list({(job.stage, job.name): job for job in jobs}.values())
 
 

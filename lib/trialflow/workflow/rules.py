@@ -19,14 +19,13 @@ from trialflow.operations.digests import canonical
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.faults import InvalidInput, invalid
-from trialflow.workflow.locations import JOB_SCRIPT, Workspace, default_config
-from trialflow.workflow.planning import Job, core_seconds, plan_jobs
+from trialflow.specs.files.experiment import SESSIONS, SIMULATED_SESSIONS
+from trialflow.workflow.job import Job
+from trialflow.workflow.locations import JOB_SCRIPT, REQUEST_VARIABLE, Workspace, default_config
+from trialflow.workflow.planning import core_seconds, plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.receipts import holds
 from trialflow.workflow.study import Study, load_study
-
-REQUEST_VARIABLE = "TRIALFLOW_REQUEST"
-"""How `trialflow run` hands its file, root and record name to the Snakefile, as JSON."""
 
 RUN_JOB = [sys.executable, str(JOB_SCRIPT)]
 COMMAND = (
@@ -62,6 +61,8 @@ def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) 
 
 
 def _requested_study(files: Sequence[Path], overrides: Mapping[str, Any]) -> Study:
+    if "subject" in overrides:
+        raise invalid("to run a session, name the rule first: acquire --config subject=NAME")
     if overrides:
         raise invalid(f"--config cannot set {', '.join(overrides)}; edit the experiment file")
     if len(files) > 1:
@@ -77,6 +78,12 @@ def _orphans(study: Study) -> Iterator[str]:
         for manifest in sorted(study.workspace.folder.glob(f"*/{layout.MANIFEST}")):
             if manifest.parent.name not in current:
                 yield f"{manifest.parent} is from an operation that the file no longer has."
+        sessions = {study.workspace.folder / source.record for source in study.sessions}
+        for kind in (SESSIONS, SIMULATED_SESSIONS):
+            found = study.workspace.folder.glob(f"{kind}/*/*/{layout.MANIFEST}")
+            if old := sorted({manifest.parent for manifest in found} - sessions):
+                more = f", and {len(old) - 1} more like it," * (len(old) > 1)
+                yield f"{old[0]}{more} is of a session that has no journal, or is not in the file."
 
 
 def _lock(workspace: Workspace) -> None:

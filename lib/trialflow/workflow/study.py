@@ -5,6 +5,7 @@ from pathlib import Path
 
 from trialflow.operations.datasets.checking import checked_facts
 from trialflow.operations.datasets.dataset import request_data
+from trialflow.operations.sessions.sources import Source, find_sessions
 from trialflow.records.files import stamped
 from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.evaluation import Execution
@@ -12,6 +13,7 @@ from trialflow.specs.faults import invalid
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.experiment import OVERVIEW, Description, read_config
 from trialflow.specs.files.plan import plan_text, read_request
+from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import ResolvedPlan, resolve
 from trialflow.workflow.locations import Workspace
 
@@ -33,6 +35,9 @@ class Study:
     description: Description | None
     """None for a plan file, which gets a record but no overview."""
     warnings: tuple[str, ...]
+    maze: MazeStudy | None = None
+    sessions: tuple[Source, ...] = ()
+    """The maze sessions that have been run, and those to be simulated."""
 
     @property
     def result(self) -> Path:
@@ -64,10 +69,14 @@ def load_study(file: Path, root: Path | None = None, record: str | None = None) 
     )
     warnings = [warning for operation in operations for warning in operation.plan.warnings]
     warnings += (f"No operation uses {name}." for name in experiment.unused)
+    workspace = Workspace((root or Path("results")) / experiment.description.id)
+    sessions, left_out = find_sessions(experiment.maze, workspace.folder)
     return Study(
-        Workspace((root or Path("results")) / experiment.description.id),
+        workspace,
         operations,
         experiment.execution,
         experiment.description,
-        tuple(dict.fromkeys(warnings)),
+        tuple(dict.fromkeys([*warnings, *experiment.maze.warnings, *left_out])),
+        experiment.maze,
+        tuple(sessions),
     )

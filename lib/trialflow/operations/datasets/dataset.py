@@ -24,6 +24,7 @@ _CODE = (
     "trialflow.operations.datasets.generation",
     "trialflow.records.series",
     "trialflow.specs.cognitive",
+    "trialflow.specs.plugins",
     "trialflow.worlds.cognitive",
 )
 

@@ -19,8 +19,8 @@ from trialflow.records.files import sha256
 from trialflow.records.series import SeriesLayout
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.faults import invalid
+from trialflow.specs.plugins import explain, users_imports
 from trialflow.worlds.cognitive.building import build_task
-from trialflow.worlds.cognitive.plugins import explain, users_imports
 
 MAX_VECTOR = 64
 """A variable with more values than this, such as a whole stimulus, gets no columns."""

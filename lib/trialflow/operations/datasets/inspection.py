@@ -18,8 +18,8 @@ from trialflow.operations.datasets.generation import draw
 from trialflow.records.files import sha256
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
 from trialflow.specs.faults import InvalidInput, invalid
+from trialflow.specs.plugins import explain, users_imports
 from trialflow.worlds.cognitive.building import build_task
-from trialflow.worlds.cognitive.plugins import explain, users_imports
 
 TRIED_TRIALS, TRIED_VALUES = 128, 2_000_000
 MAX_CHANNELS = 5_000

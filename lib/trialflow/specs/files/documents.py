@@ -61,7 +61,7 @@ def reading(path: Path, syntax: str) -> Iterator[Document]:
     """Parse a `yaml` or `toml` file, then raise whatever faults the block has found in it."""
     document = Document()
     try:
-        text = _read_text(path)
+        text = read_text(path)
         document.data = _parse_toml(text) if syntax == "toml" else _parse_yaml(text, document)
     except InvalidInput as error:
         raise InvalidInput(error.faults, str(path), document.locate) from None
@@ -70,7 +70,7 @@ def reading(path: Path, syntax: str) -> Iterator[Document]:
         raise InvalidInput(faults, str(path), document.locate)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

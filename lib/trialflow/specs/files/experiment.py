@@ -1,4 +1,4 @@
-"""The YAML experiment file: conditions, and the operations on them."""
+"""The YAML experiment file: conditions, the operations on them, and maze sessions."""
 
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -15,21 +15,22 @@ from trialflow.specs.faults import Faults
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.datasets import CognitiveTasks
 from trialflow.specs.files.documents import Document, reading
+from trialflow.specs.files.maze import MazeCheck, MazeSections
+from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import Plan, Sections
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import field_names, salvage, spec
-from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Text
+from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Text, as_list
 
 OVERVIEW = "report.html"
 """The experiment's own report, which stands beside the folders of its operations."""
 
+SESSIONS, SIMULATED_SESSIONS = "sessions", "simulated_sessions"
+"""The folders of the records of maze sessions, which stand there too."""
+
 EvidenceState = Literal[
     "planned", "exploratory", "tuned", "frozen", "confirmed", "promoted", "retired"
 ]
-
-
-def _as_list(value: object) -> object:
-    return [] if value is None else [value] if isinstance(value, str) else value
 
 
 @spec
@@ -43,7 +44,7 @@ class Description:
     question: Text | None = None
     evidence_state: EvidenceState = "exploratory"
     """How far the results may be relied on. Only a person changes it."""
-    limitations: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
+    limitations: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
 
 
 @spec
@@ -61,13 +62,13 @@ KINDS = tuple(field_names(Operation))
 
 
 @spec
-class ExperimentFile(Description):
+class ExperimentFile(MazeSections, Description):
     evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
     conditions: Annotated[dict[Name, Condition], MAY_BE_BLANK] = Field(default_factory=dict)
     operations: Annotated[dict[FolderName, Operation], MAY_BE_BLANK] = Field(default_factory=dict)
     tasks: Annotated[dict[Name, WrittenTask], MAY_BE_BLANK] = Field(default_factory=dict)
-    plugins: Annotated[tuple[Text, ...], BeforeValidator(_as_list)] = ()
-    """Python files that define cognitive tasks."""
+    plugins: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    """Python files that define cognitive tasks or maze controls."""
     execution: Annotated[Execution, MAY_BE_BLANK] = Execution()
 
 
@@ -78,6 +79,7 @@ class Experiment:
     description: Description
     plans: tuple[Plan | TrialsPlan, ...]
     execution: Execution
+    maze: MazeStudy
     unused: tuple[str, ...]
     """What no operation names, such as `condition a`."""
 
@@ -92,6 +94,7 @@ def read_config(
         conditions = _conditions(file, document, registry)
         plugins = [Path(path).parent / plugin for plugin in file.plugins]
         tasks = CognitiveTasks(file.tasks, plugins, document)
+        maze = MazeCheck(file, document, Path(path), plugins).study(file.id)
         _check_folder_names(file, document.faults)
         datasets = []
         for name, entry in file.operations.items():
@@ -123,8 +126,20 @@ def read_config(
         ),
         tuple(sorted(plans, key=lambda plan: (KINDS.index(plan.operation), plan.id))),
         file.execution,
+        maze,
         tuple(sorted(unused)),
     )
+
+
+def read_maze(path: Path) -> MazeStudy:
+    """The maze sections alone. That needs no JAX, and a fault elsewhere holds up no animal."""
+    with reading(path, "yaml") as document:
+        others = {*field_names(ExperimentFile)} - {"id", "plugins", *field_names(MazeSections)}
+        data = {key: value for key, value in document.data.items() if key not in others}
+        file = salvage(ExperimentFile, data, document.faults, id="experiment")
+        assert file is not None
+        plugins = [path.parent / plugin for plugin in file.plugins]
+        return MazeCheck(file, document, path, plugins).study(file.id)
 
 
 def _conditions(file: ExperimentFile, document: Document, registry: Registry) -> Conditions:
@@ -146,6 +161,8 @@ def _conditions(file: ExperimentFile, document: Document, registry: Registry) ->
 def _check_folder_names(file: ExperimentFile, faults: Faults) -> None:
     """Some file systems do not tell upper from lower case."""
     taken = {OVERVIEW: "the experiment's report"}
+    if file.schedule:
+        taken |= dict.fromkeys((SESSIONS, SIMULATED_SESSIONS), "the maze sessions")
     for name in file.operations:
         if name.lower() in taken:
             message = f"would share its path with {taken[name.lower()]}; rename it"

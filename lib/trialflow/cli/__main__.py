@@ -1,0 +1,3 @@
+from trialflow.cli import app
+
+app(prog_name="trialflow")

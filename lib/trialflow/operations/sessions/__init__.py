@@ -1,0 +1,1 @@
+"""Maze sessions as records: finding their journals, and making tables of them."""

@@ -1,0 +1,120 @@
+"""Turn a session's journals into the tables, summary and resolved settings of its record."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trialflow.analysis.statistics import wilson_interval
+from trialflow.operations.sessions.tables import session_tables
+from trialflow.records import layout
+from trialflow.records.tables import write_table
+from trialflow.rig.journal.entries import ANIMAL
+from trialflow.rig.journal.reading import SessionLog, parse_session
+from trialflow.specs.faults import invalid
+from trialflow.specs.files.documents import to_toml
+from trialflow.specs.values import thaw
+
+
+def as_planned(journals: list[Mapping[str, Any]], results: Path) -> dict[str, bytes]:
+    """What the files held when the job was planned. A session that is running has grown since."""
+    files = {}
+    for journal in journals:
+        path = results / journal["path"]
+        files[path.name] = path.read_bytes()[: journal["bytes"]]
+        if hashlib.sha256(files[path.name]).hexdigest() != journal["sha256"]:
+            raise invalid(f"{path.name} has changed since this job was planned; run again")
+    return files
+
+
+def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path) -> dict[str, Any]:
+    """Write the results into `record`, and return what its manifest should say of them."""
+    log, subject, session = parse_session(files), settings["subject"], settings["session"]
+    header = log.header or {}
+    source = header.get("source", ANIMAL)
+    tables = session_tables(log, source=source, subject=subject, session=session)
+    for name, table in tables.items():
+        write_table(record, name, table, source)
+    summary = {
+        "source": source,
+        "subject": subject,
+        "session": session,
+        "protocol": header.get("plan", {}).get("protocol_name"),
+        "started": header.get("started"),
+        "parts": len(log.parts),
+        "ending": log.end and log.end["reason"],
+        **_measures(tables, log.duration_s),
+        "warnings": [*_troubles(log, settings), *_doubts(log, tables)],
+    }
+    (record / layout.SUMMARY).parent.mkdir()
+    (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
+    resolution = layout.resolution("session", f"{subject}, session {session}", None) | {
+        "plan": header.get("plan", {}),
+        "journal_sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+    }
+    (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
+    return {"kind": "session", "source": source, "diagnostic": False}
+
+
+def _measures(tables: Mapping[str, pd.DataFrame], duration_s: float) -> dict[str, Any]:
+    visits, food = tables["visits"], tables["food"]
+    choices = visits[visits["success"].notna() & ~visits["guided"]]
+    outcomes = choices["success"].tolist()
+    score, food = wilson_interval(outcomes), food[food["cause"] != "priming"]
+    return {
+        "duration_s": duration_s,
+        "visits": len(visits),
+        "visits_per_minute": 60 * len(visits) / duration_s if duration_s else None,
+        "choices": len(outcomes),
+        "correct": sum(outcomes),
+        "score": score.mean,
+        "score_ci_lower": score.lower,
+        "score_ci_upper": score.upper,
+        "chance": float(choices["chance"].astype(float).mean()),
+        "longest_run": max((len([*run]) for won, run in groupby(outcomes) if won), default=0),
+        "food_requested": int(food["requested"].sum()),
+        "food_confirmed": None if food["confirmed"].hasnans else int(food["confirmed"].sum()),
+    }
+
+
+def _troubles(log: SessionLog, settings: Mapping[str, Any]) -> Iterator[str]:
+    """What went wrong with the session or its files."""
+    for part in log.parts:
+        if part.torn:
+            yield f"The last line of {part.name} is torn, and is left out."
+        if not part.header:
+            yield f"{part.name} has no header."
+        elif (plan := part.header["plan"]) and any(
+            plan[key] != settings[key] for key in ("subject", "session")
+        ):
+            yield (
+                f"{part.name} says that it is session {plan['session']} of {plan['subject']}; "
+                "check that it was copied to the right place."
+            )
+        if not part.end:
+            yield f"{part.name} has no end: the program was cut off, or is still running."
+        elif part.end["reason"] == "fault":
+            yield f"A fault ended {part.name}: {part.end['detail']}."
+    yield from (f"The journal is damaged. {text}." for text in log.damage)
+    if log.header and (other := log.header["plan"]["experiment"]) != settings["experiment"]:
+        yield f"The session was run for the experiment {other}."
+
+
+def _doubts(log: SessionLog, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    """What a reader of its numbers should know."""
+    food, visits = tables["food"], tables["visits"]
+    if missing := int((food["requested"] - food["confirmed"]).sum()):
+        yield f"Units of food that were asked for, and that the board did not confirm: {missing}."
+    if 0 < (manual := int(visits["manual"].sum())) < len(visits):
+        yield f"The operator typed {manual} of the {len(visits)} visits."
+    for name, value in (log.header or {}).get("scheduled", {}).items():
+        yield f"The operator changed {name} from the schedule's {json.dumps(value)}."
+    links = [entry for entry in log.entries if entry["type"] == "link"]
+    if corrupt := sum(entry["corrupt_frames"] + entry["event_gaps"] for entry in links):
+        yield f"Frames from the board were corrupt or late {corrupt:,} times; check its cable."
+    said = (entry["text"] for entry in log.entries if entry["type"] == "warning")
+    yield from (f"The operator was warned: {text}." for text in dict.fromkeys(said))

@@ -1,0 +1,104 @@
+"""The tables of a session: its events, its visits and its food."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from trialflow.rig.journal.entries import Entry
+from trialflow.rig.journal.reading import Part, SessionLog
+
+_TIMES = {"part": "int64", "time_s": "float64", "board_time_s": "Float64"}
+_EVENT_FIELDS = {"role": "str", "arm": "Int64", "on": "boolean", "units": "Int64", "text": "str"}
+COLUMNS = {
+    "events": _TIMES | {"line": "int64", "type": "str"} | _EVENT_FIELDS | {"details": "str"},
+    "visits": {"visit": "int64", "arm": "int64", "success": "boolean", "reason": "str"}
+    | _TIMES
+    | {"guided": "bool", "manual": "bool", "possible": "str", "open": "str", "chance": "Float64"}
+    | {"food_requested": "int64", "food_confirmed": "Int64"},
+    "food": _TIMES
+    | {"arm": "int64", "cause": "str", "visit": "Int64"}
+    | {"requested": "int64", "confirmed": "Int64"},
+}
+
+Row = dict[str, Any]
+
+
+def session_tables(log: SessionLog, **labels: str | int) -> dict[str, pd.DataFrame]:
+    """`labels` become the first columns of each."""
+    rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+    for number, part in enumerate(log.parts, 1):
+        rows["events"] += (_event(entry, number) for entry in part.entries)
+        _add_visits_and_food(part, number, rows["visits"], rows["food"])
+    tables = {}
+    for name, types in COLUMNS.items():
+        columns = {key: [value] * len(rows[name]) for key, value in labels.items()}
+        columns |= {key: [row.get(key) for row in rows[name]] for key in types}  # type: ignore[misc]
+        kinds = {key: "str" if isinstance(value, str) else "int64" for key, value in labels.items()}
+        tables[name] = pd.DataFrame(
+            {key: pd.Series(columns[key], dtype=kind) for key, kind in (kinds | types).items()}
+        )
+    return tables
+
+
+def _times(entry: Entry, part: int) -> Row:
+    clock = entry.get("board_us")
+    return {"part": part, "time_s": entry["t"], "board_time_s": clock and clock / 1e6}
+
+
+def _event(entry: Entry, part: int) -> Row:
+    shown = {"n", "t", "type", "board_us", "legend", *_EVENT_FIELDS}
+    details = {key: value for key, value in entry.items() if key not in shown}
+    return (
+        {key: entry.get(key) for key in ("type", *_EVENT_FIELDS)}
+        | _times(entry, part)
+        | {"line": entry["n"] + 1, "details": json.dumps(details) if details else None}
+    )
+
+
+def _add_visits_and_food(part: Part, number: int, visits: list[Row], food: list[Row]) -> None:
+    """A feeder's pulses are credited to its requests in turn. None carries over to a new part."""
+    by_hand = bool(part.header and part.header["plan"]["rig"].get("device") == "keyboard")
+    nothing = None if by_hand else 0
+    owed: dict[int, list[Row]] = defaultdict(list)
+    for entry, offer, cause in _in_context(part):
+        times, arm = _times(entry, number), entry.get("arm", 0)
+        if entry["type"] == "visit" and arm:
+            sensed = {} if entry["manual"] else {"board_time_s": _times(cause, 0)["board_time_s"]}
+            row = _visit(entry, offer, visits[-1]["arm"] if visits else None) | times | sensed
+            visits.append(row | {"visit": len(visits) + 1, "food_confirmed": nothing})
+        elif entry["type"] == "food":
+            row = {"arm": arm, "cause": entry["cause"], "requested": entry["units"]}
+            if entry["cause"] == "visit" and cause["type"] == "visit":
+                row["visit"], visits[-1]["food_requested"] = len(visits), entry["units"]
+            food.append(row | times | {"confirmed": nothing})
+            owed[arm] += [food[-1]] * entry["units"]
+        elif entry["type"] == "pin" and entry["role"] == "feeder" and entry["on"] and owed[arm]:
+            request = owed[arm].pop(0)
+            request["confirmed"] += 1
+            request["board_time_s"] = request["board_time_s"] or times["board_time_s"]
+            if "visit" in request:
+                visits[request["visit"] - 1]["food_confirmed"] += 1
+
+
+def _in_context(part: Part) -> Iterator[tuple[Entry, Entry, Entry]]:
+    """Each entry, with the task's last offer before it, and the entry just before it."""
+    offer: Entry = {"possible": [], "open": []}
+    previous: Entry = {"type": "", "t": 0}
+    for entry in part.entries:
+        yield entry, offer, previous
+        previous, offer = entry, entry if "possible" in entry else offer
+
+
+def _visit(entry: Entry, offer: Entry, last_arm: int | None) -> Row:
+    """Chance is that of a walker who chooses evenly among the open arms other than the last."""
+    choices = {*offer["open"]} - {last_arm}
+    chosen = entry["success"] is not None and not entry["guided"] and choices
+    return (
+        {key: entry[key] for key in ("arm", "success", "reason", "guided", "manual")}
+        | {key: " ".join(map(str, offer[key])) for key in ("possible", "open")}
+        | {"chance": len(choices & {*offer["possible"]}) / len(choices) if chosen else None}
+        | {"food_requested": 0}
+    )

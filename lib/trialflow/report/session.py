@@ -1,0 +1,187 @@
+"""The findings, figures and tables of one maze session."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from trialflow.analysis.statistics import wilson_interval
+from trialflow.records.reading import Record
+from trialflow.report import style
+from trialflow.report.content import HEADLINE, Finding, Table
+from trialflow.report.wording import MISSING, count
+from trialflow.rig.wording import ENDINGS, clock
+
+TEMPLATE = "session.qmd"
+WINDOW = 20
+
+
+def share(value: float | None) -> str:
+    return MISSING if value is None else f"{value:.0%}"
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    s = record.summary
+    who = f"{'The simulated animal ' * (s['source'] != 'animal')}{s['subject']}"
+    if s["choices"]:
+        yield Finding(
+            f"{who} made {s['correct']:,} of {count(s['choices'], 'choice')} correctly.",
+            f"That is {share(s['score'])} (95% CI {share(s['score_ci_lower'])} to "
+            f"{share(s['score_ci_upper'])}), where chance is {share(s['chance'])}. Its longest run "
+            f"was {s['longest_run']:,}.",
+        )
+    else:
+        yield Finding(f"{who} made no scored choice.", "So the session has no score.")
+    why = f"because {ENDINGS.get(s['ending'], s['ending'])}"
+    ending = f"ended after {clock(s['duration_s'])}, {why}"
+    parts = f" in {s['parts']} parts" * (s["parts"] > 1)
+    confirmed = f", and the board confirmed {s['food_confirmed']}"
+    yield Finding(
+        f"The session {ending if s['ending'] else 'has no recorded end'}.",
+        f"It had {count(s['visits'], 'visit')}{parts}. "
+        f"Food: {count(s['food_requested'], 'unit')} asked for"
+        f"{confirmed * (s['food_confirmed'] is not None)}.",
+    )
+
+
+def answer_values(record: Record) -> dict[str, Any]:
+    return {"window": WINDOW}
+
+
+def page_values(record: Record) -> dict[str, Any]:
+    return {"summary": record.summary, "journals": record.resolved["journal_sha256"]}
+
+
+def figures(record: Record) -> Iterator[tuple[str, Figure]]:
+    visits, events = record.tables["visits"], record.tables["events"]
+    arms = max(2, *record.resolved["plan"].get("protocol", {}).get("sequence", [2]))
+    arms = int(max(arms, events["arm"].fillna(0).to_numpy().max(initial=0)))
+    heights = [min(1.1 + 0.25 * arms, 5), 2]
+    figure = Figure(figsize=(style.WIDTH_INCHES, sum(heights) + 0.5))
+    timeline, score = figure.subplots(2, sharex=True, height_ratios=heights)
+    _draw_visits(timeline, visits, record.tables["food"], arms)
+    _draw_doors(timeline, events)
+    _draw_score(score, visits[visits["success"].notna() & ~visits["guided"]])
+    for part, start in enumerate(events.loc[events["type"] == "start", "time_s"].iloc[1:]):
+        label = "" if part else "continued"
+        timeline.axvline(start / 60, color=style.INK, linestyle=":", linewidth=1, label=label)
+    score.set_xlim(0, max(record.summary["duration_s"], 1) / 60 * 1.01)
+    score.set_xlabel("Time (min)")
+    simulated = " (simulated)" * (record.summary["source"] != "animal")
+    timeline.set_title(style.wrapped(record.resolved["id"] + simulated, 84))
+    figure.legend(loc="outside lower center", ncols=5, fontsize=8.5)
+    yield HEADLINE, figure
+
+
+def _draw_visits(axes: Axes, visits: pd.DataFrame, food: pd.DataFrame, arms: int) -> None:
+    axes.plot(visits["time_s"] / 60, visits["arm"], color=style.BASELINE, linewidth=0.4, alpha=0.6)
+    for label, rows, marker, colour in (
+        ("correct", visits["success"].fillna(False), "o", style.MODEL),
+        ("wrong", ~visits["success"].fillna(True), "X", style.WORLD),
+        ("not scored", visits["success"].isna(), ".", style.BASELINE),
+    ):
+        if rows.any():
+            times, places = visits.loc[rows, "time_s"] / 60, visits.loc[rows, "arm"]
+            axes.scatter(times, places, 26, colour, marker=marker, lw=0, label=label, zorder=3)
+    if len(fed := food[food["cause"] != "priming"]):
+        times, places = fed["time_s"] / 60, fed["arm"] + 0.28
+        axes.scatter(times, places, 14, style.INK, marker="|", linewidths=1, label="food")
+    axes.set_yticks(range(1, arms + 1, 1 + arms // 17))
+    axes.set(ylim=(0.5, arms + 0.6), ylabel="Arm")
+
+
+def _draw_doors(axes: Axes, events: pd.DataFrame) -> None:
+    """A door that was closed when its part was cut off is drawn to the end of that part."""
+    ends = events.groupby("part")["time_s"].max()
+    label = "door closed"
+    for _, edges in events[events["role"] == "door"].groupby(["part", "arm"]):
+        part, arm = edges["part"].iloc[0], edges["arm"].iloc[0]
+        until = edges["time_s"].shift(-1, fill_value=ends[part])
+        closed = edges["on"].to_numpy(bool)
+        spans = np.column_stack([edges["time_s"], until - edges["time_s"]])[closed] / 60
+        axes.broken_barh(spans.tolist(), (arm - 0.4, 0.8), color="#dfe3e8", lw=0, label=label)
+        label = ""
+
+
+def _draw_score(axes: Axes, choices: pd.DataFrame) -> None:
+    outcomes, minutes = choices["success"].to_numpy(float), choices["time_s"] / 60
+    recent = [
+        wilson_interval(outcomes[max(0, i + 1 - WINDOW) : i + 1]) for i in range(len(outcomes))
+    ]
+    lower, upper = [e.lower for e in recent], [e.upper for e in recent]
+    axes.fill_between(minutes, lower, upper, color=style.MODEL, alpha=0.15, linewidth=0)
+    axes.plot(minutes, [e.mean for e in recent], color=style.MODEL, label="recent score")
+    chance = choices["chance"].astype(float).rolling(WINDOW, min_periods=1).mean()
+    axes.plot(minutes, chance, "--", color=style.WORLD, linewidth=1, label="chance")
+    axes.set(ylim=(-0.03, 1.03), ylabel="Correct")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def tables(record: Record) -> dict[str, Table]:
+    visits, events, food = (record.tables[name] for name in ("visits", "events", "food"))
+    by_arm = food[food["cause"] != "priming"].groupby(["arm", "cause"])
+    typed = events[events["type"].isin(["note", "command", "warning"])]
+    notes = typed[typed["type"] == "note"]
+    return {
+        "Notes": Table(
+            ["Time", "On", "Note"],
+            [[_time(row.time_s), _about(row.details), str(row.text)] for row in notes.itertuples()],
+            3,
+        ),
+        "Food": Table(
+            ["Arm", "For", "Units asked for", "Confirmed by the board"],
+            [_food_row(rows) for _, rows in by_arm],
+            2,
+        ),
+        "Visits": Table(
+            ["Visit", "Time", "Due", "Arm", "Result", "Food"],
+            [_visit_row(row) for row in visits.itertuples()],
+            5,
+        ),
+        "Commands and warnings": Table(
+            ["Time", "Kind", "Text"],
+            [
+                [_time(row.time_s), str(row.type), str(row.text)]
+                for row in typed[typed["type"] != "note"].itertuples()
+            ],
+            3,
+        ),
+        "Settings": Table(["Key", "Value"], [*_settings(record.resolved["plan"])], 2),
+    }
+
+
+def _time(seconds: Any) -> str:
+    return "before the start" if seconds < 0 else clock(seconds)
+
+
+def _about(details: Any) -> str:
+    visit = json.loads(details)["visit"]
+    return f"visit {visit}" if visit else "the session"
+
+
+def _food_row(rows: pd.DataFrame) -> list[str]:
+    confirmed = MISSING if rows["confirmed"].hasnans else rows["confirmed"].sum()
+    cells = rows["arm"].iloc[0], rows["cause"].iloc[0], rows["requested"].sum(), confirmed
+    return [*map(str, cells)]
+
+
+def _visit_row(row: Any) -> list[str]:
+    result = row.reason + ", guided" * row.guided + ", typed" * row.manual
+    cells = row.visit, clock(row.time_s), row.possible, row.arm, result, row.food_requested
+    return [*map(str, cells)]
+
+
+def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[list[str]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping) and not prefix.endswith("pins."):
+            yield from _settings(value, f"{prefix}{key}.")
+        elif isinstance(value, Mapping) and value:
+            yield [prefix + key, ", ".join(f"arm {arm}: {pin}" for arm, pin in value.items())]
+        elif value not in ([], {}):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield [prefix + key, text]

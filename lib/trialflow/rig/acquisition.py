@@ -1,0 +1,125 @@
+"""Run a subject's session that is due, with its rig and its journals held against other runs."""
+
+import hashlib
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from trialflow.rig import wording
+from trialflow.rig.console import Console, is_terminal, operator_console
+from trialflow.rig.device import Device, Keyboard
+from trialflow.rig.due import Choice, due_session
+from trialflow.rig.journal.archive import Archive
+from trialflow.rig.journal.reading import read_session
+from trialflow.rig.link import Link
+from trialflow.rig.loop import Loop, Outcome, in_the_foreground
+from trialflow.rig.ports import open_port, port_of
+from trialflow.rig.session import Session, Setup
+from trialflow.rig.setups import set_up
+from trialflow.rig.simulated.board import Board
+from trialflow.rig.simulated.maze import VirtualMaze
+from trialflow.rig.simulated.sessions import inhabit, remembering
+from trialflow.specs.faults import invalid
+from trialflow.specs.maze.study import MazeStudy
+from trialflow.specs.plugins import users_imports
+
+MIN_FREE_BYTES = 50_000_000
+"""An hour's journal takes a few megabytes at most."""
+
+
+class SessionFailed(RuntimeError):
+    """The session was not started, or a fault ended it."""
+
+
+def acquire(study: MazeStudy, subject: str, choice: Choice, rehearsals: Path) -> str:
+    """Returns an account of the session. A simulated rig's journals go to `rehearsals`."""
+    subject = study.find(subject)
+    archive = Archive(rehearsals if study.is_simulated(subject) else study.raw_dir)
+    with ExitStack() as stack:
+        stack.enter_context(users_imports())
+        stack.enter_context(_holding(archive.folder, "subject", subject))
+        stack.enter_context(_holding(archive.folder, "rig", str(study.subjects[subject].rig)))
+        number, remarks = due_session(study, subject, archive, choice)
+        setup = set_up(study.plan(subject, number), study.plugins, archive)
+        print(*remarks, _opening(setup), sep="\n", flush=True)
+        setup, device = _connect(setup, archive, stack)
+        unattended = study.is_simulated(subject) and not is_terminal()
+        console = Console(["start"]) if unattended else stack.enter_context(operator_console())
+        console.say("Ready. Type start to begin, or help.")
+        session = Session(setup, device, console.say)
+        loop = Loop(session, console)
+        with in_the_foreground(loop):
+            outcome = loop.run()
+    account = _account(session, outcome)
+    if not session.journal or outcome.ending.reason == "fault":
+        raise SessionFailed(account)
+    return account
+
+
+@contextmanager
+def _holding(folder: Path, kind: str, name: str) -> Iterator[None]:
+    """The lock dies with its owner, so a crash never leaves one behind."""
+    path = folder / ".locks" / f"{kind}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    lock = FileLock(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if shutil.disk_usage(folder).free < MIN_FREE_BYTES:
+            raise invalid(f"the disk of {folder} is nearly full; free {MIN_FREE_BYTES // 10**6} MB")
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise invalid(f"{kind} {name} is in another session; end that one first") from None
+    except OSError as error:
+        reason = f"journals cannot be written in {folder} ({error.strerror})"
+        raise invalid(f"{reason}; mend that, or set `raw_dir`") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _connect(setup: Setup, archive: Archive, stack: ExitStack) -> tuple[Setup, Device]:
+    rig = setup.plan.rig
+    if rig.device == "keyboard":
+        return setup, Keyboard()
+    if rig.device == "serial":
+        port = stack.enter_context(open_port(port_of(rig)))
+        return setup, Link(port, rig, 1 + secrets.randbelow(2**32 - 1))
+    learner = remembering(map(read_session, archive.sessions(setup.plan.subject).values()))
+    return inhabit(VirtualMaze(Board(rig.board), paced=is_terminal()), setup, learner)
+
+
+def _opening(setup: Setup) -> str:
+    plan, referee = setup.plan, setup.referee
+    text = (
+        f"Session {plan.session} of {plan.subject}: {plan.protocol_name} "
+        f"({plan.protocol.control} {referee.control.sequence_str}), on rig {plan.rig_name}."
+    )
+    if setup.resumed_at_s is not None:
+        text += f"\nIt goes on from {wording.clock(setup.resumed_at_s)}, with "
+        text += f"{wording.score(referee.score)}."
+    if plan.rig.device == "simulated":
+        text += "\nThis is a rehearsal with a simulated animal, from which no record is made."
+    return text
+
+
+def _account(session: Session, outcome: Outcome) -> str:
+    (reason, detail), plan = outcome.ending, session.setup.plan
+    if not session.journal:
+        return f"The session was not started{f' ({detail})' * bool(detail)}; it is still due."
+    lines = [
+        f"Session {plan.session} of {plan.subject} ended after {wording.clock(session.time_s)}, "
+        f"because {wording.ENDINGS[reason]}{f': {detail}' * bool(detail)}.",
+        f"Score: {wording.score(session.referee.score)}.",
+    ]
+    if not outcome.safe:
+        lines.append(
+            "The board did not confirm its safe state, which it enters by itself after 1 s. "
+            "Check that the doors are open and the feeders off."
+        )
+    if reason == "fault":
+        lines.append("To go on with this session, run `trialflow acquire` with --continue.")
+    return "\n".join([*lines, str(session.journal.path)])

@@ -1,0 +1,75 @@
+"""Which of a subject's sessions to run. One that has a journal is never run anew."""
+
+from datetime import date
+from typing import NamedTuple
+
+from trialflow.rig import wording
+from trialflow.rig.journal.archive import Archive
+from trialflow.rig.journal.reading import SessionLog, read_session
+from trialflow.specs.faults import invalid
+from trialflow.specs.maze.study import MazeStudy
+
+
+class Choice(NamedTuple):
+    session: int | None = None
+    resume: bool = False
+
+
+def _how(number: int | None) -> str:
+    """The option of `trialflow acquire`, and the same for the workflow's rule."""
+    option = f"--session {number}" if number else "--continue"
+    return f"{option} (with scripts/run, session={number or 'continue'})"
+
+
+def due_session(
+    study: MazeStudy, subject: str, archive: Archive, choice: Choice
+) -> tuple[int, list[str]]:
+    """Its number, and what the operator should know before starting it."""
+    sessions, scheduled = archive.sessions(subject), len(study.schedules[subject])
+    last = max(sessions, default=0)
+    number = choice.session or (last if choice.resume else last + 1)
+    remarks = [f"Warning: {warning}" for warning in study.warnings]
+    remarks += (
+        f"Warning: {path} is not named as a journal is." for path in archive.strays(subject)
+    )
+    if choice.resume:
+        if number not in sessions:
+            raise invalid(f"{subject} has no such session in {archive.folder} to continue")
+        _check_continuable(read_session(sessions[number]), subject, number)
+    elif number in sessions:
+        raise invalid(
+            f"session {number} of {subject} has a journal, {sessions[number][0]}, and is never "
+            f"run anew. If it was cut short, use {_how(None)}"
+        )
+    elif last:
+        log = read_session(sessions[last])
+        if log.cut_short and not choice.session:
+            onward = f", or leave it as it is with {_how(number)}" * (number <= scheduled)
+            raise invalid(
+                f"session {last} of {subject} was cut short. Go on with it by {_how(None)}{onward}"
+            )
+        remarks += _remarks(log, study, subject, last)
+    if not 1 <= number <= scheduled:
+        raise invalid(
+            f"{subject} has no session {number}: the schedule has {scheduled} for it, and "
+            f"{len(sessions)} are done; to run more, add them to `schedule`"
+        )
+    return number, remarks
+
+
+def _check_continuable(log: SessionLog, subject: str, number: int) -> None:
+    if log.end and log.end["reason"] not in ("fault", "operator"):
+        why = wording.ENDINGS.get(log.end["reason"], log.end["reason"])
+        raise invalid(f"session {number} of {subject} is over, because {why}; run the next one")
+
+
+def _remarks(log: SessionLog, study: MazeStudy, subject: str, last: int) -> list[str]:
+    remarks = []
+    if log.header and (other := log.header["plan"]["experiment"]) != study.experiment:
+        remarks.append(
+            f"Warning: session {last} of {subject} was of the experiment {other}. If this one is "
+            "to count its own sessions, give it its own `raw_dir`."
+        )
+    if log.header and log.header["started"].startswith(date.today().isoformat()):
+        remarks.append(f"{subject} has already had session {last} today.")
+    return remarks

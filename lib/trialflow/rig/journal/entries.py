@@ -1,0 +1,73 @@
+"""The format. A journal is JSON lines: a header, then an entry for each thing that happened."""
+
+from types import NoneType
+from typing import Any, NamedTuple
+
+FORMAT = "trialflow-journal"
+VERSION = 1
+
+ANIMAL, SIMULATED_RIG = "animal", "simulated_rig"
+"""The sources of a journal."""
+
+Entry = dict[str, Any]
+Types = type | tuple[type, ...]
+
+
+class Kind(NamedTuple):
+    meaning: str
+    fields: dict[str, Types]
+
+
+_OFFER: dict[str, Types] = {"possible": list, "open": list}
+_VERDICT: dict[str, Types] = {"success": (bool, NoneType), "reason": str, "guided": bool}
+
+KINDS = {
+    "header": Kind(
+        "The first line. Every line has its number n, from 0, its time t, in seconds of the "
+        "session by the host's clock, and its type. Here t is the time at `started`. `plan` is "
+        "what ran, and `scheduled` has the former values of what the operator changed in it.",
+        {"format": str, "version": int, "source": str, "started": str, "part": int, "plan": dict},
+    ),
+    "start": Kind(
+        "The session starts, or goes on. Lines before this one are of getting ready. `possible` "
+        "has the arms that would succeed next, and `open` those that the task offers.",
+        _OFFER,
+    ),
+    "pin": Kind(
+        "The board saw a beam or doorway broken, ran a feeder, closed a door or pulsed the sync "
+        "line (`on`), or the reverse. `board_us` is its clock, in microseconds.",
+        {"role": str, "arm": int, "on": bool, "event": int, "board_us": int},
+    ),
+    "visit": Kind(
+        "The animal changed zone; arm 0 is the centre. `success` is null if it is not scored, "
+        "`guided` if it could not fail, and `manual` if it was typed.",
+        {"arm": int, "manual": bool, **_VERDICT, **_OFFER},
+    ),
+    "tick": Kind("A timer ran out, and the control was told.", _OFFER),
+    "food": Kind(
+        "Food was asked for: for a visit, by the operator, or to prime a feeder before the start. "
+        "Each unit that the board gives is a pulse of the feeder's pin.",
+        {"arm": int, "units": int, "cause": str},
+    ),
+    "doors": Kind("These doors were asked to close, and all others to open.", {"shut": list}),
+    "command": Kind("The operator typed this.", {"text": str}),
+    "note": Kind(
+        "A note, on the session or on a visit to an arm, counted from 1.",
+        {"visit": (int, NoneType), "text": str},
+    ),
+    "setting": Kind("A stopping rule was changed.", {"name": str, "value": (int, str, NoneType)}),
+    "warning": Kind("The operator was warned.", {"text": str}),
+    "link": Kind(
+        "The link to the board put these faults right.",
+        {"corrupt_frames": int, "event_gaps": int, "resent_commands": int},
+    ),
+    "clock": Kind("A sign of life, with the board's last time.", {"board_us": (int, NoneType)}),
+    "end": Kind(
+        "The last line. The reason is max_visits, max_duration, max_stay, operator, complete, "
+        "failed or fault. `safe` is whether the board confirmed that its outputs were safe.",
+        {"reason": str, "detail": str, "safe": bool},
+    ),
+}
+
+LEGEND = {name: kind.meaning for name, kind in KINDS.items()}
+"""Each header holds this, so that a journal can be understood without trialflow."""

@@ -1,0 +1,135 @@
+"""Read a session's journals. Whatever is sound is kept, and whatever is not is reported."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from trialflow.rig.journal.entries import FORMAT, KINDS, VERSION, Entry
+from trialflow.specs.faults import invalid
+
+_PLAN = {"experiment": str, "subject": str, "session": int, "protocol_name": str} | {
+    "protocol": dict,
+    "rig_name": str,
+    "rig": dict,
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file."""
+
+    name: str
+    entries: list[Entry]
+    torn: bool
+    """Whether its last line was cut short, as by a crash or a full disk."""
+    damage: list[str]
+    """What is wrong before its last line. No crash does that."""
+
+    @property
+    def header(self) -> Entry | None:
+        return next((entry for entry in self.entries[:1] if entry["type"] == "header"), None)
+
+    @property
+    def end(self) -> Entry | None:
+        return next((entry for entry in self.entries[-1:] if entry["type"] == "end"), None)
+
+
+@dataclass(frozen=True)
+class SessionLog:
+    parts: Sequence[Part]
+
+    @property
+    def header(self) -> Entry | None:
+        return next(filter(None, (part.header for part in self.parts)), None)
+
+    @property
+    def end(self) -> Entry | None:
+        return self.parts[-1].end
+
+    @property
+    def cut_short(self) -> bool:
+        return not self.end or self.end["reason"] == "fault"
+
+    @property
+    def entries(self) -> Iterator[Entry]:
+        return (entry for part in self.parts for entry in part.entries)
+
+    @property
+    def duration_s(self) -> float:
+        return float(max((entry["t"] for entry in self.entries), default=0))
+
+    @property
+    def damage(self) -> list[str]:
+        found = [f"{part.name}: {text}" for part in self.parts for text in part.damage]
+        for number, part in enumerate(self.parts, 1):
+            if part.header and part.header["part"] != number:
+                return [*found, f"{part.name} is part {part.header['part']}, so one is missing"]
+        return found
+
+
+def read_session(paths: Sequence[Path]) -> SessionLog:
+    try:
+        return parse_session({path.name: path.read_bytes() for path in paths})
+    except OSError as error:
+        raise invalid(f"{error.filename} cannot be read ({error.strerror})") from None
+
+
+def parse_session(files: Mapping[str, bytes]) -> SessionLog:
+    return SessionLog([_parse_part(name, content) for name, content in files.items()])
+
+
+def _parse_part(name: str, content: bytes) -> Part:
+    lines = [(place, line) for place, line in enumerate(content.splitlines(), 1) if line.strip()]
+    entries: list[Entry] = []
+    unreadable, disordered, due = [], [], 0
+    for place, line in lines:
+        entry = _parse_line(name, line)
+        if entry is None:
+            unreadable.append(place)
+            due += 1
+        elif entries and entry["n"] <= entries[-1]["n"]:
+            disordered.append(place)
+        else:
+            disordered += [place] * (entry["n"] != due)
+            entries.append(entry)
+            due = entry["n"] + 1
+    torn = bool(unreadable) and unreadable[-1] == lines[-1][0]
+    damage = [
+        f"line {places[0]}{f' and {len(places) - 1:,} more' * (len(places) > 1)} {what}"
+        for places, what in (
+            (unreadable[: len(unreadable) - torn], "cannot be read"),
+            (disordered, "is out of order, so lines were lost or repeated"),
+        )
+        if places
+    ]
+    return Part(name, entries, torn, damage)
+
+
+def _parse_line(name: str, line: bytes) -> Entry | None:
+    try:
+        entry = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if not _has(entry, {"n": int, "t": (int, float), "type": str}) or not math.isfinite(entry["t"]):
+        return None
+    if entry["type"] == "header" and entry.get("format") == FORMAT:
+        if entry.get("version") != VERSION:
+            raise invalid(
+                f"{name} is a journal of version {entry.get('version')}, and this trialflow reads "
+                f"version {VERSION}; use a later trialflow"
+            )
+        if not _has(entry.get("plan"), _PLAN):
+            return None
+    kind = KINDS.get(entry["type"])
+    if not kind or not _has(entry, kind.fields):
+        return None
+    lists = (entry[key] for key, types in kind.fields.items() if types is list)
+    return entry if all(isinstance(arm, int) for arms in lists for arm in arms) else None
+
+
+def _has(value: object, fields: Mapping[str, type | tuple[type, ...]]) -> bool:
+    return isinstance(value, dict) and all(
+        key in value and isinstance(value[key], types) for key, types in fields.items()
+    )

@@ -1,0 +1,96 @@
+"""Get a session ready: its protocol, its state if it is continued, and its journal's header."""
+
+import hashlib
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from trialflow.rig import settings
+from trialflow.rig.journal import entries
+from trialflow.rig.journal.archive import Archive
+from trialflow.rig.journal.reading import read_session
+from trialflow.rig.journal.writing import Journal
+from trialflow.rig.referee import Referee
+from trialflow.rig.replay import replay
+from trialflow.rig.session import Setup
+from trialflow.rig.simulated.maze import wired
+from trialflow.specs.faults import InvalidInput, invalid
+from trialflow.specs.maze.controls import find_control
+from trialflow.specs.maze.fit import missing_parts
+from trialflow.specs.maze.protocols import Protocol, build_control
+from trialflow.specs.maze.study import SessionPlan
+from trialflow.specs.schema import parse, to_data
+
+
+def set_up(plan: SessionPlan, plugins: Sequence[Path], archive: Archive) -> Setup:
+    """Call it, and run the session, within `users_imports`.
+
+    A session that has a journal is continued, under the protocol in that journal's header.
+    """
+    files = archive.sessions(plan.subject).get(plan.session, [])
+    log = read_session(files)
+    try:
+        if log.header:
+            plan = _as_begun(plan, log.header["plan"])
+        cls, source = find_control(plan.protocol.control, plugins)
+        referee = Referee(plan.protocol, build_control(plan.protocol, cls))
+        replay(log, referee)
+        if plan.rig.device == "simulated":
+            plan = replace(plan, rig=wired(plan.rig, referee.control.total_arms))
+        if needs := missing_parts(plan.protocol, referee.control, plan.rig):
+            raise invalid(f"on rig {plan.rig_name}, it needs {needs}")
+    except InvalidInput as error:
+        if not files:
+            raise
+        raise invalid(f"session {plan.session} cannot be continued: {error}") from None
+    part, path = archive.new_part(plan.subject, plan.session)
+    resumed_at_s = log.duration_s if log.header else None
+    provenance = _provenance(source)
+
+    def begin(protocol: Protocol, device: Mapping[str, Any]) -> Journal:
+        simulated = plan.rig.device == "simulated"
+        before, after = settings.flat(plan.protocol), settings.flat(protocol)
+        header = {
+            "format": entries.FORMAT,
+            "version": entries.VERSION,
+            "source": entries.SIMULATED_RIG if simulated else entries.ANIMAL,
+            "started": datetime.now().astimezone().isoformat(timespec="microseconds"),
+            "part": part,
+            "plan": to_data(replace(plan, protocol=protocol)),
+            "scheduled": {key: value for key, value in before.items() if value != after[key]},
+            "device": device,
+            **provenance,
+            "legend": entries.LEGEND,
+        }
+        return Journal(path, resumed_at_s or 0.0, header)
+
+    return Setup(plan, referee, begin, resumed_at_s)
+
+
+def _as_begun(plan: SessionPlan, begun: Mapping[str, Any]) -> SessionPlan:
+    """The rig stays as the file has it now, since a fault may have been mended there."""
+    if (begun["subject"], begun["session"]) != (plan.subject, plan.session):
+        raise invalid(f"its journal is of session {begun['session']} of {begun['subject']}")
+    return replace(
+        plan,
+        protocol_name=begun["protocol_name"],
+        protocol=parse(Protocol, begun["protocol"]),
+        sequence_seed=begun.get("sequence_seed"),
+    )
+
+
+def _provenance(source: Path | None) -> dict[str, Any]:
+    plugin = source and {
+        "file": source.name,
+        "sha256": hashlib.sha256(source.read_bytes()).hexdigest(),
+    }
+    software = {
+        "trialflow": metadata.version("trialflow"),
+        "python": platform.python_version(),
+        "system": platform.system(),
+    }
+    return {"software": software, "plugin": plugin}

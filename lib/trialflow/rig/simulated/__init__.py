@@ -1,0 +1,1 @@
+"""A rig without hardware: a board, an animal, and the virtual time in which they run."""

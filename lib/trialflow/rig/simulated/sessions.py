@@ -1,0 +1,61 @@
+"""Sessions of a virtual animal. Its choices depend only on its seed and its earlier sessions."""
+
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from trialflow.rig.console import Console
+from trialflow.rig.journal.archive import Archive
+from trialflow.rig.journal.reading import SessionLog
+from trialflow.rig.journal.writing import Journal
+from trialflow.rig.link import Link
+from trialflow.rig.loop import Loop
+from trialflow.rig.session import Session, Setup
+from trialflow.rig.setups import set_up
+from trialflow.rig.simulated.animal import Learner, forage
+from trialflow.rig.simulated.board import Board
+from trialflow.rig.simulated.maze import VirtualMaze
+from trialflow.specs.faults import invalid
+from trialflow.specs.maze.protocols import Protocol
+from trialflow.specs.maze.study import SessionPlan
+from trialflow.specs.plugins import users_imports
+from trialflow.specs.seeds import derive_seed
+
+
+def simulate_sessions(plans: Iterable[SessionPlan], plugins: Sequence[Path], folder: Path) -> None:
+    """Write one subject's journals into a new archive."""
+    learner = Learner()
+    with users_imports():
+        for plan in plans:
+            setup = set_up(plan, plugins, Archive(folder))
+            maze, console = VirtualMaze(Board(setup.plan.rig.board)), Console(["start"])
+            session = Session(*inhabit(maze, setup, learner), console.say)
+            if (ending := Loop(session, console).run().ending).reason == "fault":
+                raise invalid(f"in session {plan.session} of {plan.subject}, {ending.detail}")
+
+
+def inhabit(maze: VirtualMaze, setup: Setup, learner: Learner) -> tuple[Setup, Link]:
+    """Connect to the maze. The animal is put into it when the session starts."""
+    plan = setup.plan
+    part = round(1e6 * (setup.resumed_at_s or 0))
+    rng = random.Random(derive_seed(plan.rig.seed, f"animal/{plan.subject}", plan.session, part))
+
+    def begin(protocol: Protocol, device: Mapping[str, Any]) -> Journal:
+        maze.release(forage(maze.board, plan.rig, learner, rng))
+        return setup.begin(protocol, device)
+
+    return replace(setup, begin=begin), Link(maze, plan.rig, rng.randrange(1, 2**32))
+
+
+def remembering(logs: Iterable[SessionLog]) -> Learner:
+    """The learner that these sessions have made."""
+    learner = Learner()
+    for log in logs:
+        learner.begin_session()
+        entries = [entry for entry in log.entries if entry["type"] in ("visit", "food")]
+        for entry, following in zip(entries, [*entries[1:], entries[:1]], strict=False):
+            if entry["type"] == "visit" and entry["arm"]:
+                learner.learn(entry["arm"], "units" in following)
+    return learner

@@ -1,0 +1,67 @@
+"""What an operator reads during a session."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from trialflow.rig.referee import Referee, Score, Step
+from trialflow.sequence.control import CENTRE
+
+ENDINGS = {
+    "max_visits": "it reached its number of visits",
+    "max_duration": "its time was up",
+    "max_stay": "the animal stayed in one place for too long",
+    "operator": "the operator ended it",
+    "complete": "the task was completed",
+    "failed": "the task was failed",
+    "fault": "there was a fault",
+}
+
+_MARKS = {True: "+", False: "-", None: "."}
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(max(0, seconds)), 60)
+    return f"{minutes}:{rest:02}"
+
+
+def arms(numbers: Iterable[int]) -> str:
+    return " ".join(map(str, numbers)) or "none"
+
+
+def food(units: int) -> str:
+    return f"{units} unit{'s' * (units != 1)}"
+
+
+def visit(score: Score, time_s: float, arm: int, step: Step, units: int, by_hand: bool) -> str:
+    if arm == CENTRE:
+        return f"{clock(time_s)}  centre"
+    fed = f", {'GIVE' if by_hand else 'fed'} {food(units)}" if units else ""
+    return f"{clock(time_s)}  visit {len(score.visits)}: arm {arm}, {step.reason}{fed}"
+
+
+def history(visits: Sequence[tuple[int, bool | None]]) -> str:
+    return " ".join(f"{arm}{_MARKS[success]}" for arm, success in visits) or "none"
+
+
+def door_changes(before: Sequence[int], after: Sequence[int]) -> str:
+    moves = {"OPEN": sorted({*before} - {*after}), "CLOSE": sorted({*after} - {*before})}
+    return "Doors: " + ", ".join(f"{verb} {arms(doors)}" for verb, doors in moves.items() if doors)
+
+
+def score(tally: Score) -> str:
+    share = f" ({tally.correct / tally.choices:.0%})" if tally.choices else ""
+    return (
+        f"{tally.correct} of {tally.choices} correct{share}, run {tally.run}, longest run "
+        f"{tally.longest_run}, food {food(tally.food)}"
+    )
+
+
+def progress(referee: Referee, time_s: float) -> str:
+    protocol = referee.protocol
+    limit = f" of {protocol.max_visits}" if protocol.max_visits else ""
+    tick = referee.tick_at - time_s
+    return (
+        f"{referee.score.scored}{limit} visits, {clock(time_s)} gone, "
+        f"{clock(math.ceil(protocol.max_duration - time_s))} left"
+        + (f", timer in {clock(math.ceil(tick))}" if tick < math.inf else "")
+    )

@@ -1,0 +1,177 @@
+"""The maze sections of an experiment file, checked against one another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.sequence import SequenceControl
+from trialflow.specs.faults import Faults, InvalidInput, invalid, unknown
+from trialflow.specs.files.documents import Document
+from trialflow.specs.maze.controls import find_control
+from trialflow.specs.maze.fit import missing_doors, missing_parts
+from trialflow.specs.maze.protocols import Protocol, build_control
+from trialflow.specs.maze.rigs import Rig
+from trialflow.specs.maze.study import MazeStudy
+from trialflow.specs.maze.subjects import (
+    MAX_SESSIONS,
+    Lab,
+    Stint,
+    Subject,
+    SubjectName,
+    read_subjects,
+)
+from trialflow.specs.plugins import users_imports
+from trialflow.specs.schema import spec
+from trialflow.specs.values import MAY_BE_BLANK, Name, Text
+
+_AnySubject = Annotated[Subject, MAY_BE_BLANK]
+
+
+def _as_subjects(value: Any) -> object:
+    """The path of a table is followed later, once the file's folder is known."""
+    if isinstance(value, list):
+        raise ValueError("should be names with their details, such as {R1: {group: a}}, or a path")
+    return {} if value is None or isinstance(value, str) else value
+
+
+@spec
+class MazeSections:
+    protocols: Annotated[dict[Name, Protocol], MAY_BE_BLANK] = Field(default_factory=dict)
+    rigs: Annotated[dict[Name, Rig], MAY_BE_BLANK] = Field(default_factory=dict)
+    lab: Annotated[Lab, MAY_BE_BLANK] = Lab()
+    subjects: Annotated[dict[SubjectName, _AnySubject], BeforeValidator(_as_subjects)] = Field(
+        default_factory=dict
+    )
+    schedule: Annotated[tuple[Stint, ...], BeforeValidator(lambda value: value or [])] = ()
+    raw_dir: Text | None = None
+
+
+def _default_raw_dir(file: Path) -> Path:
+    """It follows the file, so that a session's number never depends on the working directory."""
+    folders = file.resolve().parents
+    return next((f.parent for f in folders[:2] if f.name == "config"), folders[0]) / "raw"
+
+
+class MazeCheck:
+    def __init__(
+        self, sections: MazeSections, document: Document, file: Path, plugins: Sequence[Path]
+    ) -> None:
+        self._sections, self._document, self._faults = sections, document, document.faults
+        self._file, self._plugins = file, tuple(plugins)
+        self._controls: dict[str, SequenceControl] = {}
+        self._warnings: list[str] = []
+
+    def study(self, experiment: str) -> MazeStudy:
+        """It is sound only if no fault has been added to the document."""
+        sections, sources = self._sections, []
+        with users_imports() as imported:
+            for name, protocol in sections.protocols.items():
+                if not self._faults.has("protocols", name):
+                    with self._faults.under("protocols", name):
+                        sources.append(self._check_protocol(name, protocol))
+        self._check_rigs()
+        subjects = self._subjects()
+        schedules = self._schedules(subjects)
+        for name, schedule in schedules.items():
+            subjects[name] = self._with_rig(name, subjects[name], bool(schedule))
+        pairs = {(p, subjects[name].rig) for name, each in schedules.items() for p in each}
+        for pair in sorted(pairs, key=str):
+            self._check_fit(*pair)
+        raw = sections.raw_dir and self._file.parent / Path(sections.raw_dir).expanduser()
+        return MazeStudy(
+            experiment,
+            sections.protocols,
+            sections.rigs,
+            sections.lab,
+            subjects,
+            schedules,
+            raw or _default_raw_dir(self._file),
+            self._plugins,
+            tuple(sorted({*filter(None, sources), *imported})),
+            tuple(self._warnings),
+        )
+
+    def _check_protocol(self, name: str, protocol: Protocol) -> Path | None:
+        if random := protocol.random_sequence:
+            if protocol.sequence:
+                raise invalid("cannot stand beside `sequence`; remove one", "random_sequence")
+            if random.length > (protocol.total_arms or 0):
+                raise invalid("needs `total_arms`, of at least its length", "random_sequence")
+        cls, source = find_control(protocol.control, self._plugins)
+        self._controls[name] = build_control(protocol.drawn("", 1)[0], cls)
+        return source
+
+    def _check_rigs(self) -> None:
+        for name, rig in self._sections.rigs.items():
+            if not self._faults.has("rigs", name):
+                with self._faults.within("rigs", name) as faults:
+                    rig.check(faults)
+
+    def _subjects(self) -> dict[str, Subject]:
+        subjects = dict(self._sections.subjects)
+        if isinstance(table := self._document.data.get("subjects"), str):
+            faults = Faults()
+            try:
+                subjects = read_subjects(self._file.parent / table, faults)
+            except InvalidInput as error:
+                faults.add(f"{table}: {error}")
+            for fault in faults:
+                self._faults.add_another(fault.message, "subjects")
+        seen: dict[str, str] = {}
+        for name in subjects:
+            if (twin := seen.setdefault(name.casefold(), name)) != name:
+                message = f"would share a folder with {twin!r} on Windows and macOS; rename one"
+                self._faults.add(message, "subjects", name)
+        return subjects
+
+    def _schedules(self, subjects: dict[str, Subject]) -> dict[str, tuple[str, ...]]:
+        faults, schedule = self._faults, self._sections.schedule
+        known = {
+            "subjects": {*subjects},
+            "groups": {subject.group for subject in subjects.values() if subject.group},
+        }
+        protocols = self._document.table("protocols")
+        for position, stint in enumerate(schedule):
+            if stint.protocol not in protocols:
+                message = unknown("protocol", stint.protocol, protocols)
+                faults.add(message, "schedule", position, "protocol")
+            for key, names in known.items():
+                for name in getattr(stint, key):
+                    if name not in names and not faults.has("subjects"):
+                        faults.add(unknown(key[:-1], name, names), "schedule", position, key)
+        if schedule and not subjects and not faults.has("subjects"):
+            faults.add("has no animals to run; add `subjects`", "schedule")
+        schedules = {}
+        for name, subject in subjects.items():
+            stints = [stint for stint in schedule if stint.covers(name, subject)]
+            if sum(stint.sessions for stint in stints) > MAX_SESSIONS:
+                faults.add(f"gives {name} more than {MAX_SESSIONS} sessions; cut it", "schedule")
+                stints = []
+            elif not stints:
+                self._warnings.append(f"The schedule gives {name} no sessions.")
+            schedules[name] = tuple(s.protocol for s in stints for _ in range(s.sessions))
+        return schedules
+
+    def _with_rig(self, name: str, subject: Subject, scheduled: bool) -> Subject:
+        rigs = self._document.table("rigs")
+        if subject.rig is None and len(rigs) == 1 and not self._faults.has("rigs"):
+            return replace(subject, rig=next(iter(rigs)))
+        if subject.rig is None and scheduled and not self._faults.has("rigs"):
+            remedy = f"one of {', '.join(rigs)}" if rigs else "and describe it under `rigs`"
+            self._faults.add(f"has sessions, so name its rig, {remedy}", "subjects", name, "rig")
+        elif subject.rig is not None and subject.rig not in rigs:
+            self._faults.add(unknown("rig", subject.rig, rigs), "subjects", name, "rig")
+        return subject
+
+    def _check_fit(self, name: str, rig: str | None) -> None:
+        sections = self._sections
+        if name not in self._controls or rig not in sections.rigs or self._faults.has("rigs", rig):
+            return
+        parts = sections.protocols[name], self._controls[name], sections.rigs[rig]
+        if needs := missing_parts(*parts):
+            self._faults.add_another(f"on rig {rig}, it needs {needs}", "protocols", name)
+        elif arms := missing_doors(*parts):
+            self._warnings.append(f"Protocol {name} shuts arm {arms}, where rig {rig} has no door.")

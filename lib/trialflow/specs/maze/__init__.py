@@ -1,0 +1,1 @@
+"""Maze protocols, rigs, subjects and their schedule."""

@@ -1,0 +1,33 @@
+"""Find a control by name: one of ours, or a subclass in one of the experiment's plugins."""
+
+import inspect
+from collections.abc import Sequence
+from pathlib import Path
+
+from trialflow.sequence import SequenceControl
+from trialflow.sequence.catalogue import CONTROLS
+from trialflow.specs.faults import invalid, unknown
+from trialflow.specs.plugins import explain, run_plugin
+
+
+def find_control(name: str, plugins: Sequence[Path]) -> tuple[type[SequenceControl], Path | None]:
+    """The class and its file. Call it, and use the control, within `users_imports`.
+
+    A plugin that cannot run is passed over if another has the control, since it may need JAX,
+    which a rig's computer need not have.
+    """
+    if name in CONTROLS:
+        return CONTROLS[name], None
+    known, failures = [*CONTROLS], []
+    for path in plugins:
+        try:
+            registered, names = run_plugin(path)
+        except (Exception, SystemExit) as error:
+            failures.append(f"; {path.name} cannot be run: {explain(error)}")
+            continue
+        for key, value in (names | registered).items():
+            if inspect.isclass(value) and issubclass(value, SequenceControl):
+                if key == name:
+                    return value, path
+                known += [key] * (not value.__module__.startswith("trialflow."))
+    raise invalid(unknown("control", name, known) + "".join(failures), "control")

@@ -1,0 +1,172 @@
+"""A protocol: a control, with its rules for food, doors, timers and stopping."""
+
+import re
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from trialflow.sequence import (
+    IncrementalDifficultySeqControl,
+    SequenceControl,
+    WAlternationSeqControl,
+    WinShiftSeqControl,
+    make_control,
+)
+from trialflow.specs.faults import Faults, invalid
+from trialflow.specs.plugins import explain
+from trialflow.specs.schema import spec
+from trialflow.specs.seeds import derive_seed
+from trialflow.specs.values import (
+    MAY_BE_BLANK,
+    NO_OPTIONS,
+    Count,
+    Flag,
+    Integer,
+    Options,
+    Seed,
+    Text,
+    thaw,
+)
+
+MAX_ARMS = 64
+MAX_UNITS = 20
+"""Of food at one visit."""
+
+_SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3_600, "hour": 3_600}
+
+
+def _as_seconds(value: object) -> float:
+    """A bare number is refused: a guess between seconds and minutes could cost a session."""
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*", str(value).lower())
+    unit = match and (_SECONDS.get(match[2]) or _SECONDS.get(match[2].removesuffix("s")))
+    if not (match and unit):
+        raise ValueError("should be a duration with its unit, such as 15 s, 30 min or 1 h")
+    if not 0.1 <= (seconds := float(match[1]) * unit) <= 24 * 3_600:
+        raise ValueError("should be between 0.1 s and 24 h")
+    return seconds
+
+
+class Seconds(float):
+    """A checked duration, which reads back as it is written."""
+
+    def __str__(self) -> str:
+        return f"{self / 60:.0f} min" if self % 60 == 0 else f"{self:.10g} s"
+
+
+def _none_as_null(value: object) -> object:
+    return None if isinstance(value, str) and value.lower() in ("none", "off") else value
+
+
+def _as_list(value: object) -> object:
+    value = _none_as_null(value)
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _as_arms(value: object) -> object:
+    """A sequence may be written as it is shown, `3 1 4 2`."""
+    if isinstance(value, str) and re.fullmatch(r"[0-9 ,]{1,1000}", value):
+        return [int(arm) for arm in value.replace(",", " ").split()]
+    return value
+
+
+Duration = Annotated[Any, BeforeValidator(lambda v: Seconds(_as_seconds(v))), PlainSerializer(str)]
+Units = Annotated[Integer, Field(ge=0, le=MAX_UNITS)]
+_OPTIONAL = BeforeValidator(_none_as_null)
+
+
+@spec
+class RandomSequence:
+    length: Annotated[Integer, Field(ge=2, le=MAX_ARMS)]
+    per: Literal["subject", "session"] = "subject"
+    seed: Seed = 0
+
+
+@spec
+class Food:
+    """In units: pulses of the feeder."""
+
+    units: Units = 1
+    growing: Flag = False
+    """Whether each further success in a row earns `step` more, up to `cap`."""
+    step: Units = 1
+    cap: Units = 3
+    max_total: Annotated[Count | None, _OPTIONAL] = None
+    circling_limit: Annotated[Count | None, _OPTIONAL] = None
+    """In W alternation, home gives nothing after this many returns to the last outer arm."""
+
+
+@spec
+class Protocol:
+    control: Text = "error_correction"
+    sequence: Annotated[tuple[Integer, ...] | None, BeforeValidator(_as_arms)] = None
+    random_sequence: RandomSequence | None = None
+    total_arms: Annotated[Integer, Field(ge=2, le=MAX_ARMS)] | None = None
+    start: Literal["first", "any", "home"] | None = None
+    start_level: Count = 2
+    promote_run: Annotated[Count | None, _OPTIONAL] = 12
+    options: Options = NO_OPTIONS
+    """Further arguments of a plugin's control."""
+    food: Annotated[Food, MAY_BE_BLANK] = Food()
+    shut_wrong_arms: Flag = False
+    open_all_arms: Flag = False
+    level_time: Annotated[tuple[Duration, ...], BeforeValidator(_as_list)] = ()
+    """The time at an incremental level before it rises: one for all, or one for each."""
+    wait: Duration = Seconds(15)
+    """Between the phases of win-shift, from the return to the centre."""
+    tick_every: Annotated[Duration | None, _OPTIONAL] = None
+    """A timer for a plugin's control."""
+    max_visits: Annotated[Count | None, _OPTIONAL] = 250
+    max_duration: Duration = Seconds(3_600)
+    max_stay: Annotated[Duration | None, _OPTIONAL] = Seconds(600)
+
+    def drawn(self, subject: str, session: int) -> tuple["Protocol", int | None]:
+        """This protocol with its sequence fixed, and the seed of that if it is random."""
+        if not (random := self.random_sequence):
+            return self, None
+        seed = derive_seed(random.seed, f"sequence/{subject}", session * (random.per == "session"))
+        arms = range(1, (self.total_arms or 0) + 1)
+        order = sorted(arms, key=lambda arm: derive_seed(seed, "arm", arm))
+        return replace(self, sequence=tuple(order[: random.length]), random_sequence=None), seed
+
+
+def build_control(protocol: Protocol, cls: type[SequenceControl]) -> SequenceControl:
+    """The control of a protocol whose sequence is fixed. Keys that it would ignore are faults."""
+    options = thaw(protocol.options) | ({"start": protocol.start} if protocol.start else {})
+    if issubclass(cls, IncrementalDifficultySeqControl):
+        options |= {"start_level": protocol.start_level, "promote_run": protocol.promote_run}
+    try:
+        control = make_control(cls, protocol.sequence, protocol.total_arms, **options)
+        if not hasattr(control, "sequence"):
+            raise ValueError("its __init__ should call super().__init__(sequence, total_arms)")
+        [(_, _, (_, _, possible))] = control.foreach_steps([], pass_initial_step=True)
+        sorted(possible)
+    except Exception as error:
+        message = explain(error).replace(f"{cls.__name__} takes", f"{protocol.control} takes")
+        key = message.split()[0] if message else ""
+        raise invalid(message, *[key] * (key in ("sequence", "start", "start_level"))) from None
+    _check_keys(protocol, control)
+    return control
+
+
+def _check_keys(protocol: Protocol, control: SequenceControl) -> None:
+    faults, plain = Faults(), Protocol()
+    incremental = isinstance(control, IncrementalDifficultySeqControl)
+    win_shift = isinstance(control, WinShiftSeqControl)
+    applies = dict.fromkeys(("start_level", "promote_run", "level_time"), incremental) | {
+        "wait": win_shift,
+        "open_all_arms": not (incremental or win_shift),
+        "tick_every": not type(control).__module__.startswith("trialflow."),
+    }
+    unused = f"has no effect on {protocol.control}; remove it"
+    for key, used in applies.items():
+        if not used and getattr(protocol, key) != getattr(plain, key):
+            faults.add(unused, key)
+    if protocol.food.circling_limit and not isinstance(control, WAlternationSeqControl):
+        faults.add(unused, "food", "circling_limit")
+    if protocol.food.growing and protocol.food.cap < protocol.food.units:
+        faults.add("should be at least `units`", "food", "cap")
+    rises = len(control.sequence) - protocol.start_level
+    if len(protocol.level_time) not in (0, 1, rises):
+        faults.add(f"should be one time, or one for each of the {rises} rises", "level_time")
+    faults.raise_if_any()

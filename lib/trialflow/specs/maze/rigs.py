@@ -1,0 +1,146 @@
+"""A rig: its device, and which pin is wired to what."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.faults import Faults, Place, dotted
+from trialflow.specs.schema import spec
+from trialflow.specs.values import MAY_BE_BLANK, Integer, Seed, Text
+
+BOARD_ARMS = 16
+Board = Literal["mega", "uno"]
+Level = Literal["low", "high"]
+
+_FIRST_ANALOGUE = {"mega": 54, "uno": 14}
+_LAST_PIN = {"mega": 69, "uno": 19}
+_RESERVED = {
+    0: "carries the serial link",
+    1: "carries the serial link",
+    13: "is flashed by the bootloader at every reset",
+}
+
+
+def _as_pin(value: object) -> object:
+    return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
+
+
+def _by_arm(value: object) -> object:
+    """A list counts its arms from 1, with null for an arm that has no such part."""
+    if isinstance(value, list):
+        return {str(arm): pin for arm, pin in enumerate(value, 1) if pin is not None}
+    if not isinstance(value, dict | None):
+        raise ValueError("should be a list of pins for arms 1, 2, …, or a table such as {2: 22}")
+    return value or {}
+
+
+Pin = Annotated[Text, BeforeValidator(_as_pin)]
+PinsByArm = Annotated[dict[str, Pin], BeforeValidator(_by_arm)]
+
+
+@spec
+class Pins:
+    centre: Pin | None = None
+    beams: PinsByArm = Field(default_factory=dict)
+    feeders: PinsByArm = Field(default_factory=dict)
+    doors: PinsByArm = Field(default_factory=dict)
+    doorways: PinsByArm = Field(default_factory=dict)
+    sync: Pin | None = None
+
+
+@spec
+class ActiveLevels:
+    """A pin's level when a beam is broken, a feeder runs, a door is closed or sync is on."""
+
+    beams: Level = "low"
+    doorways: Level = "low"
+    feeders: Level = "high"
+    doors: Level = "high"
+    sync: Level = "high"
+
+
+@spec
+class Timing:
+    """The board's settings, which docs/wire.md explains."""
+
+    debounce_ms: Annotated[Integer, Field(ge=1, le=1_000)] = 5
+    pulse_ms: Annotated[Integer, Field(ge=1, le=5_000)] = 50
+    gap_ms: Annotated[Integer, Field(ge=10, le=5_000)] = 200
+    clear_ms: Annotated[Integer, Field(ge=1_000, le=60_000)] = 1_000
+    travel_ms: Annotated[Integer, Field(ge=100, le=60_000)] = 2_000
+    sync_mean_ms: Annotated[Integer, Field(ge=1_000, le=60_000)] = 5_000
+    sync_width_ms: Annotated[Integer, Field(ge=1, le=90)] = 50
+
+
+class Wire(NamedTuple):
+    role: str
+    """`beam`, `doorway`, `feeder`, `door` or `sync`."""
+    arm: int
+    """0 for the centre's beam and for sync."""
+    pin: int
+    active: int
+
+
+@spec
+class Rig:
+    device: Literal["serial", "keyboard", "simulated"]
+    port: Text | None = None
+    serial_number: Text | None = None
+    """Of the board's USB interface. Unlike the name of its port, it never changes."""
+    board: Board = "mega"
+    pins: Annotated[Pins, MAY_BE_BLANK] = Pins()
+    active: Annotated[ActiveLevels, MAY_BE_BLANK] = ActiveLevels()
+    timing: Annotated[Timing, MAY_BE_BLANK] = Timing()
+    seed: Seed = 0
+    """Of a simulated rig's animals."""
+
+    @property
+    def wires(self) -> list[Wire]:
+        """The pin map of a rig that has passed `check`."""
+        return [
+            Wire(role, int(arm), self._number(pin) or 0, int(getattr(self.active, key) == "high"))
+            for _, key, role, arm, pin in self._entries()
+        ]
+
+    def arms(self, role: str) -> set[int]:
+        return {wire.arm for wire in self.wires if wire.role == role}
+
+    def _entries(self) -> Iterator[tuple[Place, str, str, str, str]]:
+        """Each pin's place, key in `active`, role, arm and name."""
+        if self.pins.centre:
+            yield ("pins", "centre"), "beams", "beam", "0", self.pins.centre
+        for key in ("beams", "doorways", "feeders", "doors"):
+            for arm, pin in getattr(self.pins, key).items():
+                yield ("pins", key, arm), key, key.removesuffix("s"), arm, pin
+        if self.pins.sync:
+            yield ("pins", "sync"), "sync", "sync", "0", self.pins.sync
+
+    def _number(self, pin: str) -> int | None:
+        if not (match := re.fullmatch(r"([AD]?)([0-9]{1,3})", pin.upper())):
+            return None
+        return int(match[2]) + (_FIRST_ANALOGUE[self.board] if match[1] == "A" else 0)
+
+    def check(self, faults: Faults) -> None:
+        if self.device == "serial" and bool(self.port) == bool(self.serial_number):
+            faults.add("should have `port` or `serial_number`; `trialflow rig ports` lists them")
+        if self.device == "serial" and not self.pins.beams:
+            faults.add("is required for a serial rig; give at least `beams` and `feeders`", "pins")
+        taken: dict[int, Place] = {}
+        last = _LAST_PIN[self.board]
+        for place, _, _, arm, pin in self._entries():
+            number = self._number(pin)
+            if len(place) == 3 and arm not in map(str, range(1, BOARD_ARMS + 1)):
+                faults.add(f"should be for an arm from 1 to {BOARD_ARMS}", *place)
+            elif number is None or number > last:
+                analogue = last - _FIRST_ANALOGUE[self.board]
+                pins = f"2 to {last}, or A0 to A{analogue}"
+                faults.add(f"the {self.board} has no pin {pin}; use {pins}", *place)
+            elif number in _RESERVED:
+                faults.add(f"pin {number} {_RESERVED[number]}; use another", *place)
+            elif taken.setdefault(number, place) != place:
+                faults.add(f"pin {pin} is also {dotted(taken[number])}; use another", *place)
+        for arm in self.pins.doors.keys() - self.pins.doorways.keys():
+            message = "has no beam under `doorways`, so it could close on the animal; add one"
+            faults.add(message, "pins", "doors", arm)

@@ -1,0 +1,20 @@
+# It declares no output, so Snakemake has nothing to delete, and no log, since the session needs the
+# terminal and keeps a journal. The rig is held by a lock, which other runs also see.
+rule acquire:
+    retries: 0
+    """Run a subject's next session on its rig: scripts/run acquire --config subject=NAME."""
+    localrule: True
+    params:
+        command=lambda wildcards: ACQUISITION,
+    shell:
+        "exec {params.command:q}"
+
+
+rule simulate_sessions:
+    """Take a virtual animal through its schedule on a simulated rig."""
+    output:
+        receipt=jobs.receipt("simulate_sessions"),
+    log:
+        jobs.log("simulate_sessions"),
+    shell:
+        jobs.COMMAND
