@@ -16,6 +16,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
+def has_work(file):
+    study = load_study(file)
+    return study.operations or any(study.maze.schedules.values())
+
+
 def pages_with(language):
     chosen = [page for page in PAGES if blocks(page, language)]
     return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
@@ -27,14 +32,14 @@ def pages_with(language):
     ids=lambda file: file.name,
 )
 def test_shipped_files_are_valid(file):
-    assert load_study(file).operations
+    assert has_work(file)
 
 
 @pages_with("yaml")
 def test_yaml_is_valid(page, tmp_path):
     for block in blocks(page, "yaml"):
         (tmp_path / "example.yaml").write_text(block)
-        assert load_study(tmp_path / "example.yaml").operations
+        assert has_work(tmp_path / "example.yaml")
 
 
 @pages_with("python")

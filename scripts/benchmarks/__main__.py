@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks import dataset, simulation, trials
+from benchmarks import dataset, rig, simulation, trials
 
 MEASUREMENTS = {
     "speed": simulation.speed,
@@ -11,6 +11,7 @@ MEASUREMENTS = {
     "memory": simulation.memory,
     "trials": trials.speed,
     "dataset": dataset.million,
+    "rig": rig.latency,
 }
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 # It declares no output, so Snakemake has nothing to delete, and no log, since the session needs the
 # terminal and keeps a journal. The rig is held by a lock, which other runs also see.
+# fmt: off[sort]
 rule acquire:
-    retries: 0
     """Run a subject's next session on its rig: scripts/run acquire --config subject=NAME."""
     localrule: True
+    retries: 0
     params:
         command=lambda wildcards: ACQUISITION,
     shell:

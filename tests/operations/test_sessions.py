@@ -1,0 +1,102 @@
+"""A session's tables and summary."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from support.mazes import CYCLE, Scripted
+from trialflow import InvalidInput
+from trialflow.operations.sessions.gathering import as_planned, gather
+from trialflow.records.files import files_in
+from trialflow.records.reading import open_record
+from trialflow.report.figures import draw_figures
+from trialflow.report.session import findings, tables
+from trialflow.workflow.study import load_study
+
+SETTINGS = {"experiment": "maze", "subject": "rat", "session": 1}
+
+
+def record_of(folder, **changes):
+    files = {path.name: path.read_bytes() for path in sorted(folder.glob("raw/rat/*"))}
+    files = {name: changes.get("edit", bytes)(content) for name, content in files.items()}
+    gather(SETTINGS, files, folder / "record")
+    return open_record(folder / "record", files_in(folder / "record"), {})
+
+
+def test_a_session_in_two_parts(tmp_path):
+    protocol = CYCLE | {"food": {"growing": True}, "shut_wrong_arms": True}
+    cut = ("beam", 1, True), lambda run: run.loop.interrupt("SIGTERM"), 1.0
+    Scripted(tmp_path, protocol).run("feed 4", "start", 0, 3, *cut)
+    Scripted(tmp_path, protocol).run("start", 2, 0, "4", "feed 4", "note -1 =typed")
+    record = record_of(tmp_path)
+    visits = record.tables["visits"]
+    assert visits[["visit", "part", "arm", "success", "possible"]].to_numpy().tolist() == [
+        [1, 1, 3, True, "3"],
+        [2, 1, 1, True, "1"],
+        [3, 2, 2, False, "4"],
+        [4, 2, 4, True, "4"],
+    ]
+    assert visits["chance"].tolist() == [1 / 4, 1 / 3, 1 / 3, 1 / 3]
+    assert visits["food_requested"].tolist() == [1, 2, 0, 1]
+    assert visits["food_confirmed"].tolist() == [1, 1, 0, 1]
+    assert visits["board_time_s"].isna().tolist() == visits["manual"].tolist()
+    assert record.tables["food"]["cause"].tolist()[::4] == ["priming", "operator"]
+    lines = sum(len(path.read_text().splitlines()) for path in tmp_path.glob("raw/rat/*"))
+    assert len(record.tables["events"]) == lines
+    assert "'=typed" in (record.directory / "data/events.csv").read_text()
+    keys = "choices", "correct", "longest_run", "food_requested", "food_confirmed", "ending"
+    assert [record.summary[key] for key in keys] == [4, 3, 2, 5, 4, "operator"]
+    assert record.summary["warnings"] == [
+        "A fault ended session-001.jsonl: trialflow was told to stop (SIGTERM).",
+        "Units of food that were asked for, and that the board did not confirm: 1.",
+        "The operator typed 1 of the 4 visits.",
+    ]
+
+
+def test_guided_visits_are_not_choices(tmp_path):
+    Scripted(tmp_path, {"control": "win_shift", "sequence": [1, 2]}).run("start", 1, 2)
+    summary = record_of(tmp_path).summary
+    assert [summary[key] for key in ("visits", "choices", "score", "chance")] == [2, 0, None, None]
+
+
+@pytest.mark.parametrize(
+    ("edit", "warning"),
+    [
+        (lambda content: content[:-9], "The last line of session-001.jsonl is torn"),
+        (lambda content: content[: content.index(b"\n") + 1], "has no end"),
+        (lambda content: b"", "has no header"),
+        (lambda content: b"x" + content, "line 1 cannot be read"),
+        (lambda content: content.replace(b'"rat"', b'"cat"'), "says that it is session 1 of cat"),
+    ],
+)
+def test_any_journal_gets_a_report_that_says_what_is_wrong(tmp_path, edit, warning):
+    Scripted(tmp_path, CYCLE).run("start", 3, 0, 2)
+    record = record_of(tmp_path, edit=edit)
+    assert warning in " ".join(record.summary["warnings"])
+    draw_figures(record, tmp_path)
+    assert len([*findings(record)]) == 2
+    assert len(tables(record)["Visits"].rows) == record.summary["visits"]
+    assert pd.read_parquet(record.directory / "data/visits.parquet")["success"].dtype == "boolean"
+
+
+def test_a_job_reads_a_journal_as_it_was_planned_and_strays_are_named(tmp_path):
+    Scripted(tmp_path).run("start", 1)
+    config, journal = tmp_path / "config.yaml", tmp_path / "raw/rat/session-001.jsonl"
+    config.write_text(config.read_text().replace("simulated", "keyboard"))
+    content = journal.read_bytes()
+    (tmp_path / "raw/cat").mkdir()
+    for name in ("cat/session-001.jsonl", "rat/session-001 (copy).jsonl"):
+        (tmp_path / "raw" / name).write_bytes(content)
+    journal.with_stem("session-002").write_bytes(content.replace(b'"version":1', b'"version":9'))
+    study = load_study(config, tmp_path / "results")
+    assert [
+        word in w for word, w in zip(("later", "copy", "cat"), study.warnings, strict=True)
+    ] == [*[True] * 3]
+    study.workspace.folder.mkdir(parents=True)
+    journal.write_bytes(content + json.dumps({"n": 99}).encode())
+    [source] = study.sessions
+    assert as_planned(source.journals, study.workspace.folder) == {journal.name: content}
+    journal.write_bytes(content[1:])
+    with pytest.raises(InvalidInput, match="has changed since"):
+        as_planned(source.journals, study.workspace.folder)

@@ -1,0 +1,103 @@
+"""Small maze studies, and sessions of them in virtual time."""
+
+import json
+
+from trialflow.rig.console import Console
+from trialflow.rig.journal.archive import Archive
+from trialflow.rig.journal.reading import read_session
+from trialflow.rig.link import Link
+from trialflow.rig.loop import Loop
+from trialflow.rig.session import Session
+from trialflow.rig.setups import set_up
+from trialflow.rig.simulated.board import Board
+from trialflow.rig.simulated.maze import VirtualMaze
+from trialflow.specs.files.experiment import read_maze
+
+CYCLE = {"control": "error_correction", "sequence": [3, 1, 4, 2], "total_arms": 8}
+LINEAR = {"control": "linear"}
+
+
+def write_study(folder, protocol=LINEAR, rig="simulated", subject="rat", sessions=3, **more):
+    study = {
+        "id": "maze",
+        "protocols": {"task": protocol},
+        "rigs": {"box": {"device": rig} if isinstance(rig, str) else rig},
+        "subjects": {subject: {}},
+        "schedule": [{"sessions": sessions, "protocol": "task"}],
+    }
+    (folder / "config.yaml").write_text(json.dumps(study | more, indent=1))
+    return folder / "config.yaml"
+
+
+def entries(log, kind, *keys):
+    found = [entry for entry in log.entries if entry["type"] == kind]
+    values = [tuple(entry[key] for key in keys) for entry in found]
+    return [value[0] for value in values] if len(keys) == 1 else values if keys else found
+
+
+class Listener(Console):
+    def __init__(self, lines=()):
+        super().__init__(lines)
+        self.said = []
+
+    def say(self, text):
+        self.said.append(text)
+
+
+class Scripted:
+    """A session in which a script plays both the animal and the operator.
+
+    A step is a zone to poke, seconds to wait (a float), a line to type, a (role, arm, broken),
+    or a function of this object. When they run out, the operator types `end`.
+    """
+
+    def __init__(self, folder, protocol=LINEAR, **study):
+        maze = read_maze(write_study(folder, protocol, **study))
+        self.archive, self.console = Archive(folder / "raw"), Listener()
+        self.setup = set_up(maze.plan("rat", 1), maze.plugins, self.archive)
+        self.board = Board(self.setup.plan.rig.board)
+        self.maze = VirtualMaze(self.board)
+
+    def run(self, *steps):
+        self.session = Session(
+            self.setup, Link(self.maze, self.setup.plan.rig, 7), self.console.say
+        )
+        self.loop = Loop(self.session, self.console)
+        self.maze.release(self._play([*steps, "end"]))
+        self.outcome = self.loop.run()
+        self.log = read_session(self.archive.sessions("rat").get(1, []))
+        return self
+
+    def _play(self, steps):
+        for step in steps:
+            if isinstance(step, int):
+                for broken, wait in ((True, 0.1), (False, 1.4)):
+                    self.board.sense("beam", step, broken)
+                    yield wait
+            elif isinstance(step, str):
+                self.console.typed.append(step)
+                yield 0.5
+            elif isinstance(step, tuple):
+                self.board.sense(*step)
+                yield 0.02
+            else:
+                yield step if isinstance(step, float) else step(self) or 0.0
+
+    def pulses(self):
+        """The arm of each."""
+        return [arm for _, (role, arm), on in self.board.edges if role == "feeder" and on]
+
+    def open_doors(self):
+        return [
+            a for a in sorted(self.setup.plan.rig.arms("door")) if not self.board.is_on("door", a)
+        ]
+
+    def doors_after(self, *steps):
+        """The doors that are open after each step, as digits."""
+        seen = []
+
+        def look(_):
+            seen.append("".join(map(str, self.open_doors())))
+
+        self.run("start", *(each for step in steps for each in (step, look)))
+        return seen
