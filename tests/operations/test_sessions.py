@@ -26,7 +26,8 @@ def record_of(folder, **changes):
 
 def test_a_session_in_two_parts(tmp_path):
     protocol = CYCLE | {"food": {"growing": True}, "shut_wrong_arms": True}
-    cut = ("beam", 1, True), lambda run: run.loop.interrupt("SIGTERM"), 1.0
+    through = [("doorway", arm, broken) for arm in (3, 1) for broken in (True, False)]
+    cut = *through, ("beam", 1, True), lambda run: run.loop.interrupt("SIGTERM"), 1.0
     Scripted(tmp_path, protocol).run("feed 4", "start", 0, 3, *cut)
     Scripted(tmp_path, protocol).run("start", 2, 0, "4", "feed 4", "note -1 =typed")
     record = record_of(tmp_path)
@@ -51,6 +52,16 @@ def test_a_session_in_two_parts(tmp_path):
         "A fault ended session-001.jsonl: trialflow was told to stop (SIGTERM).",
         "Units of food that were asked for, and that the board did not confirm: 1.",
         "The operator typed 1 of the 4 visits.",
+    ]
+
+
+def test_chance_follows_doors_that_were_held_open_and_changes_are_pointed_out(tmp_path):
+    Scripted(tmp_path, CYCLE).run("start", 3, "open", 7, "open off", "set max_stay 9 s", 1)
+    record = record_of(tmp_path)
+    assert record.tables["visits"]["chance"].tolist() == [1 / 4, 1 / 7, 1 / 4]
+    assert record.summary["warnings"] == [
+        "During the session, the operator set max_stay to 9 s.",
+        "For some of the session, the operator held every door open.",
     ]
 
 

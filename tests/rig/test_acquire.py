@@ -69,6 +69,18 @@ def test_a_session_holds_its_rig_and_a_kill_leaves_it_to_be_continued(tmp_path):
     assert entries(log_of(tmp_path), "food", "arm") == [1, 2]
 
 
+def test_a_session_that_was_made_up_is_the_one_to_be_continued(tmp_path):
+    write_study(tmp_path, rig="keyboard")
+    acquire(tmp_path, "--session", "2", typed="start\n")
+    acquire(tmp_path, "--session", "1", typed="start\n2\n")
+    journal = tmp_path / "raw/rat/session-001.jsonl"
+    journal.write_text(journal.read_text().partition('"type":"food"')[0])
+    assert re.search("session 1 of rat was cut short.* --session 3", acquire(tmp_path, expect=1))
+    assert re.search(
+        "Session 1 of rat:.*type: feed 2", acquire(tmp_path, "--continue", expect=1), re.S
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "reason", "status"), [("SIGINT", "operator", 0), ("SIGHUP", "fault", 1)]
 )
@@ -114,7 +126,8 @@ def test_the_live_display_takes_commands_and_ctrl_c(tmp_path):
 
     try:
         type_until(b"", b"READY: type start")
-        type_until(b"start\r2\r", b"last: 2+")
+        type_until(b"start\r2\r", b"visit 1: arm 2")
+        type_until(b"\x1b\r\x0f\x12\x13\x1b[A1\r", b"visit 2: arm 1")
         type_until(b"\x04\x03", b"session-001.jsonl")
         assert process.wait(30) == 0
     finally:

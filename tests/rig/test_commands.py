@@ -54,6 +54,8 @@ def test_notes(tmp_path):
         ("feed 3 3", "feed takes one arm"),
         ("get food", "unknown setting"),
         ("set max_stay 5", "with its unit"),
+        ("set max_visits 1", "would end the session at once"),
+        ("set max_duration 1 s", "would end the session at once"),
         ("mode 6", "switches from 1 to 5"),
         ("shortcut a1", "no digits"),
         ("x" * 3_000, "at most 2,000"),

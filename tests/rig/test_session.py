@@ -74,6 +74,21 @@ def test_a_typed_visit_never_shuts_the_animal_in_or_feeds_it_twice(tmp_path):
     assert "type 1 if this is a new visit" in run.console.said[-1]
 
 
+@pytest.mark.parametrize("false_beam", [0, 1])
+def test_a_beam_that_the_animal_cannot_have_reached_does_not_shut_it_in(tmp_path, false_beam):
+    run = Scripted(tmp_path, CYCLE)
+    inside = [("doorway", 7, True), ("doorway", 7, False), *[("beam", 7, True)] * (not false_beam)]
+    steps = ("beam", 0, True), ("beam", 0, False), *inside, ("beam", false_beam, True), 5.0
+    assert run.doors_after(*steps)[-1] == "12347"
+    assert ("check both sensors" in run.console.said[-1]) == bool(false_beam)
+
+
+def test_an_animal_put_into_an_arm_before_the_start_is_not_shut_in_by_a_slip(tmp_path):
+    seen = []
+    Scripted(tmp_path, CYCLE).run(7, "start", "0", 3.0, lambda run: seen.extend(run.open_doors()))
+    assert seen == [1, 2, 3, 4, 7]
+
+
 def test_open_holds_the_doors(tmp_path):
     doors = Scripted(tmp_path, CYCLE).doors_after(0, "open", 3, "open off")
     assert doors == ["1234", ALL, ALL, "1234"]

@@ -8,6 +8,9 @@ from trialflow.specs.files.experiment import read_maze
 PINS = {"beams": [2, 3], "feeders": [4, 5]}
 
 
+GROUPED = {"schedule": [{"sessions": 1, "protocol": "task", "groups": g} for g in ("a", [])]}
+
+
 def serial(**pins):
     return {"rig": {"device": "serial", "port": "COM3", "board": "uno", "pins": PINS | pins}}
 
@@ -45,6 +48,9 @@ def test_the_example_is_twelve_animals_over_a_month():
         ({"subjects": {"r": {"rig": "bx"}}}, "did you mean 'box'"),
         ({"schedule": [{"sessions": 1, "protocol": "task", "groups": "a"}]}, "unknown group"),
         ({"schedule": [{"sessions": 600, "protocol": "task"}] * 2}, "more than 999 sessions"),
+        ({"raw_dir": "results/journals"}, "inside results/"),
+        ({"raw_dir": "D:\raw"}, "in single quotes"),
+        (GROUPED | {"subjects": {"r": {"group": "a"}, "s": {"group": "A"}}}, "did you mean 'a'"),
         ({"subjects": "absent.csv"}, "absent.csv"),
     ],
 )
@@ -52,6 +58,11 @@ def test_faults(tmp_path, study, message):
     with pytest.raises(InvalidInput, match=message) as error:
         read_maze(write_study(tmp_path, **study))
     assert len(error.value.faults) == 1
+
+
+def test_a_subject_that_no_group_of_the_schedule_holds_is_pointed_out(tmp_path):
+    study = read_maze(write_study(tmp_path, subjects={"r": {"group": "a"}, "s": {}}, **GROUPED))
+    assert [warning[:18] for warning in study.warnings] == ["s is in no group, "]
 
 
 @pytest.mark.parametrize(

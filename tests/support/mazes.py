@@ -47,7 +47,7 @@ class Listener(Console):
 class Scripted:
     """A session in which a script plays both the animal and the operator.
 
-    A step is a zone to poke, seconds to wait (a float), a line to type, a (role, arm, broken),
+    A step is a zone to go to and poke, seconds to wait (a float), a line to type, a (role, arm, broken),
     or a function of this object. When they run out, the operator types `end`.
     """
 
@@ -69,8 +69,14 @@ class Scripted:
         return self
 
     def _play(self, steps):
+        zone = 0
         for step in steps:
             if isinstance(step, int):
+                for arm in {zone, step} - {0} if step != zone else ():
+                    for broken in (True, False):
+                        self.board.sense("doorway", arm, broken)
+                        yield 0.01
+                zone = step
                 for broken, wait in ((True, 0.1), (False, 1.4)):
                     self.board.sense("beam", step, broken)
                     yield wait

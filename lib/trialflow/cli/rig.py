@@ -82,6 +82,8 @@ def check(
             typer.confirm("Doors will move and feeders run. Is the maze empty?", abort=True)
         check_rig(chosen, wait, functools.partial(print, flush=True))
         print("The board saw every beam, and switched every output.")
+        if chosen.device == "simulated":
+            print("That rig is simulated: NO HARDWARE WAS CHECKED. Name yours with --config.")
 
 
 @bench.command()
@@ -104,7 +106,7 @@ def flash(
         with open_port(name := port_of(chosen)):
             print(f"Building the firmware for the {chosen.board} on {name}.", flush=True)
         flashing.flash(chosen.board, name)
-        print("It is written and verified. Next, run `trialflow rig check`.")
+        print("It is written and verified. Next, run `trialflow rig check` on that rig.")
 
 
 def _rig(name: str | None, config: Path | None) -> Rig:

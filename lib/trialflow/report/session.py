@@ -125,12 +125,15 @@ def _draw_score(axes: Axes, choices: pd.DataFrame) -> None:
 def tables(record: Record) -> dict[str, Table]:
     visits, events, food = (record.tables[name] for name in ("visits", "events", "food"))
     by_arm = food[food["cause"] != "priming"].groupby(["arm", "cause"])
+    started = events["type"].eq("start").groupby(events["part"]).cummax()
+    ready = events["part"].map(lambda part: "before the start" if part == 1 else "between parts")
+    events = events.assign(when=events["time_s"].map(clock).where(started, ready))
     typed = events[events["type"].isin(["note", "command", "warning"])]
     notes = typed[typed["type"] == "note"]
     return {
         "Notes": Table(
             ["Time", "On", "Note"],
-            [[_time(row.time_s), _about(row.details), str(row.text)] for row in notes.itertuples()],
+            [[str(row.when), _about(row.details), str(row.text)] for row in notes.itertuples()],
             3,
         ),
         "Food": Table(
@@ -146,17 +149,13 @@ def tables(record: Record) -> dict[str, Table]:
         "Commands and warnings": Table(
             ["Time", "Kind", "Text"],
             [
-                [_time(row.time_s), str(row.type), str(row.text)]
+                [str(row.when), str(row.type), str(row.text)]
                 for row in typed[typed["type"] != "note"].itertuples()
             ],
             3,
         ),
         "Settings": Table(["Key", "Value"], [*_settings(record.resolved["plan"])], 2),
     }
-
-
-def _time(seconds: Any) -> str:
-    return "before the start" if seconds < 0 else clock(seconds)
 
 
 def _about(details: Any) -> str:

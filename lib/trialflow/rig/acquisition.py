@@ -45,7 +45,8 @@ def acquire(study: MazeStudy, subject: str, choice: Choice, rehearsals: Path) ->
         stack.enter_context(_holding(archive.folder, "rig", str(study.subjects[subject].rig)))
         number, remarks = due_session(study, subject, archive, choice)
         setup = set_up(study.plan(subject, number), study.plugins, archive)
-        print(*remarks, _opening(setup), sep="\n", flush=True)
+        remarks += [_opening(setup), *_food_owed(archive.sessions(subject).get(number, []))]
+        print(*remarks, sep="\n", flush=True)
         setup, device = _connect(setup, archive, stack)
         unattended = study.is_simulated(subject) and not is_terminal()
         console = Console(["start"]) if unattended else stack.enter_context(operator_console())
@@ -104,6 +105,22 @@ def _opening(setup: Setup) -> str:
     if plan.rig.device == "simulated":
         text += "\nThis is a rehearsal with a simulated animal, from which no record is made."
     return text
+
+
+def _food_owed(parts: list[Path]) -> Iterator[str]:
+    """The operator decides, since the last pulses may have been given and not reported."""
+    entries = [*read_session(parts[-1:]).entries]
+    visits = [i for i, entry in enumerate(entries) if entry["type"] == "visit" and entry["arm"]]
+    if not visits or not (visit := entries[visits[-1]])["success"]:
+        return
+    later = [entry for entry in entries[visits[-1] + 1 :] if entry.get("arm") == visit["arm"]]
+    asked = sum(entry.get("units", 0) for entry in later)
+    given = sum(entry.get("role") == "feeder" and entry["on"] for entry in later)
+    if not asked or (given < asked and any(entry["type"] == "pin" for entry in entries)):
+        yield (
+            f"Its last visit, to arm {visit['arm']}, was correct, and the journal does not show it "
+            f"fully fed. To make up for that, type: feed {visit['arm']}"
+        )
 
 
 def _account(session: Session, outcome: Outcome) -> str:

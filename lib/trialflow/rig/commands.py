@@ -189,6 +189,8 @@ class Commands:
         if session.journal or session.setup.resumed_at_s is not None:
             if changes.keys() - {*settings.LIMITS}:
                 raise invalid(f"once started, only {', '.join(settings.LIMITS)} can change")
+            if session.limit_reached(protocol):
+                raise invalid("that would end the session at once; to do so, type end")
             for name in changes:
                 session.log("setting", name=name, value=settings.flat(protocol)[name])
             referee.protocol = protocol

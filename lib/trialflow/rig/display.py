@@ -7,7 +7,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.history import DummyHistory
+from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.patch_stdout import patch_stdout
 
 if TYPE_CHECKING:
@@ -16,37 +18,38 @@ if TYPE_CHECKING:
 REFRESH_S = 0.25
 
 
-def _keys(console: "Console") -> KeyBindings:
-    """The prompt never returns by itself, so the terminal stays in one mode throughout."""
-    keys = KeyBindings()
+def _prompt(console: "Console") -> PromptSession[str]:
+    """No key makes it return, so it takes commands for as long as the session lasts."""
 
-    @keys.add("enter")
-    @keys.add("c-j")
-    def _enter(event: KeyPressEvent) -> None:
-        buffer = event.current_buffer
+    def submit(buffer: Buffer) -> bool:
         console.say(f"> {buffer.text}")
         console.typed.extend(buffer.text.splitlines())
-        buffer.reset()
+        return False
 
+    keys = KeyBindings()
     keys.add("c-c")(lambda _: signal.raise_signal(signal.SIGINT))
-    keys.add("c-d")(lambda _: None)
-    return keys
+    for key in ("c-d", "c-r", "c-s"):  # which would exit, or search
+        keys.add(key)(lambda _: None)
+    prompt: PromptSession[str] = PromptSession(
+        "> ",
+        key_bindings=keys,
+        bottom_toolbar=lambda: console.status,
+        history=DummyHistory(),  # an arrow key must not bring back a `feed`
+        refresh_interval=REFRESH_S,
+        erase_when_done=True,
+    )
+    prompt.default_buffer.accept_handler = submit
+    return prompt
 
 
 @contextmanager
 def live_display(console: "Console", fall_back: Callable[[], None]) -> Iterator[None]:
-    prompt: PromptSession[str] = PromptSession(
-        "> ",
-        key_bindings=_keys(console),
-        bottom_toolbar=lambda: console.status,
-        refresh_interval=REFRESH_S,
-        erase_when_done=True,
-    )
-    ready, closing = threading.Event(), threading.Event()
+    prompt, ready, closing = _prompt(console), threading.Event(), threading.Event()
 
     def show() -> None:
         try:
-            prompt.prompt(pre_run=ready.set, handle_sigint=False, set_exception_handler=False)
+            while not closing.is_set():
+                prompt.prompt(pre_run=ready.set, handle_sigint=False, set_exception_handler=False)
         except Exception as error:
             if not closing.is_set():
                 console.say(f"The display failed ({error!r}). The session goes on; so do commands.")

@@ -1,6 +1,9 @@
 """Which of a subject's sessions to run. One that has a journal is never run anew."""
 
-from datetime import date
+import json
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from trialflow.rig import wording
@@ -26,8 +29,8 @@ def due_session(
 ) -> tuple[int, list[str]]:
     """Its number, and what the operator should know before starting it."""
     sessions, scheduled = archive.sessions(subject), len(study.schedules[subject])
-    last = max(sessions, default=0)
-    number = choice.session or (last if choice.resume else last + 1)
+    last = max(sessions, key=lambda number: (_begun(sessions[number][-1]), number), default=0)
+    number = choice.session or (last if choice.resume else max(sessions, default=0) + 1)
     remarks = [f"Warning: {warning}" for warning in study.warnings]
     remarks += (
         f"Warning: {path} is not named as a journal is." for path in archive.strays(subject)
@@ -39,7 +42,7 @@ def due_session(
     elif number in sessions:
         raise invalid(
             f"session {number} of {subject} has a journal, {sessions[number][0]}, and is never "
-            f"run anew. If it was cut short, use {_how(None)}"
+            f"run anew. To go on with it, use --continue --session {number}"
         )
     elif last:
         log = read_session(sessions[last])
@@ -55,6 +58,13 @@ def due_session(
             f"{len(sessions)} are done; to run more, add them to `schedule`"
         )
     return number, remarks
+
+
+def _begun(path: Path) -> float:
+    """When a part was run, since a session that was made up comes out of order."""
+    with suppress(OSError, ValueError, LookupError, TypeError), path.open("rb") as file:
+        return datetime.fromisoformat(json.loads(file.readline())["started"]).timestamp()
+    return path.stat().st_mtime
 
 
 def _check_continuable(log: SessionLog, subject: str, number: int) -> None:

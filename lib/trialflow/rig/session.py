@@ -12,6 +12,7 @@ from trialflow.rig.whereabouts import Whereabouts
 from trialflow.sequence import TICK
 from trialflow.sequence.control import CENTRE
 from trialflow.specs.faults import invalid
+from trialflow.specs.maze.fit import missing_doors
 from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.maze.study import SessionPlan
 from trialflow.specs.plugins import explain
@@ -43,7 +44,7 @@ class Session:
 
     def __init__(self, setup: Setup, device: Device, say: Callable[[str], None]) -> None:
         self.setup, self.referee, self.device, self.say = setup, setup.referee, device, say
-        self.where = Whereabouts()
+        self.where = Whereabouts(setup.plan.rig.arms("doorway"))
         self.journal: Journal | None = None
         self.ending: Ending | None = None
         self.held_open = False
@@ -52,6 +53,8 @@ class Session:
         rig = setup.plan.rig
         self._feeders, self._doors = rig.arms("feeder"), rig.arms("door")
         self._preparation: list[tuple[float, str, dict[str, Any]]] = []
+        self._doubted: set[int] = set()
+        self._was_held = False
         self._zero = self._moved_s = self._clocked_s = 0.0
 
     @property
@@ -90,9 +93,12 @@ class Session:
         self.journal = self.setup.begin(self.referee.protocol, self.device.facts)
         for when, kind, fields in self._preparation:
             self.journal.write(when - self._zero, kind, **fields)
-        self.log("start", possible=self.referee.possible, open=self.referee.open)
+        referee, arms = self.referee, self.referee.control.total_arms
+        self.log("start", arms=arms, possible=referee.possible, open=referee.open)
         self.where.forget()
         self.say("Started.")
+        if open_arms := missing_doors(referee.protocol, referee.control, self.setup.plan.rig):
+            self.warn(f"arm {open_arms} has no door; chance assumes that it is shut by hand")
         if stuck := [arm for arm in blocked["beam"] if arm != CENTRE]:
             self.warn(f"beam {wording.arms(stuck)} reads broken, and sees no visit until it clears")
 
@@ -102,6 +108,7 @@ class Session:
             return
         self.log("pin", **report._asdict())
         before, arm = self.where.sensed, report.arm
+        unexpected = report.role == "beam" and not self.where.can_reach(arm)
         self.where.see(report)
         if report.role != "beam" or not report.on or not self.is_running:
             return
@@ -110,6 +117,9 @@ class Session:
         elif arm != self.referee.zone:
             # Were the typed visit a slip, an animal that never left this well would be fed again.
             self.warn(f"beam {arm} was also the last one broken; type {arm} if this is a new visit")
+        if unexpected and arm not in self._doubted:
+            self._doubted.add(arm)
+            self.warn(f"beam {arm} broke, but not its doorway's before it; check both sensors")
 
     def visit(self, arm: int, *, manual: bool) -> None:
         assert self.journal
@@ -151,6 +161,14 @@ class Session:
                 self.log("clock", board_us=self.device.board_us)
         self._move_doors()
 
+    def limit_reached(self, protocol: Protocol) -> str | None:
+        if protocol.max_visits and self.referee.score.scored >= protocol.max_visits:
+            return "max_visits"
+        if self.time_s >= protocol.max_duration:
+            return "max_duration"
+        stayed_s = self.time_s - self._moved_s if self.journal else 0
+        return "max_stay" if protocol.max_stay and stayed_s >= protocol.max_stay else None
+
     def end(self, reason: str, detail: str = "") -> None:
         """The first reason stands, unless a fault follows it."""
         if self.ending is None or (reason == "fault" and self.ending.reason != "fault"):
@@ -168,16 +186,8 @@ class Session:
             raise ControlFault(f"the control failed on input {visit!r}: {explain(error)}") from None
 
     def _check_limits(self) -> None:
-        referee, time_s = self.referee, self.time_s
-        protocol = referee.protocol
-        if referee.ending:
-            self.end(referee.ending)
-        elif protocol.max_visits and referee.score.scored >= protocol.max_visits:
-            self.end("max_visits")
-        elif time_s >= protocol.max_duration:
-            self.end("max_duration")
-        elif protocol.max_stay and time_s - self._moved_s >= protocol.max_stay:
-            self.end("max_stay")
+        if reason := self.referee.ending or self.limit_reached(self.referee.protocol):
+            self.end(reason)
 
     def _move_doors(self) -> None:
         occupied, shut = self.where.occupied, []
@@ -185,9 +195,9 @@ class Session:
             every = range(1, self.referee.control.total_arms + 1)
             doors = {*every} if self.by_hand else self._doors
             shut = sorted(doors - {*self.referee.open} - occupied)
-        if shut != self.shut:
-            self.log("doors", shut=shut)
+        if (shut, self.held_open) != (self.shut, self._was_held):
+            self.log("doors", shut=shut, held_open=self.held_open)
             self.device.shut({*shut})
-            if self.by_hand:
+            if self.by_hand and shut != self.shut:
                 self.say(wording.door_changes(self.shut, shut))
-            self.shut = shut
+            self.shut, self._was_held = shut, self.held_open

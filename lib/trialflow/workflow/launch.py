@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -54,6 +55,11 @@ def run_acquisition(file: Path, root: Path | None, arguments: Sequence[str]) -> 
 
 
 def _snakemake(request: Mapping[str, str], arguments: Sequence[str]) -> int:
+    if find_spec("snakemake") is None:
+        raise RunFailed(
+            "This needs Snakemake, which a rig's own installation lacks. Use `trialflow acquire` "
+            "here, and copy the journals to a computer with the whole of trialflow."
+        )
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")]
     environment = os.environ | {REQUEST_VARIABLE: json.dumps(request)}
     with subprocess.Popen([*command, *arguments], env=environment) as snakemake:

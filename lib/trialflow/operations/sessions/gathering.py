@@ -113,6 +113,11 @@ def _doubts(log: SessionLog, tables: Mapping[str, pd.DataFrame]) -> Iterator[str
         yield f"The operator typed {manual} of the {len(visits)} visits."
     for name, value in (log.header or {}).get("scheduled", {}).items():
         yield f"The operator changed {name} from the schedule's {json.dumps(value)}."
+    for entry in log.entries:
+        if entry["type"] == "setting":
+            yield f"During the session, the operator set {entry['name']} to {entry['value']}."
+    if any(entry.get("held_open") for entry in log.entries):
+        yield "For some of the session, the operator held every door open."
     links = [entry for entry in log.entries if entry["type"] == "link"]
     if corrupt := sum(entry["corrupt_frames"] + entry["event_gaps"] for entry in links):
         yield f"Frames from the board were corrupt or late {corrupt:,} times; check its cable."

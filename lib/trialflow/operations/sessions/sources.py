@@ -29,7 +29,8 @@ class Source:
 
 def relative(path: Path, folder: Path) -> str:
     """A path from the results' folder, so that a project can be moved without a rerun."""
-    return os.path.relpath(path.resolve(), folder.resolve())
+    path, folder = path.resolve(), folder.resolve()
+    return os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
 
 
 def find_sessions(study: MazeStudy, results: Path) -> tuple[list[Source], list[str]]:

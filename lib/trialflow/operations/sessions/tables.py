@@ -84,11 +84,15 @@ def _add_visits_and_food(part: Part, number: int, visits: list[Row], food: list[
 
 
 def _in_context(part: Part) -> Iterator[tuple[Entry, Entry, Entry]]:
-    """Each entry, with the task's last offer before it, and the entry just before it."""
+    """Each entry, with what was on offer before it, and the entry just before it."""
     offer: Entry = {"possible": [], "open": []}
     previous: Entry = {"type": "", "t": 0}
+    every: list[int] = []
+    held_open = False
     for entry in part.entries:
-        yield entry, offer, previous
+        yield entry, offer | ({"open": every} if held_open else {}), previous
+        every = [*range(1, entry["arms"] + 1)] if entry["type"] == "start" else every
+        held_open = entry.get("held_open", held_open)
         previous, offer = entry, entry if "possible" in entry else offer
 
 

@@ -30,8 +30,8 @@ KINDS = {
     ),
     "start": Kind(
         "The session starts, or goes on. Lines before this one are of getting ready. `possible` "
-        "has the arms that would succeed next, and `open` those that the task offers.",
-        _OFFER,
+        "has the arms that would succeed next, and `open` those that the task offers, of its `arms`.",
+        {"arms": int, **_OFFER},
     ),
     "pin": Kind(
         "The board saw a beam or doorway broken, ran a feeder, closed a door or pulsed the sync "
@@ -49,7 +49,10 @@ KINDS = {
         "Each unit that the board gives is a pulse of the feeder's pin.",
         {"arm": int, "units": int, "cause": str},
     ),
-    "doors": Kind("These doors were asked to close, and all others to open.", {"shut": list}),
+    "doors": Kind(
+        "These doors were asked to close, and all others to open; or the operator held all open.",
+        {"shut": list, "held_open": bool},
+    ),
     "command": Kind("The operator typed this.", {"text": str}),
     "note": Kind(
         "A note, on the session or on a visit to an arm, counted from 1.",

@@ -1,5 +1,6 @@
 """The maze sections of an experiment file, checked against one another."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -74,13 +75,13 @@ class MazeCheck:
                         sources.append(self._check_protocol(name, protocol))
         self._check_rigs()
         subjects = self._subjects()
+        self._check_groups(subjects)
         schedules = self._schedules(subjects)
         for name, schedule in schedules.items():
             subjects[name] = self._with_rig(name, subjects[name], bool(schedule))
         pairs = {(p, subjects[name].rig) for name, each in schedules.items() for p in each}
         for pair in sorted(pairs, key=str):
             self._check_fit(*pair)
-        raw = sections.raw_dir and self._file.parent / Path(sections.raw_dir).expanduser()
         return MazeStudy(
             experiment,
             sections.protocols,
@@ -88,11 +89,40 @@ class MazeCheck:
             sections.lab,
             subjects,
             schedules,
-            raw or _default_raw_dir(self._file),
+            self._raw_dir(),
             self._plugins,
             tuple(sorted({*filter(None, sources), *imported})),
             tuple(self._warnings),
         )
+
+    def _raw_dir(self) -> Path:
+        if (text := self._sections.raw_dir) is None:
+            return _default_raw_dir(self._file)
+        folder = self._file.parent / os.path.expanduser(text)  # noqa: PTH111
+        disposable = (Path("results"), _default_raw_dir(self._file).with_name("results"))
+        if not text.isprintable():
+            message = "holds a control character; write a Windows path in single quotes"
+            self._faults.add(message, "raw_dir")
+        elif any(folder.resolve().is_relative_to(each.resolve()) for each in disposable):
+            self._faults.add("is inside results/, which people delete; choose another", "raw_dir")
+        return folder
+
+    def _check_groups(self, subjects: dict[str, Subject]) -> None:
+        """An animal in the wrong group would quietly get another's sessions."""
+        narrowed = [stint for stint in self._sections.schedule if stint.groups or stint.subjects]
+        named = {group for stint in narrowed for group in stint.groups}
+        spellings = {group.casefold(): group for group in named}
+        for name, subject in subjects.items():
+            group = subject.group or ""
+            if group not in named and (meant := spellings.get(group.casefold())):
+                self._faults.add(
+                    f"is {group!r}; did you mean {meant!r}?", "subjects", name, "group"
+                )
+            elif named and not any(stint.covers(name, subject) for stint in narrowed):
+                self._warnings.append(
+                    f"{name} is in {f'the group {group}' if group else 'no group'}, so it gets only "
+                    "the sessions that are for every subject."
+                )
 
     def _check_protocol(self, name: str, protocol: Protocol) -> Path | None:
         if random := protocol.random_sequence:
