@@ -1,9 +1,10 @@
-"""Measure each task's chance level and rewrite the file that the registry reads it from.
+"""Measure each control task's chance level and rewrite the file that the registry reads it from.
 
-scripts/env python scripts/measure_chance.py
+scripts/env python scripts/measure_chance.py [TASK…]
 """
 
 import json
+import sys
 
 from trialflow import DEFAULT_REGISTRY, CompositionSpec, EvaluationSpec, EvaluationTarget, evaluate
 from trialflow.specs.catalogue.tasks import CHANCE_FILE
@@ -23,5 +24,6 @@ def measure(task: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    levels = {task: measure(task) for task in DEFAULT_REGISTRY.tasks()}
-    CHANCE_FILE.write_text(json.dumps(levels, indent=2) + "\n")
+    levels = json.loads(CHANCE_FILE.read_bytes())
+    levels |= {task: measure(task) for task in sys.argv[1:] or DEFAULT_REGISTRY.tasks("control")}
+    CHANCE_FILE.write_text(json.dumps(levels, indent=2, sort_keys=True) + "\n")

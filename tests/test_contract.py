@@ -9,11 +9,11 @@ import pytest
 
 from support.targets import target
 from trialflow import DEFAULT_REGISTRY as REGISTRY
-from trialflow import evaluate, resolve_composition, simulate, task_outcome
+from trialflow import evaluate, network_snapshot, resolve_composition, simulate, task_outcome
 from trialflow.analysis.outputs import as_statistics
 from trialflow.operations.workloads import SHARED_CODE
 
-PAIRS = {(node, "wall") for node in REGISTRY.nodes()}
+PAIRS = {(node, (*REGISTRY.node_spec(node).tasks, "wall")[0]) for node in REGISTRY.nodes()}
 PAIRS |= {(REGISTRY.default_node, task) for task in REGISTRY.tasks()}
 PARTS = [
     *map(REGISTRY.node_spec, REGISTRY.nodes()),
@@ -24,10 +24,11 @@ PARTS = [
 
 @pytest.mark.parametrize(("node", "task"), sorted(PAIRS))
 def test_a_pair_runs_and_recording_changes_nothing(node, task):
-    condition = target(node, task, blocks=2)
+    horizon = None if REGISTRY.task_spec(task).is_probe else 60
+    condition = target(node, task, blocks=8, horizon=horizon)
     composition = resolve_composition(condition.composition)
     rows = evaluate(condition)
-    sim = simulate(condition.composition, horizon=60, record=composition.channels)
+    sim = simulate(condition.composition, horizon=horizon, record=composition.channels)
 
     assert set(rows["status"]) == {"ok"}
     assert task_outcome(sim).raw == rows["raw_score"][0] <= composition.task.ceiling
@@ -36,9 +37,12 @@ def test_a_pair_runs_and_recording_changes_nothing(node, task):
     spikes = sim.recording["spikes"]
     assert spikes.shape == (rows["window"][0], 30)
     assert np.all((spikes >= 0) & (spikes <= 1))
-    assert tuple(rows.loc[0, ["raw_score", "rate_mean"]]) != tuple(
-        rows.loc[1, ["raw_score", "rate_mean"]]
-    )
+    if not composition.node.tasks:
+        assert len(rows[["raw_score", "rate_mean"]].drop_duplicates()) > 1
+    if network := network_snapshot(sim):
+        shapes = [network[name].shape for name in ("recurrent", "inputs", "outputs")]
+        assert shapes == [(30, 30), (composition.n_inputs, 30), (30, composition.task.n_effectors)]
+    assert bool(network) == bool(composition.node.channels)
 
     for key in composition.node.default_analyses:
         analysis = REGISTRY.analysis_spec(key)
@@ -66,5 +70,5 @@ def test_a_part_declares_the_code_that_it_imports(part):
 def test_the_stored_chance_level_is_what_the_null_scores(task):
     chance = REGISTRY.task_spec(task).chance
     scores = evaluate(target("null_random", task, horizon=None, blocks=200))["raw_score"]
-    assert chance.trials >= 1_000
+    assert chance.trials >= 1_000 or REGISTRY.task_spec(task).is_probe
     assert abs(scores.mean() - chance.mean) < 4 * np.hypot(scores.sem(), chance.standard_error)

@@ -7,7 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from trialflow.engine.evaluation import Outcome, SimResult, evaluate, simulate, task_outcome
+    from trialflow.engine.evaluation import (
+        Outcome,
+        SimResult,
+        evaluate,
+        network_snapshot,
+        simulate,
+        task_outcome,
+    )
     from trialflow.records.reading import Record, read_record
     from trialflow.records.series import load_trials
     from trialflow.specs.catalogue import DEFAULT_REGISTRY
@@ -16,14 +23,19 @@ if TYPE_CHECKING:
     from trialflow.specs.faults import InvalidInput
     from trialflow.specs.files.plan import read_plan, write_plan
     from trialflow.specs.plans import resolve, validate
+    from trialflow.specs.plans.ablate import AblationPlan
+    from trialflow.specs.plans.atlas import AtlasPlan
     from trialflow.specs.plans.benchmark import BenchmarkCase, BenchmarkPlan
     from trialflow.specs.plans.profile import ProfilePlan
+    from trialflow.specs.plans.sweep import SweepAxis, SweepPlan
     from trialflow.specs.resolution import resolve_composition
     from trialflow.specs.seeds import derive_seed
     from trialflow.workflow.launch import RunFailed, run_operation
 
 __all__ = [
     "DEFAULT_REGISTRY",
+    "AblationPlan",
+    "AtlasPlan",
     "BenchmarkCase",
     "BenchmarkPlan",
     "CompositionSpec",
@@ -37,10 +49,13 @@ __all__ = [
     "RunFailed",
     "SeedStreamSpec",
     "SimResult",
+    "SweepAxis",
+    "SweepPlan",
     "TaskSpec",
     "derive_seed",
     "evaluate",
     "load_trials",
+    "network_snapshot",
     "read_plan",
     "read_record",
     "resolve",
@@ -53,7 +68,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "engine.evaluation": ("Outcome", "SimResult", "evaluate", "simulate", "task_outcome"),
+    "engine.evaluation": (
+        "Outcome",
+        "SimResult",
+        "evaluate",
+        "network_snapshot",
+        "simulate",
+        "task_outcome",
+    ),
     "records.reading": ("Record", "read_record"),
     "records.series": ("load_trials",),
     "specs.catalogue": ("DEFAULT_REGISTRY",),
@@ -62,6 +84,9 @@ _HOMES = {
     "specs.faults": ("InvalidInput",),
     "specs.files.plan": ("read_plan", "write_plan"),
     "specs.plans": ("resolve", "validate"),
+    "specs.plans.ablate": ("AblationPlan",),
+    "specs.plans.atlas": ("AtlasPlan",),
+    "specs.plans.sweep": ("SweepAxis", "SweepPlan"),
     "specs.plans.benchmark": ("BenchmarkCase", "BenchmarkPlan"),
     "specs.plans.profile": ("ProfilePlan",),
     "specs.resolution": ("resolve_composition",),

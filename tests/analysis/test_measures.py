@@ -4,7 +4,7 @@ from scipy.sparse import coo_array
 
 from trialflow.analysis import activity, network
 from trialflow.analysis.outputs import as_statistics
-from trialflow.specs.catalogue.analyses import BranchingOptions
+from trialflow.specs.catalogue.analysis_options import BranchingOptions
 
 
 def test_the_branching_ratio_is_recovered_from_a_tenth_of_the_spikes():

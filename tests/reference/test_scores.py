@@ -9,9 +9,9 @@ from trialflow import DEFAULT_REGISTRY, CompositionSpec, EvaluationSpec, Evaluat
 
 CONDITIONS = [
     f"{node}_{task}"
-    for task in ("tracking_2000", "pong_7200", "wall", "plank_easy")
+    for task in ("tracking_2000", "pong_7200", "wall", "plank_easy", "cartpole")
     for node in ("falandays", "null_random")
-]
+] + ["sorn_tracking_2000"]
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
@@ -25,7 +25,7 @@ def test_means_lie_within_four_standard_errors(condition):
     ours = evaluate(EvaluationTarget("c", composition, evaluation), dtype="float64")
 
     columns = {"raw_score": "hit_rate_after_warmup" if task == "pong" else "raw"}
-    if "plank" not in condition:  # their CartPole rate runs on after the fall
+    if "cartpole" not in task:  # their CartPole rate runs on after the fall
         columns["rate_mean"] = "rate_mean"
     for our_column, their_column in columns.items():
         a, b = ours[our_column], theirs[their_column]

@@ -7,28 +7,20 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from support.reference import reference
+from support.reference import assert_close, trajectory
 from support.reservoirs import dense, reservoir
+from trialflow import DEFAULT_REGISTRY
 from trialflow.engine.loop import Loop
 from trialflow.nodes.falandays import Falandays
 from trialflow.nodes.interface import Node
 from trialflow.specs.catalogue.nodes import FalandaysParameters
-from trialflow.specs.catalogue.tasks import PlankOptions, PongOptions, TrackingOptions, WallOptions
-from trialflow.worlds.cartpole import Cart, PlankCartPole
+from trialflow.specs.catalogue.tasks import PongOptions, TrackingOptions, WallOptions
+from trialflow.worlds.cartpole.physics import Cart
 from trialflow.worlds.pong import Ball, Court, Pong
 from trialflow.worlds.tracking import Scene, Tracking
 from trialflow.worlds.wall import Pose, Wall
 
 pytestmark = pytest.mark.usefixtures("float64")
-
-
-def load(name):
-    with np.load(reference(f"brainlesslab/{name}.npz")) as file:
-        return dict(file)
-
-
-def assert_close(actual, expected):
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-9)
 
 
 class RecordedPong(Pong):
@@ -82,7 +74,8 @@ def replay_of(name, data):
         court = Court(Ball(*start[:4], jnp.bool_(True)), start[4])
         columns = lambda s, misses: (*s.ball[:4], s.paddle, misses)  # noqa: E731
         return Replay(RecordedPong(PongOptions()), court, columns, serves, "misses")
-    return Replay(PlankCartPole(PlankOptions()), Cart(start, jnp.int32(0)), lambda s, _: s[:1])
+    entry = DEFAULT_REGISTRY.task_spec(name.partition("_")[2].replace("plank", "cartpole_plank"))
+    return Replay(entry.load()(entry.options()), Cart(start, jnp.int32(0)), lambda s, _: s[:1])
 
 
 @dataclass(frozen=True)
@@ -104,12 +97,19 @@ def recorded_reservoir(data):
     parameters = {name: float(data[name]) for name in names} | {"rectify": bool(data["rectify"])}
     wiring = (data[name] for name in ("recurrent_mask", "wmat0", "input_wmat", "output_mask"))
     state = reservoir(*wiring)
+    parameters |= {key: float(data.get(key, 0)) for key in ("membrane_noise", "noise_gain")}
+    if np.min(data.get("sign", 1)) < 0:
+        parameters["dale"], state = True, state._replace(signs=jnp.asarray(data["sign"], float))
 
     class Recorded(Falandays):
         def init(self, key):
             return state
 
-    return Recorded(FalandaysParameters(**parameters), *data["input_wmat"].shape[::-1], 2)
+        def membrane_draws(self, draws):
+            return draws
+
+    sizes = *data["input_wmat"].shape[::-1], data["output_mask"].shape[1]
+    return Recorded(FalandaysParameters(**parameters), *sizes)
 
 
 def run_and_compare(name, data, node):
@@ -125,40 +125,53 @@ def run_and_compare(name, data, node):
     expected = np.delete(data["state_T"], 5, axis=1) if "pong" in name else data["state_T"]
     assert_close(seen["state"], expected)
     totals = dict(zip(loop.tally_names(), np.sum(trial.totals, axis=0), strict=True))
-    metrics = world.world.metrics({k: v for k, v in totals.items() if k[0] != "_"}, scored)
+    ticks, totals = (
+        int(trial.tick) - (steps - scored),
+        {k: totals[k] for k in totals if k[0] != "_"},
+    )
+    metrics = world.world.metrics(totals, ticks, int(data["window"]))
     metrics.pop("viable", None)
     if name == "world_pong":
         del metrics["mean_align"]  # there, over the last 1,000 ticks only
     for key, value in metrics.items():
         assert_close(value, data[f"metric_{key}"])
-    assert bool(world.done(trial.world)) == ("plank" in name)
+    assert bool(world.done(trial.world)) == ("plank" in name or "cartpole" in name)
     return trial, seen["spikes"]
 
 
-def test_reservoir_on_recorded_inputs():
-    data = load("falandays_base")
+@pytest.mark.parametrize("variant", ["base", "oosawa", "dale"])
+def test_reservoir_on_recorded_inputs(variant):
+    data = trajectory(f"falandays_{variant}")
     node = recorded_reservoir(data)
 
-    def frame(state, receptors):
-        state, spikes = node.step(state, receptors, None)
+    def frame(state, inputs):
+        state, spikes = node.step(state, *inputs)
         return state, {"acts_T": state.acts, "targets_T": state.targets, "spikes_T": spikes}
 
-    _, seen = jax.lax.scan(frame, node.init(None), jnp.asarray(data["inputs"]))
+    _, seen = jax.lax.scan(frame, node.init(None), (data["inputs"], data["noise_draws"]))
     for name, values in seen.items():
         assert_close(values, data[name])
 
 
-@pytest.mark.parametrize("name", ["world_tracking", "world_pong", "world_wall"])
+@pytest.mark.parametrize(
+    "name", ["tracking", "pong", "wall", "cartpole", "cartpole_hard", "cartpole_swingup"]
+)
 def test_world_on_recorded_effectors(name):
-    data = load(name)
+    name = f"world_{name}"
+    data = trajectory(name)
     n_inputs = data["sensors_T"].shape[1]
-    _, sensed = run_and_compare(name, data, Player(data["effs"], n_inputs, n_inputs, 2))
-    assert_close(sensed, data["sensors_T"])
+    trial, sensed = run_and_compare(name, data, Player(data["effs"], n_inputs, n_inputs, 2))
+    assert_close(sensed[: trial.tick], data["sensors_T"][: trial.tick])
+    assert not data["sensors_T"][trial.tick :].any()  # where our episode is simply over
 
 
-@pytest.mark.parametrize("name", ["loop_tracking", "loop_pong", "loop_wall", "loop_plank_easy"])
+@pytest.mark.parametrize(
+    "name",
+    ["loop_tracking", "loop_pong", "loop_wall"]
+    + [f"loop_plank_{level}" for level in ("easy", "medium", "hard", "hardest")],
+)
 def test_closed_loop(name):
-    data = load(name)
+    data = trajectory(name)
     trial, activity = run_and_compare(name, data, recorded_reservoir(data))
     assert_close(activity, data["output_T"])
     assert_close(dense(trial.node.sources, trial.node.weights), data["wmat_final"])

@@ -47,7 +47,7 @@ class Listener(Console):
 class Scripted:
     """A session in which a script plays both the animal and the operator.
 
-    A step is a zone to go to and poke, seconds to wait (a float), a line to type, a (role, arm, broken),
+    A step is a zone to go to, seconds to wait (a float), a line to type, a (role, arm, broken),
     or a function of this object. When they run out, the operator types `end`.
     """
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.projects import CHECKOUT
@@ -13,3 +14,12 @@ def reference(name):
     if not (folder / name).exists():
         pytest.skip(f"needs the outside data {name}; set TRIALFLOW_REFERENCE to its folder")
     return folder / name
+
+
+def trajectory(name):
+    with np.load(reference(f"brainlesslab/{name}.npz")) as file:
+        return dict(file)
+
+
+def assert_close(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-9)

@@ -5,27 +5,40 @@ from typing import Any
 
 import numpy as np
 
-from trialflow.specs.catalogue.analyses import BranchingOptions
+from trialflow.specs.catalogue.analysis_options import BranchingOptions
 from trialflow.specs.parts import NoOptions
 
 
+def branching_ratio(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+    """The slope of activity on that one tick before: through the origin, and with an intercept."""
+    rate = np.asarray(channels["rate"], float)
+    now, later = rate[:-1], rate[1:]
+    if not now.any():
+        return {"sigma": np.nan, "sigma_ols": np.nan}
+    return {"sigma": (now @ later) / (now @ now), "sigma_ols": slope(now, later)}
+
+
 def branching_ratio_mr(channels: Mapping[str, Any], options: BranchingOptions) -> dict[str, float]:
+    rate = np.asarray(channels["rate"], float)
+    return multistep_regression(rate[options.transient :], options.kmax)
+
+
+def multistep_regression(rate: Any, kmax: int) -> dict[str, float]:
     """The m of r_k = b m^k, where r_k is the regression slope of activity k ticks later.
 
     Unlike the lag-1 slope, it is not biased by seeing only part of a network (Wilting and
     Priesemann 2018, Nature Communications 9, 2325).
     """
-    rate = np.asarray(channels["rate"], float)[options.transient :]
-    lags = np.arange(1, min(options.kmax, len(rate) - 2) + 1)
-    slopes = np.array([_slope(rate[:-lag], rate[lag:]) for lag in lags])
+    lags = np.arange(1, min(kmax, len(rate) - 2) + 1)
+    slopes = np.array([slope(rate[:-lag], rate[lag:]) for lag in lags])
     lags, logs = lags[slopes > 0], np.log(slopes[slopes > 0])
     if len(lags) < 2:
         return {"m_mr": np.nan, "r2": np.nan, "n_lags": len(lags)}
-    decay = _slope(lags, logs)
-    return {"m_mr": np.exp(decay), "r2": decay * _slope(logs, lags), "n_lags": len(lags)}
+    decay = slope(lags, logs)
+    return {"m_mr": np.exp(decay), "r2": decay * slope(logs, lags), "n_lags": len(lags)}
 
 
-def _slope(x: Any, y: Any) -> float:
+def slope(x: Any, y: Any) -> float:
     if np.ptp(x) == 0:
         return np.nan
     centred = x - x.mean()
@@ -38,6 +51,12 @@ def fano_factor(channels: Mapping[str, Any], options: NoOptions) -> dict[str, fl
     if len(counts) < 2:
         return {"fano_factor": np.nan}
     return {"fano_factor": counts.var() / counts.mean() if counts.any() else 0.0}
+
+
+def susceptibility(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+    spikes = channels["spikes"]
+    variance = np.mean(spikes, axis=1, dtype=float).var() if len(spikes) > 1 else np.nan
+    return {"susceptibility": spikes.shape[1] * variance}
 
 
 def participation_ratio(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:

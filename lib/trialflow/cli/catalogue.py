@@ -10,9 +10,10 @@ from typing import Any
 
 from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
+from trialflow.specs.catalogue.cells import CELLS, ProbePreset
 from trialflow.specs.composition import CompositionSpec
-from trialflow.specs.faults import invalid, unknown
-from trialflow.specs.parts import AnalysisSpec, NodeSpec, Part, TaskEntry
+from trialflow.specs.faults import invalid, nearest
+from trialflow.specs.parts import AblationSpec, AnalysisSpec, NodeSpec, Part, TaskEntry
 from trialflow.specs.resolution import COMMON_CHANNELS, definition
 from trialflow.specs.schema import adapter
 from trialflow.specs.values import thaw
@@ -20,11 +21,16 @@ from trialflow.specs.values import thaw
 _BOUNDS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">", "gt": ">", "maximum": "≤", "le": "≤"}
 
 
+Entry = Part | AblationSpec | ProbePreset | CompositionSpec
+
+
 class Kind(StrEnum):
     nodes = "nodes"
     tasks = "tasks"
     analyses = "analyses"
+    ablations = "ablations"
     presets = "presets"
+    cells = "cells"
     cognitive_tasks = "cognitive_tasks"
     controls = "controls"
 
@@ -35,20 +41,24 @@ def _cognitive_tasks() -> dict[str, Any]:
     return {name: getattr(library, name) for name in library.__all__}
 
 
-def _entries(kind: Kind) -> Mapping[str, Part | CompositionSpec]:
+def _entries(kind: Kind) -> Mapping[str, Entry]:
     lookups: dict[Kind, tuple[Any, Any]] = {
         Kind.nodes: (REGISTRY.nodes, REGISTRY.node_spec),
         Kind.tasks: (REGISTRY.tasks, REGISTRY.task_spec),
         Kind.analyses: (REGISTRY.analyses, REGISTRY.analysis_spec),
+        Kind.ablations: (REGISTRY.ablations, REGISTRY.ablation_spec),
+        Kind.cells: (CELLS.keys, CELLS.get),
         Kind.presets: (REGISTRY.compositions, REGISTRY.composition_spec),
     }
     names, find = lookups[kind]
     return {name: find(name) for name in names()}
 
 
-def _summary(entry: Part | CompositionSpec) -> str:
-    if isinstance(entry, Part):
+def _summary(entry: Entry) -> str:
+    if isinstance(entry, Part | AblationSpec):
         return entry.summary
+    if isinstance(entry, ProbePreset):
+        return f"{entry.horizon:,} ticks"
     return f"{entry.node} on {entry.task}, with {entry.n_nodes} nodes"
 
 
@@ -76,7 +86,9 @@ def description(name: str) -> Iterator[str]:
         return
     if name not in entries:
         if name not in (tasks := _cognitive_tasks()):
-            raise invalid(unknown("name", name, [*entries, *tasks, *CONTROLS]))
+            guess = nearest(name, [*entries, *tasks, *CONTROLS])
+            advice = f"did you mean {guess!r}?" if guess else "`trialflow list` shows them"
+            raise invalid(f"unknown name {name!r}; {advice}")
         yield from _cognitive_description(name, tasks[name]())
         return
     entry = entries[name]
@@ -96,14 +108,19 @@ def _cognitive_description(name: str, task: Any) -> Iterator[str]:
     yield from (f"  {option}: {getattr(task, option)}" for option in task.option_checks)
 
 
-def _contract(entry: Part | CompositionSpec) -> dict[str, Any]:
+def _contract(entry: Entry) -> dict[str, Any]:
     match entry:
         case NodeSpec():
             return {
                 "needs n_nodes": entry.has_network,
                 "channels": COMMON_CHANNELS + entry.channels,
                 "default analyses": entry.default_analyses,
+                "ablations": entry.ablations,
+                "tasks": entry.tasks or "any",
             }
+        case AblationSpec():
+            nodes = map(REGISTRY.node_spec, REGISTRY.nodes())
+            return {n.key: n.ablations[entry.key] for n in nodes if entry.key in n.ablations}
         case TaskEntry():
             chance = entry.chance and dataclasses.asdict(entry.chance)
             extra = {"chance": chance, "channels": entry.channels}

@@ -18,12 +18,13 @@ def _size(plan: ResolvedPlan | TrialsPlan) -> str:
         steps = f"{'up to ' * plan.facts.variable_length}{count(plan.facts.steps, 'step')}"
         megabytes = f"{max(1, plan.n_bytes / 1e6):,.0f} MB before compression"
         return f"{count(plan.n_trials, 'trial')} of {plan.request.name}, {steps} each, {megabytes}"
-    targets = plan.targets.values()
+    targets = plan.runs.values()
+    noun = {"sweep": "cell", "ablate": "case", "atlas": "cell"}.get(plan.operation, "condition")
     rollouts = sum(target.evaluation.n_trials for target in targets)
     ticks = sum(target.evaluation.n_trials * target.horizon for target in targets)
     can_end = any(target.composition.task.typical_episode_ticks for target in targets)
     return (
-        f"{count(len(targets), 'condition')}, {count(rollouts, 'rollout')}, "
+        f"{count(len(targets), noun)}, {count(rollouts, 'rollout')}, "
         f"{'at most ' * can_end}{count(ticks, 'tick')}"
     )
 

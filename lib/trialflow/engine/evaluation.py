@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
+from immutabledict import immutabledict
 
-from trialflow.engine.trials import Recording, TrialResult, run_trials
+from trialflow.engine.trials import Recording, TrialResult, initial_network, run_trials
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.composition import CompositionSpec, TaskSpec
 from trialflow.specs.evaluation import TOPOLOGY, WORLD, Dtype, EvaluationSpec, EvaluationTarget
@@ -130,6 +131,7 @@ class SimResult:
     recording: Mapping[str, Any]
     """The recorded channels, with samples first, and the `tick` after which each was taken."""
     outcome: Outcome | None
+    _network: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
 
 def simulate(
@@ -164,7 +166,7 @@ def simulate(
     target = resolve_target(EvaluationTarget(composition.id, composition, evaluation), registry)
     channels = (record,) if isinstance(record, str) else tuple(record)
     check_recording(target, channels, settings.record_every)
-    recording = Recording(channels, settings.record_every)
+    recording = Recording(channels, settings.record_every, network=True)
     [result] = run_trials(target, range(1), lambda r: r, dtype=dtype, recording=recording)
     row = trial_row(target, result)
     activity = {
@@ -174,7 +176,9 @@ def simulate(
     }
     metrics = {**result.metrics, **activity} if result.finite else {}
     outcome = _outcome(target.composition.task, metrics)
-    return SimResult(target.to_spec(), row["status"], metrics, result.channels, outcome)
+    return SimResult(
+        target.to_spec(), row["status"], metrics, result.channels, outcome, result.network
+    )
 
 
 def _usual_composition(
@@ -197,3 +201,23 @@ def _outcome(task: TaskEntry, metrics: Mapping[str, Any]) -> Outcome | None:
 def task_outcome(sim: SimResult) -> Outcome | None:
     """The trial's score; None if the task has none, and NaN values if the trial diverged."""
     return sim.outcome
+
+
+def network_snapshot(
+    source: SimResult | CompositionSpec, *, seed: int = 0, registry: Registry = DEFAULT_REGISTRY
+) -> Mapping[str, Any] | None:
+    """A network's read-only arrays, or None for a node that has no network.
+
+    Of a result, it is the network at the end of that trial. Of a composition, it is the one that
+    `simulate` would start from with this seed.
+    """
+    require(source, SimResult, CompositionSpec)
+    if isinstance(source, SimResult):
+        arrays = source._network
+    else:
+        target = EvaluationTarget(source.id, source, EvaluationSpec(root_seed=seed))
+        arrays = initial_network(resolve_target(target, registry), "float32")
+    for array in (arrays or {}).values():
+        for part in (array.data, *array.coords) if hasattr(array, "coords") else (array,):
+            part.flags.writeable = False
+    return None if arrays is None else immutabledict(arrays)

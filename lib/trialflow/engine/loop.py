@@ -67,7 +67,10 @@ class Loop:
         sense_key = jax.random.fold_in(trial.world_key, 2 * trial.tick)
         step_key = jax.random.fold_in(trial.world_key, 2 * trial.tick + 1)
         node_key = jax.random.fold_in(trial.mechanism_key, trial.tick)
-        receptors = self.world.sense(trial.world, sense_key)
+        if self.node.reads_state:
+            receptors = self.world.reference(trial.world)
+        else:
+            receptors = self.world.sense(trial.world, sense_key)
         node, activity, effectors = run_frames(
             self.node, trial.node, receptors, node_key, self.frames, self.readout
         )
@@ -120,7 +123,7 @@ class Loop:
         leaves = jax.tree.leaves((trial.node, trial.world, trial.totals))
         finite = jnp.array([jnp.isfinite(leaf).all() for leaf in leaves]).all()
         floats = [x for x in jax.tree.leaves(trial.node) if jnp.issubdtype(x.dtype, jnp.floating)]
-        peak = jnp.array([0.0, *(abs(leaf).max() for leaf in floats)]).max()
+        peak = jnp.array([0.0, *(abs(leaf).max(initial=0) for leaf in floats)]).max()
         return {"tick": trial.tick, "finite": finite, "totals": trial.totals, "peak": peak}
 
 

@@ -13,8 +13,9 @@ from jax import Array
 from numpy.typing import NDArray
 
 from trialflow.engine.loop import Loop, Trial
+from trialflow.nodes.interface import Setting
 from trialflow.specs.evaluation import Dtype
-from trialflow.specs.parts import Part
+from trialflow.specs.parts import DATA, STRUCTURAL, SWITCH, Part
 from trialflow.specs.resolution import ResolvedTarget
 
 MAX_SAMPLES, MAX_SAMPLED_VALUES = 250, 1_000_000
@@ -30,6 +31,7 @@ class Structure:
 
     node: type[Any]
     world: type[Any]
+    task: str
     parameters: Mapping[str, Any]
     task_options: Mapping[str, Any]
     n_nodes: int
@@ -58,8 +60,16 @@ def batch_width(work: float, backend: str) -> int:
     return min(MAX_BATCH, 1 << max(1, int(ACCELERATOR_BATCH_WORK // work)).bit_length() - 1)
 
 
-def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], dict[str, float]]:
-    numbers = {k: v for k, v in values.items() if isinstance(v, float) and k not in part.structural}
+def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], dict[str, Any]]:
+    """The settings that are compiled in, and those that are not."""
+    static = part.marked(STRUCTURAL) | {name for name in part.marked(SWITCH) if not values[name]}
+    numbers: dict[str, Any] = {
+        k: v for k, v in values.items() if isinstance(v, float) and k not in static
+    }
+    for name in part.marked(DATA):
+        if values[name] is not None:
+            array = np.asarray(values[name])
+            numbers[name] = array.astype(np.int32) if array.dtype.kind == "i" else array
     return immutabledict({k: v for k, v in values.items() if k not in numbers}), numbers
 
 
@@ -70,6 +80,7 @@ def separate(target: ResolvedTarget, dtype: Dtype) -> tuple[Structure, Numbers]:
     structure = Structure(
         node=composition.node.load(),
         world=composition.task.load(),
+        task=composition.task.key,
         parameters=parameters,
         task_options=options,
         n_nodes=composition.n_nodes or 1,
@@ -85,8 +96,9 @@ def separate(target: ResolvedTarget, dtype: Dtype) -> tuple[Structure, Numbers]:
 def build_loop(structure: Structure, numbers: Numbers) -> Loop:
     parameters = SimpleNamespace(**structure.parameters, **numbers.parameters)
     options = SimpleNamespace(**structure.task_options, **numbers.task_options)
+    sizes = structure.n_nodes, structure.n_inputs, structure.n_effectors
     return Loop(
-        structure.node(parameters, structure.n_nodes, structure.n_inputs, structure.n_effectors),
+        structure.node(parameters, *sizes, Setting(structure.task, options, structure.frames)),
         structure.world(options),
         structure.frames,
         structure.task_options.get("readout", "mean"),

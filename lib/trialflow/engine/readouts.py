@@ -30,7 +30,7 @@ def run_frames(
 
     silence = jnp.zeros(node.n_nodes)
     carry = (state, silence, silence, jnp.zeros(node.n_effectors))
-    by_frame = jnp.broadcast_to(receptors, (frames, node.n_inputs))
+    by_frame = jnp.broadcast_to(receptors, (frames, receptors.shape[-1]))
     if frames == 1:
         carry, _ = frame(carry, (by_frame[0], key))
     else:

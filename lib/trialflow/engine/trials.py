@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from trialflow.engine.loop import RATE_TALLIES
 from trialflow.engine.program import build_loop, key_data, program_for, separate
+from trialflow.nodes.wiring import as_matrix
 from trialflow.specs.evaluation import MECHANISM, TOPOLOGY, WORLD, Dtype
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.seeds import trial_seed
@@ -32,6 +33,8 @@ class Recording:
 
     channels: tuple[str, ...] = ()
     every: int = 1
+    network: bool = False
+    """Whether to keep the node's snapshot at the end."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class TrialResult:
     channels: Mapping[str, Any] = field(default_factory=dict)
     """Arrays with samples first, and their `tick`s. `weights` is a list of sparse matrices
     [source, receiver] from evenly spaced times, the end of the trial last."""
+    network: Mapping[str, Any] | None = None
 
 
 def available_cores() -> int:
@@ -91,6 +95,11 @@ def run_trials(
         pool.shutdown(cancel_futures=True)
 
 
+def initial_network(target: ResolvedTarget, dtype: Dtype) -> Mapping[str, Any] | None:
+    """The snapshot of the first trial's node, before its first tick."""
+    return _Runner(target, dtype, Recording()).initial_network()
+
+
 class _Runner:
     """Runs batches of one target's trials; safe to share between threads."""
 
@@ -112,22 +121,36 @@ class _Runner:
         with jax.enable_x64(self._dtype == "float64"), jax.threefry_partitionable(True):
             yield
 
-    def run(self, indices: range) -> list[TrialResult]:
+    def _start(self, places: list[tuple[int, int]]) -> Any:
         evaluation = self._target.evaluation
-        places = [evaluation.coordinates(index) for index in indices]
         padded = places + places[-1:] * (self.width - len(places))
         streams = (TOPOLOGY, WORLD, MECHANISM)
         seeds = [[trial_seed(evaluation, stream, *at) for stream in streams] for at in padded]
+        return self._program.start(self._numbers, key_data(seeds))
+
+    def initial_network(self) -> Mapping[str, Any] | None:
         with self._precision():
-            trials, starts = self._program.start(self._numbers, key_data(seeds))
-            trials, tick, samples, snapshots = self._record(trials)
-            trials, summary = self._advance(trials, tick, self._target.horizon)
+            return self._network(self._start([(1, 1)])[0], 0)
+
+    def _network(self, trials: Any, lane: int) -> Mapping[str, Any] | None:
+        return self._loop.node.snapshot(jax.tree.map(lambda x: np.asarray(x)[lane], trials.node))
+
+    def run(self, indices: range) -> list[TrialResult]:
+        places = [self._target.evaluation.coordinates(index) for index in indices]
+        with self._precision():
+            trials, starts = self._start(places)
+            trials, tick, samples, snapshots, summary = self._record(trials)
+            if tick < self._target.horizon:
+                trials, summary = self._advance(trials, tick, self._target.horizon)
             snapshots += self._snapshot(trials)
         results = []
         for lane, at in enumerate(places):
             own = {name: value[lane] for name, value in summary.items()}
             start = None if starts is None else np.asarray(starts)[lane].tolist()
-            results.append(self._result(at, own, start, self._channels(samples, snapshots, lane)))
+            result = self._result(at, own, start, self._channels(samples, snapshots, lane))
+            if self._recording.network:
+                result = replace(result, network=self._network(trials, lane))
+            results.append(result)
         return results
 
     def _call(self, trials: Any, count: int, every: int) -> tuple[Any, Any, Any]:
@@ -147,16 +170,18 @@ class _Runner:
             return []
         return [jax.tree.map(np.array, self._program.synapses(self._numbers, trials))]
 
-    def _record(self, trials: Any) -> tuple[Any, int, list[dict[str, NDArray[Any]]], list[Any]]:
+    def _record(self, trials: Any) -> tuple[Any, int, list[Any], list[Any], Any]:
         """Run through the warm-up and the recorded ticks, and say which tick that reaches."""
         recording, target = self._recording, self._target
         if not recording.channels:
-            return trials, 0, [], []
+            return trials, 0, [], [], None
         kept = [name for name in ("tick", *recording.channels) if name != "weights"]
         count = target.window // recording.every
-        pauses = {count * part // WEIGHT_SNAPSHOTS for part in range(1, WEIGHT_SNAPSHOTS)}
+        parts = range(1, WEIGHT_SNAPSHOTS if "weights" in recording.channels else 1)
+        pauses = {count * part // WEIGHT_SNAPSHOTS for part in parts}
         step = max(1, min(self._program.capacity, TICKS_PER_CALL // recording.every))
-        trials, _ = self._advance(trials, 0, target.warmup)
+        if target.warmup:
+            trials, _ = self._advance(trials, 0, target.warmup)
         tick, samples, snapshots = target.warmup, [], []
         for first, last in pairwise(sorted({*range(0, count, step), *pauses, count})):
             trials, taken, summary = self._call(trials, last - first, recording.every)
@@ -168,7 +193,7 @@ class _Runner:
                 break
             if last in pauses:
                 snapshots += self._snapshot(trials)
-        return trials, tick, samples, snapshots
+        return trials, tick, samples, snapshots, summary
 
     def _channels(
         self, samples: list[dict[str, NDArray[Any]]], snapshots: list[Any], lane: int
@@ -181,7 +206,7 @@ class _Runner:
         count = np.count_nonzero(joined["tick"] == due)
         channels: dict[str, Any] = {name: values[:count] for name, values in joined.items()}
         if snapshots:
-            channels["weights"] = [_matrix(s[lane], w[lane]) for s, w in snapshots]
+            channels["weights"] = [as_matrix(s[lane], w[lane]) for s, w in snapshots]
         return channels
 
     def _result(
@@ -196,15 +221,7 @@ class _Runner:
             return TrialResult(*at, ticks, False, {}, np.nan, np.nan, start, np.nan, channels)
         totals = dict(zip(self._names, summary["totals"].sum(0, float).tolist(), strict=True))
         rate, shift, squared = (totals.pop(name) / ticks for name in RATE_TALLIES)
-        metrics = self._loop.world.metrics(totals, ticks)
+        metrics = self._loop.world.metrics(totals, ticks, self._target.window)
         variance = max(0.0, squared - shift**2)
         peak = float(summary["peak"])
         return TrialResult(*at, ticks, True, metrics, rate, variance, start, peak, channels)
-
-
-def _matrix(sources: NDArray[Any], weights: NDArray[Any]) -> Any:
-    from scipy.sparse import coo_array  # slow to import, and only this channel needs it
-
-    n_nodes = sources.shape[1]
-    used = sources < n_nodes
-    return coo_array((weights[used], (sources[used], used.nonzero()[1])), (n_nodes, n_nodes))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from jax import Array
 
@@ -10,18 +10,30 @@ Parameters = TypeVar("Parameters")
 State = TypeVar("State")
 
 
+class Setting(NamedTuple):
+    """The task, for a controller that is written for it. A network has no use for this."""
+
+    task: str = ""
+    options: Any = None
+    frames: int = 1
+
+
 @dataclass(frozen=True)
 class Node(ABC, Generic[Parameters, State]):
     """A network, or anything else that turns receptors into effectors.
 
     Methods are pure and are traced for one trial. Float parameters arrive as traced scalars, so
-    that one compilation serves every value; those marked structural and all others are static.
+    that one compilation serves every value. Others are static; `specs.parts` marks exceptions.
     """
 
     parameters: Parameters
     n_nodes: int
     n_inputs: int
     n_effectors: int
+    setting: Setting = Setting()  # noqa: RUF009
+
+    reads_state: ClassVar[bool] = False
+    """If so, it is given the world's own `reference` action in place of the receptors."""
 
     @abstractmethod
     def init(self, key: Array) -> State:
@@ -45,3 +57,8 @@ class Node(ABC, Generic[Parameters, State]):
     def synapses(self, state: State) -> tuple[Array, Array]:
         """For the `weights` channel: the sources and weights of a table as in `wiring`."""
         raise NotImplementedError(f"{type(self).__name__} has no recurrent weights")
+
+    def snapshot(self, state: State) -> dict[str, Any] | None:
+        """From a state of NumPy arrays: `recurrent` [source, receiver], which is sparse, `inputs`
+        [receptor, node], `outputs` [node, effector], and whatever else describes the network."""
+        return None

@@ -8,6 +8,7 @@ Draws are made in float32 whatever the precision, so that a seed gives one netwo
 """
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +23,10 @@ REWIRING_PROBABILITY = 0.1
 
 def coin(key: Array, probability: float | Array, shape: tuple[int, ...]) -> Array:
     return jax.random.uniform(key, shape, jnp.float32) < jnp.float32(probability)
+
+
+def uniform(key: Array, shape: tuple[int, ...]) -> Array:
+    return jax.random.uniform(key, shape, jnp.float32).astype(float)
 
 
 def normal(key: Array, shape: tuple[int, ...]) -> Array:
@@ -101,6 +106,33 @@ def _by_receiver(receivers: Array, slots: int) -> Array:
     slot = jnp.arange(flat.size) - jnp.searchsorted(receiver, receiver)
     table = jnp.full((slots, n_nodes), n_nodes, jnp.int32)
     return table.at[slot, receiver].set((order // degree).astype(jnp.int32), mode="drop")
+
+
+def distinct(key: Array, options: int, count: int, columns: int) -> Array:
+    """[count, columns]: in each column, a uniform sample without replacement, in random order."""
+    ranks = jax.random.randint(
+        key, (count, columns), 0, options - jnp.arange(count, dtype=jnp.int32)[:, None], jnp.int32
+    )
+
+    def take(row: int, taken: Array) -> Array:
+        return taken.at[row].set(_free_node(ranks[row], taken))
+
+    empty = jnp.full((count, columns), options, jnp.int32)
+    return lax.fori_loop(0, count, take, empty) if count else empty
+
+
+def arrivals(spikes: Array, sources: Array) -> Array:
+    """What each slot of a table hears. `spikes` ends with the 0 that unused slots read."""
+    return spikes.at[sources].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def as_matrix(sources: Any, weights: Any) -> Any:
+    """A table of NumPy arrays as a sparse matrix [source, receiver]. A weight of 0 stays in it."""
+    from scipy.sparse import coo_array  # slow to import, and seldom needed
+
+    n_nodes = sources.shape[1]
+    used = sources < n_nodes
+    return coo_array((weights[used], (sources[used], used.nonzero()[1])), (n_nodes, n_nodes))
 
 
 def fill_empty_columns(key: Array, mask: Array, needy: Array | bool = True) -> Array:

@@ -59,14 +59,12 @@ def gather(id: str, section: BenchmarkSection, conditions: Mapping[str, Trials])
     means: list[dict[str, Any]] = []
     contrasts: list[dict[str, Any]] = []
     for case in section.cases:
-        members = {name: replace(conditions[name], case=case.id) for name in case.conditions}
+        members = {
+            name: replace(conditions[name], labels={"case": case.id}) for name in case.conditions
+        }
         labelled += members.values()
         means += map(statistics_row, members.values())
-        if case.baseline is not None:
-            baseline = members.pop(case.baseline)
-            family = [contrast_row(trials, baseline) for trials in members.values()]
-            adjusted = statistics.holm([row["p_value"] for row in family]).tolist()
-            contrasts += [row | {"p_holm": p} for row, p in zip(family, adjusted, strict=True)]
+        contrasts += compare(members, case.baseline)
     tables = trial_tables(labelled) | {
         "statistics": typed(means, STATISTICS_COLUMNS),
         "contrasts": typed(contrasts, CONTRAST_COLUMNS),
@@ -74,6 +72,15 @@ def gather(id: str, section: BenchmarkSection, conditions: Mapping[str, Trials])
     cases = [case.id for case in section.cases]
     summary = {"benchmark": id, "cases": cases, "statistics": means, "contrasts": contrasts}
     return Gathered(tables, summary, to_data(section))
+
+
+def compare(members: Mapping[str, Trials], baseline: str | None) -> list[dict[str, Any]]:
+    """Each other member's contrast with the baseline. They are one family for Holm's correction."""
+    if baseline is None:
+        return []
+    family = [contrast_row(t, members[baseline]) for name, t in members.items() if name != baseline]
+    adjusted = statistics.holm([row["p_value"] for row in family]).tolist()
+    return [row | {"p_holm": p} for row, p in zip(family, adjusted, strict=True)]
 
 
 def _one_binary_trial(trials: Trials) -> bool:
@@ -104,7 +111,7 @@ def statistics_row(trials: Trials) -> dict[str, Any]:
     raw, normalized = estimate(blocks["raw_score"]), estimate(blocks["normalized_score"])
     scored, clipped = int(bounds.count()), int(_clipped(trials).sum())
     return {
-        "case": trials.case,
+        "case": trials.labels.get("case"),
         "condition": trials.target.id,
         "n": raw.n,
         **_interval("raw", "mean", raw),
@@ -140,7 +147,7 @@ def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
     clipped_pairs = int(clipped[differences.index].sum())
     seed = derive_seed(trials.target.evaluation.root_seed, "sign_flip")
     return {
-        "case": trials.case,
+        "case": trials.labels.get("case"),
         "condition": trials.target.id,
         "baseline": baseline.target.id,
         "n": raw.n,

@@ -9,12 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from trialflow.operations import benchmark, profile
+from trialflow.operations import atlas, benchmark, profile, variations
 from trialflow.operations.columns import METRIC
 from trialflow.operations.trials import Gathered, Trials, read_chunks, typed
 from trialflow.operations.workloads import workloads_of
 from trialflow.records import layout
 from trialflow.records.tables import write_table
+from trialflow.specs.catalogue.probes import CHANCE
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.plan import target_data
@@ -28,16 +29,21 @@ RUNAWAY = 2.0**24
 _GATHERERS: dict[str, Callable[..., Gathered]] = {
     "benchmark": benchmark.gather,
     "profile": profile.gather,
+    "sweep": variations.sweep,
+    "ablate": variations.ablate,
+    "atlas": atlas.gather,
 }
 
 
 def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict[str, Any]:
     """Write a plan's results into `record`, and return what its manifest should say of them."""
     conditions, examples, computed = {}, [], []
+    drawn = plan.section.examples(plan.runs)
     for name, workload in workloads_of(plan, dtype).items():
         frame, chunk_metadata = read_chunks(chunks, workload)
         conditions[name] = Trials(workload.target, frame)
-        examples.append(conditions[name].labelled(read_chunks(chunks, workload.example())[0]))
+        if name in drawn:
+            examples.append(conditions[name].labelled(read_chunks(chunks, workload.example())[0]))
         computed += chunk_metadata
     gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions)
     tables = {
@@ -73,6 +79,13 @@ def _troubles(trials: Trials) -> Iterator[str]:
             f"Condition {name} diverged in {trials.nonfinite:,} of {total:,} trials. Those have no "
             f"score, {rest if trials.nonfinite < total else 'so it has no result'}."
         )
+    composition, score = trials.target.composition, trials.frame["raw_score"].mean()
+    adapts = composition.task.is_probe and not composition.task.binary_outcome
+    if adapts and CHANCE < (oracle := composition.options.expected_scores()["oracle"]) < score:
+        yield (
+            f"Condition {name} scored {score:.3f}, above the {oracle:g} that feedback allows. "
+            "It anticipates the reversal, or never learnt the first mapping."
+        )
     peaks = trials.measures(METRIC)["state_peak"]
     if runaways := int((peaks > RUNAWAY).sum()):
         yield (
@@ -83,7 +96,7 @@ def _troubles(trials: Trials) -> Iterator[str]:
 
 def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[str, Any]:
     return layout.resolution(plan.operation, plan.id, dtype) | {
-        "targets": [_resolved_target(target) for target in plan.targets.values()],
+        "targets": [_resolved_target(target) for target in plan.runs.values()],
         "operation_settings": gathered.settings,
     }
 
@@ -100,6 +113,10 @@ def _resolved_target(target: ResolvedTarget) -> dict[str, Any]:
         "ceiling": task.ceiling,
         "chance": task.chance and asdict(task.chance) | {"applies": _chance_applies(target)},
     }
+    if task.is_probe:
+        options = target.composition.options
+        shortcut = dict(zip(("shortcut", "shortcut_score"), options.best_shortcut(), strict=True))
+        outcome |= shortcut | {"oracle": options.expected_scores()["oracle"]}
     return composition | data | {"composition_id": composition["id"], "outcome": outcome}
 
 
@@ -116,9 +133,12 @@ def _chance_applies(target: ResolvedTarget) -> bool:
     """Whether blocks are scored as the trials were from which the task's chance level comes."""
     composition, evaluation = target.composition, target.evaluation
     task = composition.task
+    is_mean = evaluation.aggregate == "mean" or evaluation.trials_per_block == 1
+    if task.is_probe:
+        return is_mean
     return (
         (target.horizon, target.warmup) == (task.default_horizon, task.default_warmup)
         and composition.task_options == freeze(resolve_task(task.key))
         and composition.neural_frames == task.neural_frames
-        and (evaluation.aggregate == "mean" or evaluation.trials_per_block == 1)
+        and is_mean
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from trialflow.analysis.outputs import describe
 from trialflow.analysis.statistics import block_values, t_interval
 from trialflow.operations.columns import ANALYSIS
-from trialflow.operations.trials import Gathered, Trials, trial_tables, typed
+from trialflow.operations.trials import Gathered, Trials, stored_tables, trial_tables, typed
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.plans.profile import ProfileSection
 from trialflow.specs.schema import to_data
@@ -28,7 +28,7 @@ def gather(id: str, section: ProfileSection, conditions: Mapping[str, Trials]) -
     analyses = _long_form(trials, keys)
     by_statistic = analyses.groupby(["analysis", "statistic"], sort=False)
     means = typed(_means(trials, analyses), MEAN_COLUMNS)
-    channels = list(section.channels(DEFAULT_REGISTRY))
+    channels = list(section.measures(trials.target).channels(DEFAULT_REGISTRY))
     summary = {
         "plan": id,
         "condition": section.target,
@@ -41,14 +41,20 @@ def gather(id: str, section: ProfileSection, conditions: Mapping[str, Trials]) -
         "analysis_statistics": [_described(rows) for _, rows in by_statistic],
     }
     tables = trial_tables([trials]) | {"analyses": trials.labelled(analyses), "means": means}
+    tables |= stored_tables([trials])
     return Gathered(tables, summary, to_data(section) | {"record_channels": channels})
 
 
 def _long_form(trials: Trials, keys: tuple[str, ...]) -> pd.DataFrame:
-    """One row for each trial and statistic. A trial that diverged has its rows, without values."""
+    """One row for each trial and statistic. A trial that diverged has its rows, without values.
+
+    The statistics of a whole block stand under trial 0.
+    """
     places = trials.frame[["block", "trial"]]
+    blocks = places[places["trial"] == 1].assign(trial=0)
+    units = {k: blocks if DEFAULT_REGISTRY.analysis_spec(k).combination else places for k in keys}
     parts = [
-        places.assign(analysis=key, statistic=str(name), value=values)
+        units[key].assign(analysis=key, statistic=str(name), value=values)
         for key in keys
         for name, values in trials.measures(f"{ANALYSIS}{key}:").items()
     ]

@@ -1,9 +1,10 @@
 """Compute the chunks of a workload."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice, pairwise
+from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
@@ -13,12 +14,14 @@ from trialflow.analysis.outputs import as_statistics
 from trialflow.engine.evaluation import TRIAL_COLUMNS, trial_frame, trial_row
 from trialflow.engine.trials import Recording, TrialResult, available_cores, backend, run_trials
 from trialflow.operations.chunks import ChunkStore
-from trialflow.operations.columns import ANALYSIS, METRIC
+from trialflow.operations.columns import ANALYSIS, METRIC, TABLE
 from trialflow.operations.workloads import Workload
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 
 EXAMPLE_NODES = 100
+
+Row = dict[str, Any]
 
 
 def compute(
@@ -28,10 +31,11 @@ def compute(
     size = workload.chunk_trials
     inner = range((trials.start // size + 1) * size, trials.stop, size)
     threads = min(threads, available_cores())
+    analyses = _Analyses(workload)
     results = run_trials(
         workload.target,
         trials,
-        partial(_ticks if workload.is_example else _row, workload),
+        _example if workload.is_example else partial(_row, workload, analyses),
         dtype=workload.dtype,
         threads=threads,
         recording=_recording(workload),
@@ -40,7 +44,7 @@ def compute(
     with threadpool_limits(1), closing(results):
         for start, stop in pairwise([trials.start, *inner, trials.stop]):
             batch = list(_announced(islice(results, stop - start), on_trial))
-            frame = pd.concat(batch) if workload.is_example else _row_frame(batch)
+            frame = pd.concat(batch) if workload.is_example else _frame(analyses.combined(batch))
             content = parquet_bytes(frame, backend=backend(), threads=str(threads))
             store.write(range(start, stop), content)
 
@@ -54,38 +58,87 @@ def _announced(results: Iterator[Any], on_trial: Callable[[], None]) -> Iterator
 def _recording(workload: Workload) -> Recording:
     if workload.is_example:
         return Recording(("rate", "spikes", *workload.target.composition.task.channels))
-    needed = (DEFAULT_REGISTRY.analysis_spec(key).channels for key in workload.analyses)
-    return Recording(tuple(sorted({c for names in needed for c in names})), workload.record_every)
+    return Recording(workload.measures.channels(DEFAULT_REGISTRY), workload.measures.record_every)
 
 
-def _row(workload: Workload, result: TrialResult) -> dict[str, Any]:
+@contextmanager
+def _placed(key: str, place: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"in the analysis {key}, at {place}")
+        raise
+
+
+class _Analyses:
+    def __init__(self, workload: Workload) -> None:
+        self._block_size = workload.target.evaluation.trials_per_block
+        self._all = []
+        for key, options in workload.measures.analyses.items():
+            analysis = DEFAULT_REGISTRY.analysis_spec(key)
+            self._all.append((analysis, analysis.load(), analysis.options(**options)))
+
+    def of_trial(self, result: TrialResult) -> Row:
+        row: Row = {}
+        for analysis, measure, options in self._all:
+            with _placed(analysis.key, f"block {result.block}, trial {result.trial}"):
+                outputs = measure(result.channels, options)
+                if analysis.combination:
+                    row[f"{ANALYSIS}{analysis.key}"] = outputs
+                else:
+                    row |= _columns(analysis.key, as_statistics(outputs))
+        return row
+
+    def combined(self, rows: list[Row]) -> list[Row]:
+        """A block's results go into its first row. One with a diverged trial has none."""
+        for analysis, _, options in (each for each in self._all if each[0].combination):
+            for start in range(0, len(rows), self._block_size):
+                block = rows[start : start + self._block_size]
+                outputs = [row.pop(f"{ANALYSIS}{analysis.key}", None) for row in block]
+                if any(each is None for each in outputs):
+                    continue
+                with _placed(analysis.key, f"block {block[0]['block']}"):
+                    statistics, tables = resolve_name(str(analysis.combination))(outputs, options)
+                block[0] |= _columns(analysis.key, statistics)
+                block[0] |= {TABLE + name: parquet_bytes(table) for name, table in tables.items()}
+        return rows
+
+
+def _columns(key: str, statistics: Mapping[str, float]) -> Row:
+    return {f"{ANALYSIS}{key}:{name}": value for name, value in statistics.items()}
+
+
+def _row(workload: Workload, analyses: _Analyses, result: TrialResult) -> Row:
     row = trial_row(workload.target, result)
     metrics = {**result.metrics, "rate_var": result.rate_var, "state_peak": result.state_peak}
     row |= {METRIC + name: float(value) for name, value in metrics.items() if name not in row}
     # An episode can end before its first sample.
     if not (result.finite and len(result.channels.get("tick", ()))):
         return row
-    for key, options in workload.analyses.items():
-        analysis = DEFAULT_REGISTRY.analysis_spec(key)
-        try:
-            outputs = as_statistics(analysis.load()(result.channels, analysis.options(**options)))
-        except Exception as error:
-            error.add_note(f"in the analysis {key}, at block {result.block}, trial {result.trial}")
-            raise
-        row |= {f"{ANALYSIS}{key}:{name}": value for name, value in outputs.items()}
-    return row
+    if keep := workload.measures.keep:
+        ticks = _ticks(result, {name: result.channels[name] for name in keep})
+        row[f"{TABLE}recordings"] = parquet_bytes(ticks.drop(columns="block"))
+    return row | analyses.of_trial(result)
 
 
-def _row_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    measures = [{k: v for k, v in row.items() if k not in TRIAL_COLUMNS} for row in rows]
-    return pd.concat([trial_frame(rows), pd.DataFrame(measures, dtype=float)], axis=1)
+def _frame(rows: list[Row]) -> pd.DataFrame:
+    rest = pd.DataFrame([{k: v for k, v in row.items() if k not in TRIAL_COLUMNS} for row in rows])
+    numbers = {name: float for name in rest.columns if not name.startswith(TABLE)}
+    return pd.concat([trial_frame(rows), rest.astype(numbers)], axis=1)
 
 
-def _ticks(workload: Workload, result: TrialResult) -> pd.DataFrame:
-    series = dict(result.channels)
-    activity = list(series.pop("spikes")[:, :EXAMPLE_NODES].astype("float32"))
+def _ticks(result: TrialResult, series: Mapping[str, Any]) -> pd.DataFrame:
+    places = {"block": result.block, "trial": result.trial}
     return pd.DataFrame(
-        {"block": result.block, "trial": result.trial, "tick": series.pop("tick").astype("int64")}
-        | {name: values.astype(float) for name, values in sorted(series.items())}
-        | {"activity": activity}
+        places
+        | {"tick": result.channels["tick"].astype("int64")}
+        | {name: list(v) if v.ndim > 1 else v.astype(float) for name, v in series.items()}
     )
+
+
+def _example(result: TrialResult) -> pd.DataFrame:
+    series = {
+        name: v for name, v in sorted(result.channels.items()) if name not in ("tick", "spikes")
+    }
+    activity = result.channels["spikes"][:, :EXAMPLE_NODES].astype("float32")
+    return _ticks(result, series | {"activity": activity})

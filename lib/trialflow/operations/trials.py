@@ -1,19 +1,22 @@
 """The tables that every simulation has, from its chunks."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trialflow.analysis.statistics import block_values
 from trialflow.operations.chunks import ChunkStore
-from trialflow.operations.columns import ANALYSIS, METRIC
+from trialflow.operations.columns import ANALYSIS, METRIC, TABLE
 from trialflow.operations.workloads import Workload
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.seeds import trial_seed
+from trialflow.specs.values import NO_OPTIONS
 
 SCORES = ("raw_score", "normalized_score")
 _LABELS = ("phase", "case", "cell", "ablation", "heldout_target")
@@ -42,12 +45,11 @@ class Trials:
     target: ResolvedTarget
     frame: pd.DataFrame
     """As in the chunks."""
-    case: str | None = None
+    labels: Mapping[str, str] = NO_OPTIONS
 
     def labelled(self, frame: pd.DataFrame, *, always: Iterable[str] = ()) -> pd.DataFrame:
-        """`frame` led by the `always` columns, the case if there is one, and the condition."""
-        labels: dict[str, str | None] = dict.fromkeys(always)
-        labels |= {"case": self.case} if self.case else {}
+        """`frame` led by its labels, or by just the `always` ones, and then the condition."""
+        labels = {name: self.labels.get(name) for name in always or self.labels}
         labels["condition"] = self.target.id
         front = pd.DataFrame(labels, index=frame.index, dtype="str")
         return pd.concat([front, frame], axis=1)
@@ -93,8 +95,23 @@ def trial_tables(conditions: list[Trials]) -> dict[str, pd.DataFrame]:
     }
 
 
+def stored_tables(conditions: list[Trials]) -> dict[str, pd.DataFrame]:
+    """The tables that the jobs made of recordings, a trial or a block at a time."""
+    parts = defaultdict(list)
+    for trials in conditions:
+        for name, cells in trials.measures(TABLE).items():
+            for block, content in zip(trials.frame["block"], cells, strict=True):
+                if isinstance(content, bytes):
+                    table = pq.read_table(pa.BufferReader(content)).to_pandas()
+                    table.insert(0, "block", block)
+                    parts[str(name)].append(trials.labelled(table))
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
 def _rows(trials: Trials) -> pd.DataFrame:
-    plain = [name for name in trials.frame.columns if not name.startswith((METRIC, ANALYSIS))]
+    plain = [
+        name for name in trials.frame.columns if not name.startswith((METRIC, ANALYSIS, TABLE))
+    ]
     return trials.labelled(trials.frame[plain])
 
 

@@ -10,10 +10,10 @@ from trialflow.operations.digests import code_digest, digest
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.evaluation import Dtype, EvaluationSpec, EvaluationTarget
 from trialflow.specs.plans import ResolvedPlan
-from trialflow.specs.plans.profile import ProfileSection
-from trialflow.specs.resolution import ResolvedTarget, resolve_target
+from trialflow.specs.plans.section import Measures
+from trialflow.specs.resolution import ResolvedTarget, resolve_composition
 from trialflow.specs.schema import parse, to_data
-from trialflow.specs.values import NO_OPTIONS, thaw
+from trialflow.specs.values import thaw
 
 CHUNK_SECONDS = 1.0
 MAX_CHUNK_TRIALS = 1_024
@@ -23,6 +23,7 @@ EXAMPLE_VALUES = 20_000_000
 SHARED_CODE = (
     "trialflow.engine",
     "trialflow.nodes.interface",
+    "trialflow.nodes.wiring",
     "trialflow.operations.simulation",
     "trialflow.specs.seeds",
     "trialflow.worlds.interface",
@@ -34,9 +35,7 @@ _ANALYSIS_CODE = ("trialflow.analysis.outputs", "trialflow.analysis.statistics")
 class Workload:
     target: ResolvedTarget
     dtype: Dtype
-    analyses: Mapping[str, Mapping[str, Any]] = NO_OPTIONS
-    """Each analysis's options."""
-    record_every: int = 1
+    measures: Measures = Measures()  # noqa: RUF009
     is_example: bool = False
     """Whether it keeps each tick of a trial for drawing, rather than a row for each trial."""
 
@@ -49,19 +48,18 @@ class Workload:
         if given.topology_seed == given.root_seed:
             evaluation = replace(evaluation, topology_seed=None)
         target = EvaluationTarget("any", replace(composition.to_spec(), id="any"), evaluation)
-        task = composition.task
+        task, analyses = composition.task, self.measures.analyses
         parts = [
             composition.node,
             task,
-            *map(DEFAULT_REGISTRY.analysis_spec, sorted(self.analyses)),
+            *map(DEFAULT_REGISTRY.analysis_spec, sorted(analyses)),
         ]
         modules = [*SHARED_CODE, *(module for part in parts for module in part.modules)]
-        modules += list(_ANALYSIS_CODE) if self.analyses else []
+        modules += list(_ANALYSIS_CODE) if analyses else []
         return {
             "target": to_data(target),
             "dtype": self.dtype,
-            "analyses": thaw(self.analyses),
-            "record_every": self.record_every,
+            "measures": thaw(self.measures._asdict()),
             "is_example": self.is_example,
             "ports": [composition.n_inputs, task.n_effectors],
             "outcome": [task.outcome_key, task.floor, task.ceiling],
@@ -72,9 +70,12 @@ class Workload:
 
     @classmethod
     def thaw(cls, frozen: Mapping[str, Any]) -> "Workload":
-        target = resolve_target(parse(EvaluationTarget, frozen["target"]))
-        keys = ("dtype", "analyses", "record_every", "is_example")
-        return cls(target, **{key: frozen[key] for key in keys})
+        written = parse(EvaluationTarget, frozen["target"])
+        # Its evaluation has been checked, and an example may be shorter than a user's could be.
+        target = ResolvedTarget(
+            written.id, resolve_composition(written.composition), written.evaluation
+        )
+        return cls(target, frozen["dtype"], Measures(**frozen["measures"]), frozen["is_example"])
 
     @functools.cached_property
     def digest(self) -> str:
@@ -84,17 +85,29 @@ class Workload:
     def n_trials(self) -> int:
         return self.target.evaluation.n_trials
 
-    @property
+    @functools.cached_property
     def trial_seconds(self) -> float:
         """A fixed model of one core's time, so that sizes never depend on a clock or a machine."""
         composition = self.target.composition
-        ticks = min(self.target.horizon, composition.task.typical_episode_ticks or 2**31)
+        ticks = min(self.target.horizon, composition.episode_ticks or 2**31)
         seconds = 5e-4 + ticks * composition.neural_frames * (1e-6 + 1.5e-9 * composition.work)
-        return seconds * (4 if self.analyses else 1)
+        if self.by_block:
+            return seconds + 2.5e-3
+        return seconds * (4 if self.measures.analyses else 1)
+
+    @property
+    def by_block(self) -> bool:
+        """Whether an analysis needs all of a block at once."""
+        return any(DEFAULT_REGISTRY.analysis_spec(k).combination for k in self.measures.analyses)
 
     @property
     def chunk_trials(self) -> int:
-        """The trials in a full chunk: a power of two, and about the most that a kill can lose."""
+        """The trials in a full chunk, and about the most that a kill can lose.
+
+        It is a power of two, or else one block.
+        """
+        if self.by_block:
+            return self.target.evaluation.trials_per_block
         fitting = min(MAX_CHUNK_TRIALS, max(1, int(CHUNK_SECONDS / self.trial_seconds)))
         return 1 << fitting.bit_length() - 1
 
@@ -108,9 +121,7 @@ class Workload:
 
 
 def workloads_of(plan: ResolvedPlan, dtype: Dtype) -> dict[str, Workload]:
-    """The workload of each of a plan's conditions."""
-    section = plan.section
-    recorded = (
-        (section.options, section.record_every) if isinstance(section, ProfileSection) else ()
-    )
-    return {name: Workload(target, dtype, *recorded) for name, target in plan.targets.items()}
+    """The workload of each of a plan's runs."""
+    return {
+        name: Workload(run, dtype, plan.section.measures(run)) for name, run in plan.runs.items()
+    }

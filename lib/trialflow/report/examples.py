@@ -50,16 +50,30 @@ def _wall(axes: Axes, ticks: pd.DataFrame) -> None:
 def _cartpole(axes: Axes, ticks: pd.DataFrame) -> None:
     angle = np.degrees(ticks["pole_angle"])
     axes.plot(ticks["tick"], angle, ".-", color=MODEL, markersize=3, label="pole")
-    axes.axhline(12, color=WORLD, linestyle="--", linewidth=1, label="falls")
-    axes.axhline(-12, color=WORLD, linestyle="--", linewidth=1)
+    axes.axhline(0, color=WORLD, linestyle="--", linewidth=1, label="upright")
     axes.set(ylabel="angle (°)")
+
+
+def _probe(axes: Axes, ticks: pd.DataFrame) -> None:
+    receptors = np.stack(list(ticks["receptors"]), axis=1)
+    _raster(axes, ticks, receptors, "Oranges")
+    axes.set(ylabel="receptor", yticks=range(1, len(receptors) + 1, 1 + len(receptors) // 6))
+    answers = ticks[(ticks["choice"] > 0) & (ticks["choice"].shift(fill_value=0) == 0)]
+    for correct, marker, label in ((True, "o", "correct"), (False, "x", "wrong")):
+        times = answers["tick"][(answers["choice"] == answers["label"]) == correct]
+        heights = np.full(len(times), len(receptors) + 0.8)
+        axes.plot(times, heights, marker, color=MODEL, markersize=4, label=label)
+    axes.set_ylim(0.5, len(receptors) + 1.4)
 
 
 _VIEWS: dict[str, Callable[[Axes, pd.DataFrame], None]] = {
     "tracking": _tracking,
     "pong": _pong,
     "wall": _wall,
-    "cartpole_plank_easy": _cartpole,
+    **dict.fromkeys(
+        (task for task in DEFAULT_REGISTRY.tasks() if task.startswith("cartpole")), _cartpole
+    ),
+    **dict.fromkeys(DEFAULT_REGISTRY.tasks("probe"), _probe),
 }
 
 
@@ -72,11 +86,11 @@ def _world(axes: Axes, task: str, ticks: pd.DataFrame) -> None:
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=4, fontsize=8.5)
 
 
-def _raster(axes: Axes, ticks: pd.DataFrame, activity: Any) -> None:
+def _raster(axes: Axes, ticks: pd.DataFrame, activity: Any, colours: str = "Greys") -> None:
     extent = (ticks["tick"].iloc[0] - 0.5, ticks["tick"].iloc[-1] + 0.5, 0.5, len(activity) + 0.5)
     axes.imshow(
         activity,
-        cmap="Greys",
+        cmap=colours,
         vmin=0,
         vmax=1,
         aspect="auto",
@@ -87,7 +101,7 @@ def _raster(axes: Axes, ticks: pd.DataFrame, activity: Any) -> None:
     axes.set_ylabel("node")
 
 
-def example_figure(record: Record, conditions: Sequence[str]) -> Figure:
+def example_figure(record: Record, conditions: Sequence[str], *, titled: bool = True) -> Figure:
     """The example trial of each condition on one time axis, with a raster unless it is silent."""
     panels: list[tuple[Mapping[str, Any], pd.DataFrame, Any]] = []
     examples, targets = record.tables["example_trial"], targets_of(record)
@@ -103,8 +117,8 @@ def example_figure(record: Record, conditions: Sequence[str]) -> Figure:
     for axes, (target, ticks, raster) in zip(column, panels, strict=True):
         if raster is None:
             _world(axes, target["task"], ticks)
-            note = "" if status[target["id"]] == "ok" else " (this trial diverged)"
-            axes.set_title(wrapped(target["id"] + note, 45))
+            note = "" if status.get(target["id"], "ok") == "ok" else " (this trial diverged)"
+            axes.set_title(wrapped(target["id"] * titled + note, 45))
         else:
             _raster(axes, ticks, raster)
     shown = pd.concat(ticks["tick"] for _, ticks, _ in panels)

@@ -9,10 +9,18 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
-from trialflow.report import benchmark, profile, session, trials
+from trialflow.report import ablation, atlas, benchmark, profile, session, sweep, trials
 from trialflow.report.style import STYLE
 
-_VIEWS = {"benchmark": benchmark, "profile": profile, "session": session, "trials": trials}
+_VIEWS = {
+    "ablate": ablation,
+    "atlas": atlas,
+    "sweep": sweep,
+    "benchmark": benchmark,
+    "profile": profile,
+    "session": session,
+    "trials": trials,
+}
 
 
 def view_of(record: Record) -> ModuleType:

@@ -10,7 +10,7 @@ from trialflow.report.wording import MISSING, number
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.parts import Part
 
-MAX_ROWS = 200
+MAX_ROWS, MAX_CONDITIONS = 200, 40
 
 
 def answer_values(record: Record) -> dict[str, Any]:
@@ -23,11 +23,13 @@ def answer_values(record: Record) -> dict[str, Any]:
 
 def page_values(record: Record, examples: Mapping[str, str]) -> dict[str, Any]:
     """`examples` are the titles of the example figures, by name."""
-    trials = record.tables["trials"]
+    trials, targets = record.tables["trials"], record.resolved["targets"]
     return {
         "examples": examples,
         "protocol": _protocol(record),
-        "settings": {name: _settings(target) for name, target in targets_of(record).items()},
+        "n_conditions": len(targets),
+        "settings": {target["id"]: _settings(target) for target in targets[:MAX_CONDITIONS]},
+        "probes": _probes(record),
         "outcomes": _outcomes(record),
         "parts": _parts(record),
         "trials": _trials(trials.head(MAX_ROWS)),
@@ -37,7 +39,7 @@ def page_values(record: Record, examples: Mapping[str, str]) -> dict[str, Any]:
 
 def _protocol(record: Record) -> Table:
     rows = []
-    for target in record.resolved["targets"]:
+    for target in record.resolved["targets"][:MAX_CONDITIONS]:
         evaluation = target["evaluation"]
         rows.append(
             [
@@ -65,7 +67,27 @@ def _settings(target: Mapping[str, Any]) -> str:
             if key in evaluation
         },
     }
+    return listed(values)
+
+
+def listed(values: Mapping[str, Any]) -> str:
     return "; ".join(f"{key} = {json.dumps(value)}" for key, value in values.items())
+
+
+def _probes(record: Record) -> Table:
+    """What a probe's score has to be read beside."""
+    metrics, targets, rows = record.tables["task_metrics"], targets_of(record), []
+    extras = {"Ties": "tie_fraction", "Left": "left_fraction"}
+    if "pre_reversal_accuracy" in metrics:
+        extras |= {"Before": "pre_reversal_accuracy", "Just before": "late_pre_reversal_accuracy"}
+    for name, own in metrics.groupby("condition", sort=False):
+        if "oracle" in (outcome := targets.get(str(name), {}).get("outcome", {})):
+            bounds = map(number, (outcome["shortcut_score"], outcome["oracle"]))
+            means = map(number, own.reindex(columns=["raw_score", *extras.values()]).mean())
+            rows.append([str(name), outcome["shortcut"], *bounds, *means])
+    return Table(
+        ["Condition", "Best shortcut", "Its score", "Oracle", "Accuracy", *extras], rows, 2
+    )
 
 
 def _outcomes(record: Record) -> Table:
@@ -74,7 +96,8 @@ def _outcomes(record: Record) -> Table:
         if "key" in outcome:
             chance = outcome.get("chance", {})
             level = "{mean:.4f} ± {standard_error:.4f}".format(**chance) if chance else MISSING
-            anchors = chance.get("trials"), outcome["floor"], outcome["ceiling"]
+            level = f"{chance['mean']:g}, exactly" if chance.get("trials") == 0 else level
+            anchors = chance.get("trials") or None, outcome["floor"], outcome["ceiling"]
             rows.append([task, outcome["key"], level.replace("-", "−"), *map(number, anchors)])
     return Table(["Task", "Score", "Chance ± SE", "Null trials", "Floor", "Ceiling"], rows, 2)
 

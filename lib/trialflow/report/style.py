@@ -75,14 +75,18 @@ def finish_rows(axes: Axes, labels: list[str], unit: str) -> None:
     axes.set_xlabel(wrapped(unit, 40))
 
 
-def draw_reference(axes: Axes, value: float, label: str) -> None:
+def draw_reference(
+    axes: Axes, value: float, label: str, *, across: bool = False, at: float = 0
+) -> None:
+    """A line that is upright, or lies `across`, with its label `at` a fraction of its length."""
     if not axes.collections:
         return
-    axes.axvline(value, color=WORLD, linestyle="--", linewidth=1, zorder=0)
+    draw = axes.axhline if across else axes.axvline
+    draw(value, color=WORLD, linestyle="--", linewidth=1, zorder=0)
     axes.annotate(
         label,
-        (value, 0),
-        xycoords=("data", "axes fraction"),
+        (at, value) if across else (value, at),
+        xycoords=("axes fraction", "data") if across else ("data", "axes fraction"),
         xytext=(3, 2),
         textcoords="offset points",
         color=WORLD,
@@ -90,8 +94,11 @@ def draw_reference(axes: Axes, value: float, label: str) -> None:
     )
 
 
-def draw_chance(axes: Axes, outcomes: Sequence[Mapping[str, Any]]) -> None:
-    """The chance level of the one task that the conditions share."""
+def draw_chance(axes: Axes, outcomes: Sequence[Mapping[str, Any]], *, across: bool = False) -> None:
+    """The chance level of the one task that the conditions share, and a probe's best shortcut."""
     if chance := outcomes[0].get("chance"):
         applies = all(outcome["chance"]["applies"] for outcome in outcomes)
-        draw_reference(axes, chance["mean"], "chance" if applies else "chance*")
+        draw_reference(axes, chance["mean"], "chance" if applies else "chance*", across=across)
+    shortcuts = {outcome.get("shortcut_score") for outcome in outcomes}
+    if chance and len(shortcuts) == 1 and (score := shortcuts.pop() or 0) > max(0, chance["mean"]):
+        draw_reference(axes, score, "shortcut", across=across, at=0.85)

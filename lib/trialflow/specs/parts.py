@@ -12,6 +12,10 @@ Readout = Literal["mean", "instant", "voting", "summed"]
 
 STRUCTURAL = "structural"
 """Annotates a number that sets an array's shape, so that a change to it compiles anew."""
+DATA = "data"
+"""Annotates a whole number or a list that sets no shape, so that one compilation serves all."""
+SWITCH = "switch"
+"""Annotates a number whose work is compiled away when it is 0."""
 
 
 @spec
@@ -30,7 +34,11 @@ class Part:
     helpers: tuple[str, ...] = ()
     """Other modules whose code decides its results. Editing one reruns what used the part."""
     options: type[Any] = NoOptions
-    """The spec that checks its parameters or options and holds their defaults."""
+    """The spec that checks its parameters or options and holds their defaults.
+
+    It may have `check(faults)`, for rules that span several keys. A node's may have `inert()`, the
+    names of those that have no effect as the others stand.
+    """
     method: str = ""
     """Markdown with TeX equations, for the method section of reports."""
 
@@ -41,13 +49,12 @@ class Part:
     def modules(self) -> tuple[str, ...]:
         return (self.implementation.partition(":")[0], *self.helpers)
 
-    @property
-    def structural(self) -> frozenset[str]:
-        """The names of the options that are annotated `STRUCTURAL`."""
+    def marked(self, mark: str) -> frozenset[str]:
+        """The names of the options that are annotated so."""
         return frozenset(
             name
             for name, field in self.options.__dataclass_fields__.items()
-            if get_origin(field.type) is Annotated and STRUCTURAL in get_args(field.type)
+            if get_origin(field.type) is Annotated and mark in get_args(field.type)
         )
 
 
@@ -58,11 +65,17 @@ class NodeSpec(Part):
     aliases: tuple[str, ...] = ()
     has_network: bool = True
     """Whether it needs `n_nodes`."""
-    stochastic: bool = False
+    tasks: tuple[str, ...] = ()
+    """The tasks that it is written for; none means any."""
+    stochastic: Callable[[Any], bool] = lambda parameters: False
     """Whether it draws from the `mechanism` stream."""
     channels: tuple[str, ...] = ()
     """What it can record, beside the `rate` and `spikes` that every node has."""
     default_analyses: tuple[str, ...] = ()
+    ablations: Mapping[str, Mapping[str, Any]] = NO_OPTIONS
+    """The parameters that each of its ablations sets."""
+    default_axes: Mapping[str, tuple[float, ...]] = NO_OPTIONS
+    """Of a sweep that names none."""
     work: Callable[[Any, int], float] = lambda parameters, n_nodes: n_nodes
     """Synapse updates, or their like, in one frame: the basis of size limits and job sizes."""
 
@@ -74,6 +87,13 @@ class Chance:
     mean: float
     standard_error: float
     trials: int
+    """0 if the mean is exact, as it is then under any options."""
+
+
+@dataclass(frozen=True)
+class AblationSpec:
+    key: str
+    summary: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,8 +123,12 @@ class TaskEntry(Part):
     ceiling: float = 1.0
     chance: Chance | None = None
     is_probe: bool = False
+    """If so, its options are a `Probe`, which gives the length of an episode."""
     channels: tuple[str, ...] = ()
     """What it can record at each tick."""
+
+    def horizon(self, options: Any) -> int:
+        return options.episode_ticks() if self.is_probe else self.default_horizon
 
     def normalise(self, raw: float) -> tuple[float, str]:
         """A score on the scale from floor (0) to ceiling (1), and which bound clipped it."""
@@ -119,6 +143,11 @@ class AnalysisSpec(Part):
     """A measure of one trial's recording: a function from channels and options to outputs."""
 
     channels: tuple[str, ...]
+    series_options: tuple[str, ...] = ()
+    """Options that name a further channel, with one number a tick."""
+    combination: str | None = None
+    """For a measure of a whole block: `module:name` of a function from the outputs of its trials
+    and the options, to statistics and tables."""
     tasks: tuple[str, ...] = ()
     """The tasks that it is tied to; none means any."""
     needs_every_tick: bool = False
@@ -128,3 +157,6 @@ class AnalysisSpec(Part):
     """How many samples it takes for a sound estimate. A profile with fewer gets a warning."""
     headline: Mapping[str, str] = NO_OPTIONS
     """The statistics that a report draws, each with its label."""
+
+    def needed(self, options: Mapping[str, Any]) -> tuple[str, ...]:
+        return (*self.channels, *filter(None, (options.get(key) for key in self.series_options)))

@@ -1,13 +1,13 @@
-"""The registry: every node, task, analysis and preset, by name."""
+"""The registry: every node, task, analysis, ablation and preset, by name."""
 
 from typing import Any, TypeVar
 
 from trialflow.sequence import SequenceControl
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, unknown
-from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
+from trialflow.specs.parts import AblationSpec, AnalysisSpec, NodeSpec, TaskEntry
 
-Entry = NodeSpec | TaskEntry | AnalysisSpec | CompositionSpec
+Entry = NodeSpec | TaskEntry | AnalysisSpec | AblationSpec | CompositionSpec
 T = TypeVar("T")
 
 
@@ -24,6 +24,7 @@ class Registry:
         self._nodes: dict[str, NodeSpec] = {}
         self._tasks: dict[str, TaskEntry] = {}
         self._analyses: dict[str, AnalysisSpec] = {}
+        self._ablations: dict[str, AblationSpec] = {}
         self._compositions: dict[str, CompositionSpec] = {}
         self.from_plugin: dict[str, Any] = {}
         """The cognitive tasks and maze controls that the running plugin has registered."""
@@ -40,6 +41,8 @@ class Registry:
                 self._add(self._tasks, entry, entry.key)
             case AnalysisSpec():
                 self._add(self._analyses, entry, entry.key)
+            case AblationSpec():
+                self._add(self._ablations, entry, entry.key)
             case CompositionSpec():
                 self._add(self._compositions, entry, entry.id)
             case type() if issubclass(entry, SequenceControl):
@@ -75,6 +78,9 @@ class Registry:
         self.task_spec(task)
         return sorted(k for k, a in self._analyses.items() if not a.tasks or task in a.tasks)
 
+    def ablations(self) -> list[str]:
+        return sorted(self._ablations)
+
     def compositions(self) -> list[str]:
         return sorted(self._compositions)
 
@@ -86,6 +92,9 @@ class Registry:
 
     def analysis_spec(self, key: str) -> AnalysisSpec:
         return _find(self._analyses, "analysis", key)
+
+    def ablation_spec(self, key: str) -> AblationSpec:
+        return _find(self._ablations, "ablation", key)
 
     def composition_spec(self, key: str) -> CompositionSpec:
         return _find(self._compositions, "preset", key)

@@ -8,9 +8,9 @@ from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
 from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec, EvaluationTarget
 from trialflow.specs.faults import Faults, require, unknown
-from trialflow.specs.parts import NodeSpec, NoOptions, TaskEntry
+from trialflow.specs.parts import NodeSpec, NoOptions, Part, TaskEntry
 from trialflow.specs.registry import Registry
-from trialflow.specs.schema import parse, salvage
+from trialflow.specs.schema import salvage
 from trialflow.specs.values import freeze
 
 MAX_SYNAPSES = 50_000_000
@@ -36,11 +36,22 @@ class TaskDefinition:
     is_probe: bool
 
 
+def checked_options(part: Part, given: Mapping[str, Any], faults: Faults, *place: str) -> Any:
+    """A part's parameters or options, with the defaults in place of any that are faulty."""
+    options = salvage(part.options, dict(given), faults, *place)
+    if hasattr(options, "check") and not faults.has(*place):
+        with faults.within(*place) as inner:
+            options.check(inner)  # type: ignore[union-attr]
+    return options
+
+
 def _checked_task(task: TaskSpec | str, registry: Registry) -> tuple[TaskEntry, Any]:
     require(task, TaskSpec, str)
     task = TaskSpec(task) if isinstance(task, str) else task
     entry = registry.task_spec(task.kind)
-    return entry, parse(entry.options, dict(task.options))
+    options = checked_options(entry, task.options, faults := Faults())
+    faults.raise_if_any()
+    return entry, options
 
 
 def resolve_task(task: TaskSpec | str, registry: Registry = DEFAULT_REGISTRY) -> Mapping[str, Any]:
@@ -55,7 +66,7 @@ def definition(task: TaskSpec | str, registry: Registry = DEFAULT_REGISTRY) -> T
         n_inputs=entry.count_inputs(options),
         n_effectors=entry.n_effectors,
         neural_frames=entry.neural_frames,
-        default_horizon=entry.default_horizon,
+        default_horizon=entry.horizon(options),
         default_warmup=entry.default_warmup,
         minimum_scored_ticks=entry.minimum_scored_ticks,
         outcome_key=entry.outcome_key,
@@ -80,6 +91,25 @@ class ResolvedComposition:
     neural_frames: int
     work: float
     """The node's `work` for this network."""
+
+    @property
+    def node_parameters(self) -> Any:
+        return self.node.options(**self.parameters)
+
+    @property
+    def options(self) -> Any:
+        return self.task.options(**self.task_options)
+
+    @property
+    def episode_ticks(self) -> int | None:
+        """About how long a trial lasts, if it ends by itself."""
+        task = self.task
+        return task.horizon(self.options) if task.is_probe else task.typical_episode_ticks
+
+    @property
+    def inert_parameters(self) -> set[str]:
+        parameters = self.node_parameters
+        return parameters.inert() if hasattr(parameters, "inert") else set()
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -130,7 +160,8 @@ class ResolvedTarget:
     @property
     def streams(self) -> tuple[str, ...]:
         """The declared streams, and `mechanism` if the node draws from it."""
-        noise = (MECHANISM,) if self.composition.node.stochastic else ()
+        composition = self.composition
+        noise = (MECHANISM,) if composition.node.stochastic(composition.node_parameters) else ()
         return tuple(dict.fromkeys(self.evaluation.stream_names + noise))
 
     def to_spec(self) -> EvaluationTarget:
@@ -145,12 +176,14 @@ def resolve_composition(
     faults = Faults()
     with faults.under("node"):
         node = registry.node_spec(composition.node)
-        parameters = salvage(node.options, dict(composition.parameters), faults, "parameters")
+        parameters = checked_options(node, composition.parameters, faults, "parameters")
         work = _checked_work(composition, node, parameters, registry, faults)
     with faults.under("task"):
         task = registry.task_spec(composition.task)
-        options = salvage(task.options, dict(composition.task_options), faults, "task_options")
+        options = checked_options(task, composition.task_options, faults, "task_options")
         frames = _checked_frames(composition, task, faults)
+    if not (faults.has("node") or faults.has("task")) and node.tasks and task.key not in node.tasks:
+        faults.add(f"{node.key} cannot do {task.key}; it does {', '.join(node.tasks)}", "node")
     if composition.body not in (None, *registry.bodies):
         faults.add(unknown("body", composition.body, registry.bodies), "body")
     salvage(NoOptions, dict(composition.body_options), faults, "body_options")
@@ -207,15 +240,20 @@ def _checked_frames(composition: CompositionSpec, task: TaskEntry, faults: Fault
     return cycle.neural_frames
 
 
-def resolve_evaluation(evaluation: EvaluationSpec, key: str, registry: Registry) -> EvaluationSpec:
+def resolve_evaluation(
+    evaluation: EvaluationSpec, composition: CompositionSpec | None, registry: Registry
+) -> EvaluationSpec:
     """Check an evaluation, and fill in the horizon and warm-up of its task if that is known."""
     faults = Faults()
     horizon, warmup = evaluation.horizon, evaluation.warmup
-    if key in registry.tasks():
-        task = registry.task_spec(key)
-        horizon = horizon or task.default_horizon
+    if composition and (key := composition.task) in registry.tasks():
+        task, elsewhere = registry.task_spec(key), Faults()
+        usual = task.horizon(checked_options(task, composition.task_options, elsewhere))
+        horizon = horizon or usual
+        if task.is_probe and horizon < usual and not elsewhere.has():
+            faults.add(f"should be at least {usual:,}, a whole episode; or leave it out", "horizon")
         warmup = task.default_warmup if warmup is None else warmup
-        if warmup and task.typical_episode_ticks:
+        if warmup and (task.is_probe or task.typical_episode_ticks):
             faults.add(f"should be 0, since an episode of {key} is scored from its start", "warmup")
     if warmup and horizon and warmup >= horizon:
         faults.add(
@@ -242,9 +280,16 @@ def resolve_target(
     with faults.under("composition"):
         composition = resolve_composition(target.composition, registry)
     with faults.under("evaluation"):
-        evaluation = resolve_evaluation(target.evaluation, target.composition.task, registry)
+        evaluation = resolve_evaluation(target.evaluation, target.composition, registry)
     faults.raise_if_any()
     return ResolvedTarget(target.id, composition, evaluation)
+
+
+def recorded_values(target: ResolvedTarget, channels: tuple[str, ...], every: int) -> int:
+    """In one trial."""
+    composition = target.composition
+    per_node = set(channels) & {"spikes", *composition.node.channels} - {"weights"}
+    return target.window // every * (len(per_node) * (composition.n_nodes or 1) + len(channels))
 
 
 def check_recording(target: ResolvedTarget, channels: tuple[str, ...], every: int) -> None:
@@ -254,8 +299,7 @@ def check_recording(target: ResolvedTarget, channels: tuple[str, ...], every: in
     for position, name in enumerate(channels):
         if name not in composition.channels:
             faults.add(unknown("channel", name, composition.channels), "record", position)
-    per_node = set(channels) & {"spikes", *composition.node.channels} - {"weights"}
-    values = target.window // every * (len(per_node) * (composition.n_nodes or 1) + len(channels))
+    values = recorded_values(target, channels, every)
     if every > target.window:
         faults.add(f"should be at most the {target.window:,} scored ticks", "record_every")
     elif values > MAX_RECORDED_VALUES:

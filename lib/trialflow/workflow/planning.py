@@ -1,6 +1,8 @@
 """Plan a study's jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import code_digest, digest
@@ -21,7 +23,12 @@ START_SECONDS = 3.0
 """A job's imports and compilation, or Quarto. Less work than this does not pay for another core."""
 MAX_THREADS = 16
 
-_GATHER_CODE = ("trialflow.analysis", "trialflow.operations", "trialflow.records")
+_GATHER_CODE = (
+    "trialflow.analysis",
+    "trialflow.operations",
+    "trialflow.records",
+    "trialflow.specs.catalogue.probes",
+)
 _REPORT_CODE = (
     "trialflow.cogtask.plotting",
     "trialflow.report",
@@ -84,25 +91,60 @@ def _bundles(trials: range, work: Workload | Dataset, study: Study, planned: int
     return [trials[start : start + starts.step] for start in starts]
 
 
-def _simulations(workload: Workload, study: Study, planned: int) -> Iterator[Job]:
-    """The first job also records the example trial."""
+class _Work(NamedTuple):
+    items: list[dict[str, Any]]
+    most_threads: int
+    seconds: float
+    program: Hashable
+    """Alike for work that is likely to share a compilation."""
+
+
+def _simulations(workload: Workload, drawn: bool, study: Study, planned: int) -> Iterator[_Work]:
+    """The first part also records the example trial."""
+    composition = workload.target.composition
+    program = composition.node.key, composition.task.key, composition.n_nodes
     for bundle in _bundles(range(workload.n_trials), workload, study, planned):
-        start, stop = bundle.start, bundle.stop
-        work = [{"workload": workload.frozen, "trials": [start, stop]}]
-        work += [] if start else [{"workload": workload.example().frozen, "trials": [0, 1]}]
-        seconds = (stop - start) * workload.trial_seconds
-        threads = max(1, min(MAX_THREADS, stop - start, int(seconds / START_SECONDS)))
-        yield Job("simulate_trials", {"work": work}, seconds=seconds, threads=threads)
+        items = [{"workload": workload.frozen, "trials": [bundle.start, bundle.stop]}]
+        if drawn and not bundle.start:
+            items.append({"workload": workload.example().frozen, "trials": [0, 1]})
+        # A decoder's trials are so short that Python takes half their time; threads gain little.
+        threads = 1 if workload.by_block else len(bundle)
+        yield _Work(items, threads, len(bundle) * workload.trial_seconds, program)
+
+
+def _packed(parts: list[_Work], job_seconds: float) -> Iterator[_Work]:
+    """Join small neighbours, so that a job starts and compiles once for many cells."""
+    for program, alike in groupby(parts, lambda part: part.program):
+        job, *rest = alike
+        for part in rest:
+            if job.seconds + part.seconds > job_seconds:
+                yield job
+                job = part
+            else:
+                seconds = job.seconds + part.seconds
+                threads = max(job.most_threads, part.most_threads)
+                job = _Work(job.items + part.items, threads, seconds, program)
+        yield job
+
+
+def _simulation_job(work: _Work) -> Job:
+    threads = max(1, min(MAX_THREADS, work.most_threads, int(work.seconds / START_SECONDS)))
+    return Job("simulate_trials", {"work": work.items}, seconds=work.seconds, threads=threads)
 
 
 def _simulation_tables(plan: ResolvedPlan, study: Study, planned: int) -> Job:
-    workloads = workloads_of(plan, study.execution.dtype).values()
-    simulations = [job for each in workloads for job in _simulations(each, study, planned)]
+    drawn = plan.section.examples(plan.runs)
+    parts: list[_Work] = []
+    for name, workload in workloads_of(plan, study.execution.dtype).items():
+        parts += _simulations(workload, name in drawn, study, planned + len(parts))
+    # A named condition has jobs of its own, which every operation that names it then shares.
+    jobs = parts if plan.runs is plan.targets else _packed(parts, study.execution.job_seconds)
+    simulations = [*map(_simulation_job, jobs)]
     settings = {
         "operation": plan.operation,
         "plan": to_data(plan.to_spec()),
         "dtype": study.execution.dtype,
-        "anchors": [repr(target.composition.task.chance) for target in plan.targets.values()],
+        "anchors": [repr(target.composition.task.chance) for target in plan.runs.values()],
         "warnings": plan.warnings,
         "code": code_digest(_GATHER_CODE),
     }

@@ -14,6 +14,8 @@ State = TypeVar("State")
 
 Tallies = dict[str, Array]
 """Scalars of one tick. The engine adds each up over the scored ticks."""
+Totals = Mapping[str, float]
+Metrics = dict[str, float | bool]
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,20 @@ class World(ABC, Generic[Options, State]):
         """Act on `effectors` [n_effectors], which the engine has clipped to [0, 1]."""
 
     @abstractmethod
-    def metrics(self, totals: Mapping[str, float], ticks: int) -> dict[str, float | bool]:
+    def metrics(self, totals: Totals, ticks: int, window: int) -> Metrics:
         """The outcome and diagnostics, in plain Python, from the tallies of `ticks` scored ticks.
 
+        `window` is how many there would have been, had the episode not ended.
         A metric named `viable` is the task's own success flag.
         """
 
     def done(self, state: State) -> Array:
         """Whether the episode has ended before the horizon."""
         return jnp.bool_(False)
+
+    def reference(self, state: State) -> Array:
+        """The effectors that a controller which reads the state would set."""
+        raise NotImplementedError(f"{type(self).__name__} has no reference controller")
 
     def observe(self, state: State) -> dict[str, Array]:
         """The channels that can be recorded at each tick."""
@@ -65,3 +72,8 @@ def uniform(key: Array, shape: tuple[int, ...] = ()) -> Array:
 def sign(draw: Array) -> Array:
     """+1 or −1, evenly, from a `uniform` draw."""
     return jnp.where(draw < 0.5, 1, -1).astype(float)
+
+
+def opposed(command: Array) -> Array:
+    """A signed command as two effectors, of which one is 0."""
+    return jnp.clip(jnp.stack([command, -command]), 0, 1)

@@ -1,13 +1,12 @@
 """Pong: a paddle returns a ball of which it senses only the bearing."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from trialflow.specs.catalogue.tasks import PongOptions
-from trialflow.worlds.interface import Tallies, World, sign, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World, opposed, sign, uniform
 
 SPEED = 5.0
 BOTTOM, TOP, BACK = 5.0, 495.0, 995.0
@@ -59,7 +58,7 @@ class Pong(World[PongOptions, Court]):
         alignment = jnp.maximum(0, 1 - abs(ball.y - paddle) / 250)
         return Court(ball, paddle), {"hits": hit, "misses": miss, "alignment": alignment}
 
-    def metrics(self, totals: Mapping[str, float], ticks: int) -> dict[str, float | bool]:
+    def metrics(self, totals: Totals, ticks: int, window: int) -> Metrics:
         hits, misses = totals["hits"], totals["misses"]
         return {
             "hit_rate": hits / max(hits + misses, 1),
@@ -67,6 +66,9 @@ class Pong(World[PongOptions, Court]):
             "misses": misses,
             "mean_align": totals["alignment"] / ticks,
         }
+
+    def reference(self, state: Court) -> Array:
+        return opposed((state.ball.y - state.paddle) / 100)
 
     def observe(self, state: Court) -> dict[str, Array]:
         return {"ball_x": state.ball.x, "ball_y": state.ball.y, "paddle_y": state.paddle}

@@ -1,7 +1,6 @@
 """Tracking: a fixed observer turns to follow a stimulus that circles it."""
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -9,7 +8,7 @@ from jax import Array
 
 from trialflow.specs.catalogue.tasks import TrackingOptions
 from trialflow.worlds.angles import wrap
-from trialflow.worlds.interface import Tallies, World, sign, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World, opposed, sign, uniform
 
 REVERSAL_TICKS = 720
 PLATEAU_DEG = 4.0
@@ -35,7 +34,7 @@ class Tracking(World[TrackingOptions, Scene]):
         )
         return Scene(heading, stimulus, direction, jnp.int32(0))
 
-    def sense(self, state: Scene, key: Array) -> Array:
+    def sense(self, state: Scene, key: Array | None = None) -> Array:
         o = self.options
         offsets = jnp.asarray(o.sensor_offsets_deg)
         gaze = jnp.concatenate([offsets + o.eye_offset_deg, offsets - o.eye_offset_deg])
@@ -56,8 +55,13 @@ class Tracking(World[TrackingOptions, Scene]):
         }
         return Scene(heading, stimulus, direction, tick), tallies
 
-    def metrics(self, totals: Mapping[str, float], ticks: int) -> dict[str, float | bool]:
+    def metrics(self, totals: Totals, ticks: int, window: int) -> Metrics:
         return {name: total / ticks for name, total in totals.items()}
 
+    def reference(self, state: Scene) -> Array:
+        error = jnp.degrees(wrap(state.stimulus - state.heading))
+        return opposed(jnp.nan_to_num(error / self.options.movement_amp))
+
     def observe(self, state: Scene) -> dict[str, Array]:
-        return {"heading": state.heading, "stimulus": state.stimulus}
+        in_view = (self.sense(state).max() >= 0.5).astype(float)
+        return {"heading": state.heading, "stimulus": state.stimulus, "object_in_view": in_view}

@@ -1,7 +1,6 @@
 """Wall: a two-wheeled disc keeps moving in a closed box."""
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -9,7 +8,7 @@ from jax import Array
 
 from trialflow.specs.catalogue.tasks import WallOptions
 from trialflow.worlds.angles import wrap
-from trialflow.worlds.interface import Tallies, World, sign, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign, uniform
 
 SIDE = 15.0
 RADIUS = 0.5
@@ -50,7 +49,7 @@ class Wall(World[WallOptions, Pose]):
         pose = Pose(position, -wrap(-(state.heading + turn)))
         return pose, {"collisions": collided, "distance": distance}
 
-    def metrics(self, totals: Mapping[str, float], ticks: int) -> dict[str, float | bool]:
+    def metrics(self, totals: Totals, ticks: int, window: int) -> Metrics:
         collisions, distance = totals["collisions"], totals["distance"]
         return {
             "nav_score": (1 - collisions / ticks) * min(1.0, distance / (0.1 * ticks)),

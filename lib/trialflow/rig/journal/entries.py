@@ -30,7 +30,7 @@ KINDS = {
     ),
     "start": Kind(
         "The session starts, or goes on. Lines before this one are of getting ready. `possible` "
-        "has the arms that would succeed next, and `open` those that the task offers, of its `arms`.",
+        "has the arms that would succeed next, and `open` those of its `arms` that it offers.",
         {"arms": int, **_OFFER},
     ),
     "pin": Kind(

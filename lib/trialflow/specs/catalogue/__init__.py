@@ -1,8 +1,14 @@
 """The built-in parts."""
 
+from trialflow.specs.catalogue.ablations import ABLATIONS
 from trialflow.specs.catalogue.analyses import ANALYSES
+from trialflow.specs.catalogue.controllers import CONTROLLERS
+from trialflow.specs.catalogue.networks import NETWORKS
 from trialflow.specs.catalogue.nodes import NODES, PRESETS
+from trialflow.specs.catalogue.probes import PROBES
 from trialflow.specs.catalogue.tasks import TASKS
 from trialflow.specs.registry import Registry
 
-DEFAULT_REGISTRY = Registry(*NODES, *TASKS, *ANALYSES, *PRESETS)
+DEFAULT_REGISTRY = Registry(
+    *NODES, *NETWORKS, *CONTROLLERS, *TASKS, *PROBES, *ANALYSES, *ABLATIONS, *PRESETS
+)

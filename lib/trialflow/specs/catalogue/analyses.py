@@ -1,23 +1,67 @@
-"""The built-in analyses and their options."""
+"""The built-in analyses."""
 
-from typing import Annotated
+from typing import Any
 
-from pydantic import Field
-
+from trialflow.specs.catalogue.analysis_options import (
+    POINTS,
+    AvalancheOptions,
+    BranchingOptions,
+    BranchingWindows,
+    ConditionedOptions,
+    DecoderOptions,
+    TemporalNullOptions,
+    TransferOptions,
+    Windows,
+)
+from trialflow.specs.catalogue.probes import BINARY_PROBES
 from trialflow.specs.parts import AnalysisSpec
-from trialflow.specs.schema import spec
-from trialflow.specs.values import Count, Integer
+from trialflow.specs.schema import field_names
+
+DECODER = "probe_decodability"
 
 
-@spec
-class BranchingOptions:
-    kmax: Annotated[Count, Field(ge=2, le=10_000)] = 20
-    """The longest lag, in ticks."""
-    transient: Annotated[Integer, Field(ge=0)] = 0
-    """Scored ticks to leave out at the start."""
+def _behaviour(key: str, task: str, label: str, method: str, *channels: str) -> AnalysisSpec:
+    return AnalysisSpec(
+        key=key,
+        summary=label[0].upper() + label[1:],
+        implementation=f"trialflow.analysis.behaviour:{key}",
+        channels=channels,
+        tasks=(task,),
+        headline={"mean": label},
+        method=method,
+    )
+
+
+def _windowed(key: str, summary: str, options: type, **keys: Any) -> AnalysisSpec:
+    named = tuple(name for name in ("drive", "condition") if name in field_names(options))
+    return AnalysisSpec(
+        key=key,
+        summary=summary,
+        implementation=f"trialflow.analysis.windows:{key}",
+        helpers=("trialflow.analysis.activity",),
+        options=options,
+        channels=("rate",) if named else ("spikes",),
+        series_options=named,
+        needs_every_tick=bool(named),
+        samples_wanted=lambda options: options.window * (1 + 3 * ("condition" in named)),
+        **keys,
+    )
 
 
 ANALYSES = (
+    AnalysisSpec(
+        key="branching_ratio",
+        summary="Branching ratio from one tick to the next",
+        implementation="trialflow.analysis.activity:branching_ratio",
+        channels=("rate",),
+        needs_every_tick=True,
+        headline={"sigma_ols": "lag-1 branching ratio"},
+        method=r"""
+`sigma` is $\sum A(t) A(t+1) / \sum A(t)^2$ for the mean activity $A$, which is near 1 for any
+steady rate. `sigma_ols` is the slope with an intercept, which is too low if only part of a network
+is seen.
+""",
+    ),
     AnalysisSpec(
         key="branching_ratio_mr",
         summary="Branching ratio by multistep regression",
@@ -70,6 +114,121 @@ Nodes that fire independently with probability $q$ give $1 - q$.
         method=r"""
 $(\operatorname{tr} \Sigma)^2 / \operatorname{tr}(\Sigma^2)$ for the covariance $\Sigma$ of node
 activity: 1 when all nodes move together, and near their number when they are independent.
+""",
+    ),
+    _windowed(
+        "branching_ratio_mr_windowed",
+        "Multistep branching ratio in each window",
+        BranchingWindows,
+        headline={"mean": "windowed branching ratio"},
+        method="The multistep regression in each window. Short windows bias it downward.",
+    ),
+    _windowed(
+        "branching_ratio_mr_conditioned",
+        "Multistep branching ratio with the stimulus in view, and without",
+        ConditionedOptions,
+        headline={"m_diff": "branching ratio, in − out"},
+        method="The mean ratio of the windows in which a condition holds, less that of the rest.",
+    ),
+    _windowed(
+        "temporal_null",
+        "A measure against rotations of its condition in time",
+        TemporalNullOptions,
+        headline={"real": "real measure", "null_mean": "rotated measure"},
+        method="""
+The measure is taken again with the condition's series rotated by a uniform number of ticks. The
+p-value is (1 + the rotations at least as extreme) / (1 + all that have a value).
+""",
+    ),
+    AnalysisSpec(
+        key="susceptibility",
+        summary="Fluctuation of the mean activity",
+        implementation="trialflow.analysis.activity:susceptibility",
+        channels=("spikes",),
+        headline={"susceptibility": "susceptibility"},
+        method=r"$N \operatorname{var} A$. Nodes that fire independently at $q$ give $q(1 - q)$.",
+    ),
+    _windowed(
+        "susceptibility_windowed",
+        "Susceptibility in each window",
+        Windows,
+        headline={"mean": "windowed susceptibility"},
+        method=r"$N \operatorname{var} A$ within each window, which leaves out slow drift.",
+    ),
+    AnalysisSpec(
+        key="avalanches",
+        summary="Exponents of the sizes and durations of bursts",
+        implementation="trialflow.analysis.avalanches:avalanches",
+        helpers=("trialflow.analysis.activity",),
+        options=AvalancheOptions,
+        channels=("spikes",),
+        needs_every_tick=True,
+        samples_wanted=lambda options: 1_000,
+        headline={"tau": "size exponent", "tau_vs_lognormal": "power law over lognormal"},
+        method="""
+An avalanche is a run of ticks with more spikes than a threshold. `tau` and `alpha` are the
+exponents of discrete power laws, fitted to 50 or more sizes and durations from the lower bound that
+fits best. Any data give an exponent: `_vs_lognormal` is the normalised likelihood ratio, which is
+negative where a lognormal fits better. `_naive` is the continuous formula from the smallest value,
+which is biased.
+""",
+    ),
+    AnalysisSpec(
+        key="node_transfer_entropy",
+        summary="Transfer entropy between pairs of nodes",
+        implementation="trialflow.analysis.information:node_transfer_entropy",
+        options=TransferOptions,
+        channels=("spikes",),
+        needs_every_tick=True,
+        samples_wanted=lambda options: 200,
+        headline={"corrected_te": "transfer entropy (bits)"},
+        method=r"""
+$I(Y_{t+\mathrm{lag}};\, X_t \mid Y_t)$ from counts, averaged over pairs and both directions.
+`corrected_te` subtracts its mean with the sources rotated in time. Common input raises it too, so
+it shows no link.
+""",
+    ),
+    _behaviour(
+        "heading_error",
+        "tracking",
+        "heading error (rad)",
+        "The absolute angle between the heading and the stimulus.",
+        "heading",
+        "stimulus",
+    ),
+    _behaviour(
+        "object_in_view",
+        "tracking",
+        "share of ticks with the stimulus in view",
+        "1 after a tick if the largest receptor is 0.5 or more.",
+        "object_in_view",
+    ),
+    _behaviour(
+        "ball_paddle_distance",
+        "pong",
+        "distance from paddle to ball",
+        "The absolute difference of their heights.",
+        "ball_y",
+        "paddle_y",
+    ),
+    _behaviour(
+        "wall_distance", "wall", "distance to the nearest wall", "From the disc's centre.", "x", "y"
+    ),
+    AnalysisSpec(
+        key=DECODER,
+        summary="Accuracy of a linear decoder of a probe's label",
+        implementation="trialflow.analysis.decoding:probe_features",
+        combination="trialflow.analysis.decoding:probe_decodability",
+        options=DecoderOptions,
+        channels=("spikes", "go", "cue_end", "label", "choice"),
+        tasks=BINARY_PROBES,
+        needs_every_tick=True,
+        headline={f"{point}__accuracy": f"decoded at {point}" for point in POINTS},
+        method="""
+For each wiring, a ridge regression of the label on the nodes' standardised activity is fitted to
+some trials, given its penalty by others, and scored on the rest. The null repeats all of that with
+the labels of the first two parts shuffled. Where a probe has only a few distinct trials, any
+activity that tells them apart decodes perfectly, and so may a shuffle; the p-value then stays high.
 """,
     ),
 )

@@ -1,11 +1,15 @@
-"""The built-in node models, their parameters and their presets."""
+"""The homeostatic reservoir and the nulls, with their parameters and presets."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from trialflow.specs.composition import CompositionSpec
-from trialflow.specs.parts import STRUCTURAL, NodeSpec
+from trialflow.specs.parts import STRUCTURAL, SWITCH, NodeSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Flag, Fraction, NonNegative, Positive
+
+WeightMode = Literal["legacy_normal", "excitatory", "pong_mixed"]
+Noise = Annotated[NonNegative, SWITCH]
 
 
 @spec
@@ -26,16 +30,70 @@ class FalandaysParameters:
     """The standard deviation of `legacy_normal` weights; other modes ignore it."""
     link_p: Annotated[Fraction, STRUCTURAL] = 0.1
     """The probability of each recurrent, input and output link."""
-    weight_init_mode: Literal["legacy_normal", "excitatory", "pong_mixed"] = "legacy_normal"
+    weight_init_mode: WeightMode = "legacy_normal"
     """Initial weights: N(0, std); N(input_weight, 0.1); or a quarter N(−1, 0.1), else N(0, 0.2)."""
     rectify: Flag = True
     """Whether activation is kept from going below 0."""
     repair_masks: Flag = True
     """Whether a node without afferents gets a receptor, and an effector without sources a node."""
-    topology: Literal["bernoulli", "watts_strogatz"] = "bernoulli"
-    """Independent links, or a directed ring in which a tenth of the links are moved."""
+    topology: Literal["bernoulli", "watts_strogatz"] | None = None
+    """Independent links (`bernoulli`), or with `dale` a ring with a tenth of its links moved."""
     learn_on: Flag = True
     """Whether weights and targets adapt."""
+    recurrent: Flag = True
+    """Whether the recurrent links are kept, once they are drawn."""
+    input_noise: Noise = 0.0
+    """The half-width of uniform noise on the receptors, which then stay at 0 or above."""
+    membrane_noise: Noise = 0.0
+    """The standard deviation of noise on the activation."""
+    noise_gain: Noise = 0.0
+    """What that grows by, for each unit that the activation is below threshold."""
+    dale: Flag = False
+    """Whether a quarter of the nodes only inhibit and the rest only excite, from N(1, 0.2)."""
+
+    def __post_init__(self) -> None:
+        if self.topology is None:
+            object.__setattr__(self, "topology", "watts_strogatz" if self.dale else "bernoulli")
+
+    def inert(self) -> set[str]:
+        linked = self.recurrent and self.link_p > 0
+        adapts = (linked and self.lrate_wmat) or self.lrate_targ or self.targ_min > 1
+        matters = {
+            "learn_on": adapts,
+            "lrate_wmat": self.learn_on and linked,
+            "lrate_targ": self.learn_on,
+            "targ_min": self.learn_on,
+            "weight_init_mode": linked and not self.dale,
+            "weight_init_std": linked
+            and not self.dale
+            and self.weight_init_mode == "legacy_normal",
+            "recurrent": self.link_p,
+        }
+        return {name for name, does in matters.items() if not does}
+
+
+@spec
+class _Plain(FalandaysParameters):
+    weight_init_mode: WeightMode = "excitatory"
+    rectify: Flag = False
+    repair_masks: Flag = False
+
+
+@spec
+class NoisyParameters(_Plain):
+    input_noise: Noise = 0.1
+
+
+@spec
+class OosawaParameters(_Plain):
+    noise_gain: Noise = 0.8
+
+
+@spec
+class ExtendedParameters(FalandaysParameters):
+    rectify: Flag = False
+    input_noise: Noise = 0.1
+    dale: Flag = True
 
 
 @spec
@@ -61,34 +119,58 @@ $$W_{ij} \leftarrow W_{ij} - \eta_W\,p_i\,\varepsilon_j / c_j$$
 $$T_j \leftarrow \max(T_j + \eta_T\,\varepsilon_j,\; T_{\min})$$
 
 An effector is the mean activity of the nodes wired to it. Nothing is trained on the score.
+
+Membrane noise adds $\xi_j\,(\sigma + g \max(0,\, \mu T_j - h_j))$ to $h_j$, with $\xi_j$ standard
+normal. With `dale`, a weight keeps its source's sign, and stops at 0.
 """
 
-NODES = (
-    NodeSpec(
-        key="falandays",
-        aliases=("falandays_base",),
-        summary="Homeostatic spiking reservoir with plastic weights and targets",
-        implementation="trialflow.nodes.falandays:Falandays",
-        helpers=("trialflow.nodes.wiring",),
-        options=FalandaysParameters,
-        channels=("acts", "targets", "weights"),
-        default_analyses=(
-            "branching_ratio_mr",
-            "node_target_error",
-            "spectral_radius",
-            "fano_factor",
-            "participation_ratio",
-        ),
-        work=lambda parameters, n_nodes: n_nodes * (n_nodes * parameters.link_p + 15),
-        method=_FALANDAYS_METHOD,
+_FALANDAYS = NodeSpec(
+    key="falandays",
+    aliases=("falandays_base",),
+    summary="Homeostatic spiking reservoir with plastic weights and targets",
+    implementation="trialflow.nodes.falandays:Falandays",
+    helpers=("trialflow.nodes.wiring",),
+    options=FalandaysParameters,
+    channels=("acts", "targets", "weights"),
+    default_analyses=(
+        "branching_ratio_mr",
+        "node_target_error",
+        "spectral_radius",
+        "fano_factor",
+        "participation_ratio",
     ),
+    stochastic=lambda p: bool(p.input_noise or p.membrane_noise or p.noise_gain),
+    ablations={
+        "freeze_plasticity": {"learn_on": False},
+        "freeze_weights": {"lrate_wmat": 0.0},
+        "clamp_target": {"lrate_targ": 0.0},
+        "zero_recurrent": {"recurrent": False},
+    },
+    default_axes={"leak": (0.1, 0.25, 0.5, 0.75), "lrate_wmat": (0.05, 0.1, 0.35, 1.0)},
+    work=lambda parameters, n_nodes: n_nodes * (n_nodes * parameters.link_p + 15),
+    method=_FALANDAYS_METHOD,
+)
+
+
+def _variant(name: str, options: type, feature: str) -> NodeSpec:
+    summary = f"Homeostatic reservoir with {feature}"
+    return replace(
+        _FALANDAYS, key=f"falandays_{name}", aliases=(), summary=summary, options=options
+    )
+
+
+NODES = (
+    _FALANDAYS,
+    _variant("noisy", NoisyParameters, "noise on its inputs"),
+    _variant("oosawa", OosawaParameters, "membrane noise that grows below threshold"),
+    _variant("extended", ExtendedParameters, "input noise, Dale's law and small-world wiring"),
     NodeSpec(
         key="null_random",
         summary="Blind null whose effectors are uniform random numbers",
         implementation="trialflow.nodes.nulls:UniformNull",
         helpers=("trialflow.nodes.wiring",),
         has_network=False,
-        stochastic=True,
+        stochastic=lambda parameters: True,
         work=lambda parameters, n_nodes: 100,
         method=r"Ignores its input. Each effector is drawn from $\mathcal{U}(0, 1)$ in each frame.",
     ),
@@ -98,7 +180,7 @@ NODES = (
         implementation="trialflow.nodes.nulls:RateNull",
         helpers=("trialflow.nodes.wiring",),
         options=NullRateParameters,
-        stochastic=True,
+        stochastic=lambda parameters: True,
         default_analyses=("branching_ratio_mr", "fano_factor", "participation_ratio"),
         work=lambda parameters, n_nodes: 100 + 4 * n_nodes,
         method=(

@@ -1,9 +1,9 @@
-"""The built-in tasks: their options, ports, horizons and outcomes."""
+"""The control tasks: their options, ports, horizons and outcomes."""
 
 import json
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -12,7 +12,7 @@ from trialflow.specs.schema import spec
 from trialflow.specs.values import Flag, NonNegative, Number
 
 CHANCE_FILE = Path(__file__).with_name("chance.json")
-"""Written by scripts/measure_chance."""
+"""Written by scripts/measure_chance.py."""
 
 _CHANCE = {task: Chance(**row) for task, row in json.loads(CHANCE_FILE.read_bytes()).items()}
 
@@ -101,6 +101,66 @@ def _measured(task: str) -> str:
     return f"mean of {_CHANCE[task].trials:,} trials of null_random at the default horizon"
 
 
+_SIGNED = "Position, velocity, angle and angular velocity are each sent as up to 8 pulses."
+
+
+def _cartpole(key: str, world: str, summary: str, **keys: Any) -> TaskEntry:
+    shared: dict[str, Any] = {"tags": ("control",), "n_effectors": 2, "typical_episode_ticks": 50}
+    return TaskEntry(
+        key=key,
+        summary=summary,
+        implementation=f"trialflow.worlds.cartpole.{world}",
+        helpers=("trialflow.worlds.angles", "trialflow.worlds.cartpole.physics"),
+        minimum_scored_ticks=keys["default_horizon"],
+        chance=_CHANCE[key],
+        channels=("cart_x", "pole_angle"),
+        **shared | keys,
+    )
+
+
+def _plank(
+    level: str, summary: str, n_inputs: int, n_effectors: int, rule: str, **keys: Any
+) -> TaskEntry:
+    method = rf"""
+The {level} level of Plank et al. (2025), doi:10.3390/jlpea15010005. After the 24 neural frames of a
+tick, the cart is pushed left or right with 10 N. The score is the number of 20 ms steps until
+$|x| > 2.4$ or $|\theta| > 0.2095$, at most 15,000. {rule}
+"""
+    return _cartpole(
+        f"cartpole_plank_{level}",
+        f"plank:{level.title()}",
+        summary,
+        options=PlankOptions,
+        tags=("benchmark", "control") if level == "easy" else ("control",),
+        count_inputs=lambda options: n_inputs,
+        n_effectors=n_effectors,
+        neural_frames=24,
+        fixed_frames=True,
+        default_horizon=15_000,
+        outcome_key="fitness",
+        ceiling=15_000.0,
+        method=method,
+        **{"outcome_label": "steps survived"} | keys,
+    )
+
+
+def _cart(variant: str, summary: str, horizon: int, rule: str, **keys: Any) -> TaskEntry:
+    method = (
+        "Position, velocity, angle and angular velocity each have a receptor for either sign. The "
+        f"larger effector pushes the cart for 20 ms. {rule} The sum is divided by the horizon."
+    )
+    return _cartpole(
+        f"cartpole_{variant}".rstrip("_"),
+        f"graded:{variant.title() or 'Plain'}",
+        summary,
+        options=ControlOptions,
+        count_inputs=lambda options: 8,
+        default_horizon=horizon,
+        method=method,
+        **{"outcome_key": "score", "outcome_label": "fraction of the horizon balanced"} | keys,
+    )
+
+
 TASKS = (
     TaskEntry(
         key="tracking",
@@ -116,7 +176,7 @@ TASKS = (
         outcome_key="track_score",
         outcome_label="mean cosine of the heading error",
         chance=_CHANCE["tracking"],
-        channels=("heading", "stimulus"),
+        channels=("heading", "stimulus", "object_in_view"),
         method=r"""
 An observer with heading $\theta$ and two eyes turns by $A\,(e_0 - e_1)$ degrees a tick. A stimulus
 at angle $\varphi$ circles it and reverses every 720 ticks. The score, over $w$ scored ticks, is
@@ -173,29 +233,58 @@ collisions and distance $D$ in $w$ scored ticks, the score is
 $$(1 - C/w) \cdot \min(1,\; D / 0.1 w).$$
 """,
     ),
-    TaskEntry(
-        key="cartpole_plank_easy",
-        summary="Balance a pole on a cart, from pulse-coded input",
-        implementation="trialflow.worlds.cartpole:PlankCartPole",
-        options=PlankOptions,
-        tags=("benchmark", "control"),
-        count_inputs=lambda options: 8,
-        n_effectors=2,
-        neural_frames=24,
-        fixed_frames=True,
-        default_horizon=15_000,
-        minimum_scored_ticks=15_000,
-        typical_episode_ticks=50,
-        outcome_key="fitness",
-        outcome_label="steps survived",
-        ceiling=15_000.0,
-        chance=_CHANCE["cartpole_plank_easy"],
-        channels=("cart_x", "pole_angle"),
-        method=r"""
-The easy level of Plank et al. (2025), doi:10.3390/jlpea15010005. Position, velocity, angle and
-angular velocity are each sent as up to 8 pulses over 24 neural frames, after which the cart is
-pushed left or right with 10 N. The score is the number of 20 ms steps until $|x| > 2.4$ or
-$|\theta| > 0.2095$, at most 15,000.
-""",
+    _plank("easy", "Balance a pole on a cart, from pulse-coded input", 8, 2, _SIGNED),
+    _plank(
+        "medium",
+        "Balance a pole while resting in three steps of four",
+        8,
+        3,
+        _SIGNED + " It may also rest, and scores at most its rests / 0.75.",
+        outcome_label="steps survived, if mostly at rest",
+    ),
+    _plank(
+        "hard",
+        "Balance a pole without sensing velocities",
+        4,
+        3,
+        "Only position and angle are sent, each as up to 8 pulses. It may also rest.",
+    ),
+    _plank(
+        "hardest",
+        "Balance a pole without velocities or rests",
+        8,
+        2,
+        "Only position and angle are sent, each as 9 pulses shared by two of four receptors.",
+    ),
+    _cart(
+        "",
+        "Balance a pole on a cart, from graded input",
+        1_000,
+        "The push is 10 N, or none if the effectors differ by less than 0.05. It ends with "
+        r"the step in which $|x| > 2.4$ or $|\theta| > 0.2095$, which is counted.",
+    ),
+    _cart(
+        "hard",
+        "Balance a longer pole with less force and less room",
+        1_500,
+        r"The pole is 1.5 m long and the push 8 N. It falls at $|x| > 2.4$ or $|\theta| > 0.12$.",
+    ),
+    _cart(
+        "long",
+        "Balance a pole of twice the length",
+        1_000,
+        r"The pole is 2 m long and the push 10 N. It falls at $|x| > 2.4$ or $|\theta| > 0.2095$.",
+    ),
+    _cart(
+        "swingup",
+        "Swing a hanging pole up, and keep it there",
+        1_500,
+        r"The pole starts hanging, and the push is 10 N. Each step scores $(1 + \cos\theta)/2$, "
+        "until $|x| > 20$.",
+        outcome_key="mean_uprightness",
+        outcome_label="mean uprightness",
+        typical_episode_ticks=1_500,
+        floor=_CHANCE["cartpole_swingup"].mean,
+        floor_source=_measured("cartpole_swingup"),
     ),
 )

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from trialflow.specs.catalogue.cells import CELLS
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, NodeCount
 from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
 from trialflow.specs.faults import Faults, Place, unknown
@@ -26,6 +27,7 @@ class CompositionKeys:
     """A registered composition. The three option tables override its own, key by key."""
     node: Name | None = None
     task: Name | None = None
+    """A task, or a probe's named cell, which stands for the task and its options."""
     n_nodes: NodeCount | None = None
     parameters: Options = NO_OPTIONS
     task_options: Options = NO_OPTIONS
@@ -43,6 +45,9 @@ class CompositionKeys:
             if self.node is None or self.task is None:
                 return None
             given = {key: getattr(self, key) for key in field_names(CompositionSpec)[1:]}
+            if cell := CELLS.get(self.task):
+                options = {**cell.task_options, **self.task_options}
+                given |= {"task": cell.task, "task_options": options}
             return CompositionSpec(id, **given)
         with faults.under("preset"):
             preset = registry.composition_spec(self.preset)
@@ -88,7 +93,7 @@ class Conditions:
         with faults.within(*composition_at) as inner:
             written = keys.expand(composition_id, registry, inner)
         with faults.under(*evaluation_at):
-            filled = resolve_evaluation(evaluation, written.task if written else "", registry)
+            filled = resolve_evaluation(evaluation, written, registry)
         if written is None:
             return
         with faults.under(*composition_at):

@@ -120,8 +120,8 @@ class MazeCheck:
                 )
             elif named and not any(stint.covers(name, subject) for stint in narrowed):
                 self._warnings.append(
-                    f"{name} is in {f'the group {group}' if group else 'no group'}, so it gets only "
-                    "the sessions that are for every subject."
+                    f"{name} is in {f'the group {group}' if group else 'no group'}, so it gets "
+                    "only the sessions that are for every subject."
                 )
 
     def _check_protocol(self, name: str, protocol: Protocol) -> Path | None:

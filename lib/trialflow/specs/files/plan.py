@@ -18,6 +18,7 @@ from trialflow.specs.values import FolderName, Integer, Name
 
 FORMAT = "brainlesslab-plan"
 VERSION = 2
+_SPELLINGS = {"ablation": "ablate"}
 
 
 def _checked_version(version: int) -> int:
@@ -43,7 +44,7 @@ class PlanTarget:
 class Envelope:
     format: Literal["brainlesslab-plan"]
     format_version: Annotated[Integer, AfterValidator(_checked_version)]
-    operation: Name
+    operation: Annotated[Name, AfterValidator(lambda name: _SPELLINGS.get(name, name))]
     id: FolderName
     targets: tuple[PlanTarget, ...]
 

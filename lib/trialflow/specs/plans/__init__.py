@@ -6,14 +6,17 @@ from typing import get_args
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.faults import Faults, require
+from trialflow.specs.plans.ablate import AblationPlan, AblationSection
+from trialflow.specs.plans.atlas import AtlasPlan, AtlasSection
 from trialflow.specs.plans.benchmark import BenchmarkPlan, BenchmarkSection
 from trialflow.specs.plans.profile import ProfilePlan, ProfileSection
 from trialflow.specs.plans.section import Section, Targets
+from trialflow.specs.plans.sweep import SweepPlan, SweepSection
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
 from trialflow.specs.schema import field_names, spec
 
-Plan = BenchmarkPlan | ProfilePlan
+Plan = BenchmarkPlan | ProfilePlan | SweepPlan | AblationPlan | AtlasPlan
 PLAN_TYPES: dict[str, type[Plan]] = {plan.operation: plan for plan in get_args(Plan)}
 
 
@@ -23,6 +26,9 @@ class Sections:
 
     benchmark: BenchmarkSection | None = None
     profile: ProfileSection | None = None
+    sweep: SweepSection | None = None
+    ablate: AblationSection | None = None
+    atlas: AtlasSection | None = None
 
     def given(self) -> dict[str, Section]:
         return {kind: section for kind in OPERATIONS if (section := getattr(self, kind))}
@@ -40,10 +46,12 @@ class ResolvedPlan:
     targets: Targets
     section: Section
     warnings: tuple[str, ...]
+    runs: Targets
+    """What is simulated: the targets, or the cells or cases that the operation makes of them."""
 
     @property
     def diagnostic(self) -> bool:
-        return any(target.diagnostic for target in self.targets.values())
+        return any(target.diagnostic for target in self.runs.values())
 
     def to_spec(self) -> Plan:
         """The plan that says all of this outright, and so resolves to the same."""
@@ -63,9 +71,11 @@ def resolve(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> ResolvedPlan:
     with faults.within(plan.operation) as inner:
         section = plan.section.resolve(targets, registry, inner)
     faults.raise_if_any()
-    warnings = [text for target in targets.values() for text in _warnings(target, registry)]
+    on_their_tasks = () if plan.operation == "atlas" else targets.values()
+    warnings = [text for target in on_their_tasks for text in _warnings(target, registry)]
     warnings += section.warnings(targets, registry)
-    return ResolvedPlan(plan.id, plan.operation, targets, section, tuple(warnings))
+    runs = section.runs(targets, registry)
+    return ResolvedPlan(plan.id, plan.operation, targets, section, tuple(warnings), runs)
 
 
 def validate(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> Plan:

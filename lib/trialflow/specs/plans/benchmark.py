@@ -7,7 +7,7 @@ from pydantic import Field
 
 from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
 from trialflow.specs.faults import Faults, Place, unknown
-from trialflow.specs.plans.section import Targets
+from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import field_names, spec
@@ -65,7 +65,7 @@ def _incomparable(target: ResolvedTarget, first: ResolvedTarget) -> str | None:
 
 
 @spec
-class BenchmarkSection:
+class BenchmarkSection(Section):
     cases: Annotated[tuple[CaseSection, ...], Field(min_length=1)]
 
     def references(self) -> Iterator[tuple[Place, str]]:

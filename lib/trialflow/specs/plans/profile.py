@@ -2,20 +2,31 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
-from typing import ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator
 
 from trialflow.specs.evaluation import EvaluationTarget
 from trialflow.specs.faults import Faults, Place, unknown
 from trialflow.specs.parts import AnalysisSpec
-from trialflow.specs.plans.section import Targets
+from trialflow.specs.plans.section import Measures, Section, Targets
 from trialflow.specs.registry import Registry
-from trialflow.specs.resolution import ResolvedTarget, check_recording
-from trialflow.specs.schema import salvage, spec
-from trialflow.specs.values import NO_OPTIONS, Count, FolderName, Name, Options, thaw
+from trialflow.specs.resolution import (
+    ResolvedTarget,
+    check_recording,
+    checked_options,
+    recorded_values,
+)
+from trialflow.specs.schema import spec
+from trialflow.specs.values import NO_OPTIONS, Count, FolderName, Name, Options, as_list, thaw
+
+MAX_KEPT_VALUES = 250_000_000
+
+Channels = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 
 
 @spec
-class ProfileSection:
+class ProfileSection(Section):
     target: Name
     """The condition to record."""
     analyses: tuple[Name, ...] | None = None
@@ -24,6 +35,8 @@ class ProfileSection:
     """Record one scored tick in this many."""
     options: Options = NO_OPTIONS
     """Each analysis's options, under its name."""
+    keep: Channels = ()
+    """Channels to store for every trial. Otherwise only what the analyses make of them is."""
 
     def references(self) -> Iterator[tuple[Place, str]]:
         yield ("target",), self.target
@@ -40,20 +53,36 @@ class ProfileSection:
                 if key in options:
                     faults.add(f"{key!r} is listed twice; remove one", "analyses", position)
                 given = thaw(self.options.get(key)) or {}
-                options[key] = salvage(analysis.options, given, faults, "options", key)
-                self._check_fit(analysis, target, faults)
+                options[key] = checked_options(analysis, given, faults, "options", key)
+                self._check_fit(analysis, options[key], target, faults)
         if target or self.analyses is not None:
             for key in self.options.keys() - set(keys):
                 faults.add(unknown("analysis of this profile", key, keys), "options", key)
         filled = {key: asdict(value) for key, value in options.items() if value is not None}
         resolved = replace(self, analyses=tuple(options), options=filled)
+        if target:
+            self._check_kept(target, faults)
         if target and not any(faults):
             with faults.under():
-                check_recording(target, resolved.channels(registry), self.record_every)
+                channels = resolved.measures(target).channels(registry)
+                check_recording(target, channels, self.record_every)
         return resolved
 
+    def _check_kept(self, target: ResolvedTarget, faults: Faults) -> None:
+        series = [name for name in target.composition.channels if name != "weights"]
+        for position, name in enumerate(self.keep):
+            if name not in series:
+                faults.add(unknown("channel", name, series), "keep", position)
+        values = target.evaluation.n_trials * recorded_values(target, self.keep, self.record_every)
+        if values > MAX_KEPT_VALUES:
+            faults.add(
+                f"would store {values:,} values and the limit is {MAX_KEPT_VALUES:,}; use fewer "
+                "trials, or raise `record_every`",
+                "keep",
+            )
+
     def _check_fit(
-        self, analysis: AnalysisSpec, target: ResolvedTarget | None, faults: Faults
+        self, analysis: AnalysisSpec, options: Any, target: ResolvedTarget | None, faults: Faults
     ) -> None:
         if analysis.needs_every_tick and self.record_every > 1:
             faults.add(
@@ -64,27 +93,34 @@ class ProfileSection:
         if target is None:
             return
         composition = target.composition
-        if missing := [name for name in analysis.channels if name not in composition.channels]:
-            reason = f"needs {' and '.join(missing)}, which {composition.node.key} does not have"
-        elif analysis.tasks and composition.task.key not in analysis.tasks:
+        series = [name for name in composition.task.channels if name != "receptors"]
+        for key in analysis.series_options:
+            if (name := getattr(options, key, None)) not in (None, *series):
+                message = unknown(f"channel of {composition.task.key}", name, series)
+                faults.add(message, "options", analysis.key, key)
+        if analysis.tasks and composition.task.key not in analysis.tasks:
             reason = f"applies only to {', '.join(analysis.tasks)}"
+        elif missing := [name for name in analysis.channels if name not in composition.channels]:
+            reason = f"needs {' and '.join(missing)}, which {composition.node.key} does not have"
+        elif {"rate", "spikes"} & {*analysis.channels} and not composition.node.has_network:
+            reason = f"needs activity, and {composition.node.key} has no network"
+        elif hasattr(options, "misfit") and (misfit := options.misfit(target.evaluation)):
+            reason = misfit
         elif analysis.max_nodes and (composition.n_nodes or 0) > analysis.max_nodes:
             reason = f"takes at most {analysis.max_nodes:,} nodes"
         else:
             return
         place = [self.analyses.index(analysis.key)] if self.analyses else [analysis.key]
-        faults.add(f"{analysis.key} {reason}; list `analyses` without it", "analyses", *place)
+        faults.add(f"{analysis.key} {reason}; or list `analyses` without it", "analyses", *place)
 
-    def channels(self, registry: Registry) -> tuple[str, ...]:
-        """What the analyses need to have recorded."""
-        needed = (registry.analysis_spec(key).channels for key in self.analyses or ())
-        return tuple(sorted({name for names in needed for name in names}))
+    def measures(self, run: ResolvedTarget) -> Measures:
+        return Measures(self.options, self.record_every, tuple(sorted({*self.keep})))
 
     def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
         target = targets[self.target]
         if target.evaluation.aggregate == "none":
             yield f"Condition {target.id} has the aggregate 'none', so its blocks have no score."
-        ticks = min(target.window, target.composition.task.typical_episode_ticks or target.window)
+        ticks = min(target.window, target.composition.episode_ticks or target.window)
         for key, options in self.options.items():
             analysis = registry.analysis_spec(key)
             wanted = analysis.samples_wanted(analysis.options(**options))
@@ -95,7 +131,9 @@ class ProfileSection:
                 )
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "ProfilePlan":
-        return ProfilePlan(id, targets[self.target], self.analyses, self.record_every, self.options)
+        return ProfilePlan(
+            id, targets[self.target], self.analyses, self.record_every, self.options, self.keep
+        )
 
 
 @spec
@@ -109,6 +147,7 @@ class ProfilePlan:
     analyses: tuple[Name, ...] | None = None
     record_every: Count = 1
     options: Options = NO_OPTIONS
+    keep: Channels = ()
 
     @property
     def targets(self) -> tuple[EvaluationTarget, ...]:
@@ -116,4 +155,6 @@ class ProfilePlan:
 
     @property
     def section(self) -> ProfileSection:
-        return ProfileSection(self.target.id, self.analyses, self.record_every, self.options)
+        return ProfileSection(
+            self.target.id, self.analyses, self.record_every, self.options, self.keep
+        )

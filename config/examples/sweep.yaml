@@ -1,0 +1,22 @@
+# Vary a model's settings, and remove its mechanisms, always on the same seeds.
+id: mechanisms
+question: What does the reservoir need in order to track?
+evaluation: {blocks: 16, root_seed: 1}
+conditions:
+  reservoir: {preset: falandays_tracking}
+operations:
+  grid:
+    sweep:
+      target: reservoir
+      axes:
+        - {parameter: leak, values: [0.1, 0.25, 0.5, 0.75]}
+        - {parameter: lrate_wmat, values: [0.1, 0.35, 1]}
+  one_by_one:
+    sweep:
+      target: reservoir
+      mode: one_at_a_time
+      axes:
+        - {parameter: n_nodes, values: [100, 200]}
+        - {parameter: task_options.sensory_gain, values: [0.25, 1, 4]}
+  lesions:
+    ablate: {target: reservoir, ablations: [freeze_plasticity, freeze_weights, clamp_target, zero_recurrent]}

@@ -1,0 +1,58 @@
+"""Transfer entropy between nodes, from counts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from trialflow.specs.catalogue.analysis_options import TransferOptions
+
+_VALUES_AT_ONCE = 4_000_000
+
+
+def transfer_entropy(sources: NDArray[Any], targets: NDArray[Any], lag: int) -> NDArray[Any]:
+    """I(target(t + lag); source(t) | target(t)) in bits, for each row of two 0/1 arrays."""
+    codes = 4 * targets[:, lag:] + 2 * targets[:, :-lag] + sources[:, :-lag]
+    counts = np.stack([np.count_nonzero(codes == code, axis=1) for code in range(8)], axis=1)
+    joint = counts.reshape(-1, 2, 2, 2) / codes.shape[1]
+
+    def entropy(*without: int) -> Any:
+        return entr(joint.sum(axis=without, keepdims=True)).sum(axis=(1, 2, 3))
+
+    return np.maximum(0, entropy(3) + entropy(1) - entropy() - entropy(1, 3)) / np.log(2)  # type: ignore[no-any-return]
+
+
+def _pairs(n_nodes: int, most: int, generator: np.random.Generator) -> tuple[Any, Any]:
+    total = n_nodes * (n_nodes - 1) // 2
+    places = np.arange(total) if total <= most else generator.choice(total, most, replace=False)
+    later = ((1 + np.sqrt(1 + 8 * places)) // 2).astype(int)
+    return places - later * (later - 1) // 2, later
+
+
+def node_transfer_entropy(
+    channels: Mapping[str, Any], options: TransferOptions
+) -> dict[str, float]:
+    """Graded activity is split at the middle of each node's range, so equal values stay equal."""
+    activity, generator = np.asarray(channels["spikes"]).T, np.random.default_rng(options.seed)
+    (n_nodes, ticks), lag = activity.shape, options.lag
+    first, second = _pairs(n_nodes, options.max_pairs, generator)
+    names = "mean_pairwise_te", "net_directional_asymmetry", "surrogate_te", "corrected_te"
+    if not len(first) or ticks < 4 * lag:
+        return dict.fromkeys(names, np.nan) | {"n_pairs": len(first)}
+    middle = (activity.min(axis=1) + activity.max(axis=1)) / 2
+    bits = np.ascontiguousarray(activity > middle[:, None], np.uint8)
+    groups = np.array_split(np.arange(len(first)), 1 + len(first) * ticks // _VALUES_AT_ONCE)
+
+    def both_ways(shift: int) -> NDArray[Any]:
+        moved = np.roll(bits, shift, axis=1)
+        ways = ((first, second), (second, first))
+        found = ([transfer_entropy(moved[a[g]], bits[b[g]], lag) for g in groups] for a, b in ways)
+        return np.array([np.concatenate(parts) for parts in found])
+
+    real = both_ways(0)
+    shifts = generator.integers(ticks // 4, 3 * ticks // 4, options.n_surrogates)
+    surrogate = np.mean([both_ways(int(shift)).mean() for shift in shifts])
+    values = real.mean(), np.abs(real[0] - real[1]).mean(), surrogate, real.mean() - surrogate
+    return dict(zip(names, values, strict=True)) | {"n_pairs": len(first)}

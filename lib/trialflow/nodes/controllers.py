@@ -1,0 +1,69 @@
+"""Reference controllers: hand-written rules against which a network can be read."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from trialflow.nodes.interface import Node
+from trialflow.specs.parts import NoOptions
+
+
+def _opposed(command: Array) -> Array:
+    return jnp.clip(jnp.stack([command, -command]), 0, 1)
+
+
+class StateReader(Node[NoOptions, Array]):
+    """Its state is its effectors."""
+
+    reads_state = True
+
+    def init(self, key: Array) -> Array:
+        return jnp.zeros(self.n_effectors)
+
+    def step(self, state: Array, receptors: Array, key: Array) -> tuple[Array, Array]:
+        return receptors, jnp.zeros(self.n_nodes)
+
+    def effectors(self, state: Array, activity: Array) -> Array:
+        return state
+
+
+class Follower(StateReader):
+    reads_state = False
+
+    def step(self, state: Array, receptors: Array, key: Array) -> tuple[Array, Array]:
+        if self.setting.task == "pong":
+            commands = jnp.sin(jnp.radians(jnp.arange(-90.0, 91.0, 4.0)))
+        else:
+            o = self.setting.options
+            offsets = jnp.asarray(o.sensor_offsets_deg)
+            gaze = jnp.concatenate([offsets + o.eye_offset_deg, offsets - o.eye_offset_deg])
+            commands = jnp.nan_to_num(gaze / o.movement_amp)
+        command = jnp.where(receptors.max() > 0, commands[jnp.argmax(receptors)], 0)
+        return _opposed(command), jnp.zeros(self.n_nodes)
+
+
+class Whim(NamedTuple):
+    command: Array
+    frame: Array
+    responding: Array
+
+
+class Blind(Node[NoOptions, Whim]):
+    """It keeps a draw for the whole of a tick, or of a probe's response."""
+
+    def init(self, key: Array) -> Whim:
+        return Whim(jnp.zeros(()), jnp.int32(0), jnp.bool_(False))
+
+    def step(self, state: Whim, receptors: Array, key: Array) -> tuple[Whim, Array]:
+        task, options, frames = self.setting
+        draw = 2 * jax.random.uniform(key, (), jnp.float32).astype(float) - 1
+        draw = draw if task in ("tracking", "pong") else jnp.where(draw < 0, -1, 1)
+        go = receptors[2 if task == "reversal_adaptation" else -1] > 0
+        keeps = state.responding if hasattr(options, "response_ticks") else state.frame > 0
+        whim = Whim(jnp.where(keeps, state.command, draw), (state.frame + 1) % frames, go)
+        return whim, jnp.zeros(self.n_nodes)
+
+    def effectors(self, state: Whim, activity: Array) -> Array:
+        return _opposed(state.command)

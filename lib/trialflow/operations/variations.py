@@ -1,0 +1,107 @@
+"""The tables of a sweep and of an ablation, in which each row is a variation on one condition."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from trialflow.analysis.statistics import block_values
+from trialflow.operations.benchmark import (
+    CONTRAST_COLUMNS,
+    STATISTICS_COLUMNS,
+    compare,
+    statistics_row,
+)
+from trialflow.operations.trials import SCORES, Gathered, Trials, trial_tables, typed
+from trialflow.specs.plans.ablate import BASELINE, AblationSection
+from trialflow.specs.plans.sweep import SweepSection, settings_of
+from trialflow.specs.schema import to_data
+from trialflow.specs.values import thaw
+
+_INTERVALS = {
+    k: v for k, v in STATISTICS_COLUMNS.items() if k not in ("case", "condition", "trials")
+}
+_COLUMNS = {"n_trials": "int64", "aggregate": "str"}
+_COLUMNS |= dict.fromkeys((*SCORES, "viable_fraction"), "float64") | _INTERVALS
+
+
+def _row(trials: Trials) -> dict[str, Any]:
+    """The scores are one aggregate over all trials; the means and intervals are over blocks."""
+    aggregate, pooled = trials.target.evaluation.aggregate, trials.frame.assign(block=1)
+    intervals = statistics_row(trials)
+    return {
+        **trials.labels,
+        "n_trials": len(pooled),
+        "aggregate": aggregate,
+        **{name: block_values(pooled, name, aggregate).iloc[0] for name in SCORES},
+        "viable_fraction": pooled["viable"].astype(float).mean(),
+        **{name: intervals[name] for name in _INTERVALS},
+    }
+
+
+def _table(runs: list[Trials], rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return typed(rows, dict.fromkeys(runs[0].labels, "str") | _COLUMNS)
+
+
+def _summary(id: str, operation: str, runs: list[Trials]) -> dict[str, Any]:
+    return {
+        "operation": operation,
+        "id": id,
+        "n_rollouts": sum(len(trials.frame) for trials in runs),
+        "aggregate": runs[0].target.evaluation.aggregate,
+    }
+
+
+def _plain(values: list[Any]) -> list[Any]:
+    """An axis as a column. Lists, and values of mixed kinds, are JSON."""
+    is_plain = any(all(isinstance(v, kind) for v in values) for kind in (int | float, str))
+    return values if is_plain else [json.dumps(thaw(value)) for value in values]
+
+
+def sweep(id: str, section: SweepSection, conditions: Mapping[str, Trials]) -> Gathered:
+    cells = section.cells()
+    runs = [
+        replace(
+            conditions[name],
+            labels={"operation": id, "cell": name, "parameters": json.dumps(thaw(cell))},
+        )
+        for name, cell in cells.items()
+    ]
+    table = _table(runs, rows := [*map(_row, runs)])
+    for position, axis in enumerate(section.axes, 3):
+        values = [settings_of(trials.target.composition)[axis.parameter] for trials in runs]
+        table.insert(position, axis.parameter, _plain(values), allow_duplicates=False)
+    summary = _summary(id, "sweep", runs) | {
+        "mode": section.mode,
+        "n_axes": len(section.axes),
+        "n_cells": len(cells),
+        "cells": [row | {"parameters": cells[row["cell"]]} for row in rows],
+    }
+    listed = [{"id": name, "parameters": thaw(cell)} for name, cell in cells.items()]
+    tables = trial_tables(runs) | {"sweep_cells": table}
+    return Gathered(tables, summary, to_data(section) | {"cells": listed})
+
+
+def ablate(id: str, section: AblationSection, conditions: Mapping[str, Trials]) -> Gathered:
+    runs = {
+        name: replace(
+            trials,
+            labels={
+                "operation": id,
+                "case": name,
+                "ablation": "none" if name == BASELINE else name,
+            },
+        )
+        for name, trials in conditions.items()
+    }
+    members, contrasts = [*runs.values()], compare(runs, BASELINE)
+    rows = [*map(_row, members)]
+    tables = trial_tables(members) | {
+        "cases": _table(members, rows),
+        "case_contrasts": typed(contrasts, CONTRAST_COLUMNS),
+    }
+    summary = {"n_cases": len(rows), "cases": rows, "contrasts": contrasts}
+    settings = to_data(section) | {"cases": list(runs)}
+    return Gathered(tables, _summary(id, "ablate", members) | summary, settings)

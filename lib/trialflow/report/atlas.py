@@ -1,0 +1,227 @@
+"""The findings, figures and tables of an atlas. Cells are counted, and never averaged."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from trialflow.records.reading import Record
+from trialflow.report import benchmark, simulation, style
+from trialflow.report.content import HEADLINE, Finding, Table
+from trialflow.report.examples import example_figure
+from trialflow.report.wording import MISSING, count, number
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.catalogue.analyses import DECODER
+from trialflow.specs.catalogue.cells import CELLS
+
+TEMPLATE = "simulation.qmd"
+FEW_TRIALS = 16
+
+_ENDS = ("accuracy", "ci_lower", "ci_upper")
+_LABELS = {
+    "delays": "delay",
+    "pulse_count": "pulses",
+    "evidence_fraction": "evidence",
+    "congruency": None,
+    "context_mode": None,
+}
+"""What an option is called on an axis. None is for those that have panels of their own."""
+
+
+def _words(family: object) -> str:
+    return str(family).replace("_", " ").replace("xor", "XOR")
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    for name, cells in record.tables["atlas"].groupby("condition", sort=False):
+        if not cells["n"].any():
+            yield Finding(f"{name} has no results.", "Every trial diverged.")
+            continue
+        native = cells["native_ci_lower"] > cells["chance"]
+        decoded = (cells["response_ci_lower"] > cells["chance"])[cells["response_accuracy"].notna()]
+        claim = f"{name} answered above chance in {native.sum()} of {count(len(cells), 'cell')}"
+        if len(decoded):
+            claim += f", and a decoder read the answer from it in {decoded.sum()} of {len(decoded)}"
+        yield Finding(f"{claim}.", " ".join(_evidence(cells, native, decoded)))
+
+
+def _evidence(cells: pd.DataFrame, native: Any, decoded: Any) -> Iterator[str]:
+    for word, flags in (("Answered", native), ("Decoded", decoded)):
+        families = flags.groupby(cells["family"], sort=False)
+        if flags.any():
+            counts = (f"{_words(name)} {own.sum()} of {len(own)}" for name, own in families)
+            yield f"{word}: {', '.join(counts)}."
+    beaten = (cells["native_ci_lower"] > cells["shortcut_accuracy"]).sum()
+    yield f"Its own answers beat the best shortcut in {beaten}."
+    yield "A cell counts if its 95% interval lies above, with no correction for their number."
+    if few := int((cells["distinct_trials"] <= FEW_TRIALS).sum()):
+        yield f"In {few}, at most {FEW_TRIALS} trials differ, so a perfect score proves little."
+
+
+def answer_values(record: Record) -> dict[str, Any]:
+    unit = record.tables["atlas"]["inference_unit"].iloc[0]
+    return simulation.answer_values(record) | {"unit": "wirings" if unit == "block" else "trials"}
+
+
+def _examples(record: Record) -> dict[str, str]:
+    """The run that each example figure shows."""
+    runs = record.tables["example_trial"]["condition"].unique()
+    return {f"example-{position}": run for position, run in enumerate(runs, 1)}
+
+
+def page_values(record: Record) -> dict[str, Any]:
+    first = record.summary["conditions"][0]
+    titles = {k: f"{first} on {run.rpartition('__')[0]}" for k, run in _examples(record).items()}
+    values = simulation.page_values(record, titles)
+    # The first runs are those of one cell, for each condition in turn.
+    firsts = dict(zip(record.summary["conditions"], record.resolved["targets"], strict=False))
+    keys = record.resolved["operation_settings"]
+    rows = [
+        [name, run["node"], number(run.get("n_nodes")), str(run["evaluation"]["root_seed"])]
+        + [number(keys[key]) for key in ("blocks", "trials", "sessions")]
+        for name, run in firsts.items()
+    ]
+    header = ["Condition", "Node", "Nodes", "Seed", "Wirings", "Trials a cell", "Reversal sessions"]
+    return values | {
+        "protocol": Table(header, rows, 2),
+        "n_conditions": len(rows),
+        "settings": {name: simulation.listed(run["parameters"]) for name, run in firsts.items()},
+        "probes": Table([], []),
+        "parts": values["parts"] + [DEFAULT_REGISTRY.analysis_spec(DECODER)] * keys["decode"],
+    }
+
+
+def figures(record: Record) -> Iterator[tuple[str, Figure]]:
+    yield HEADLINE, _headline(record)
+    for name, run in _examples(record).items():
+        yield name, example_figure(record, [run], titled=False)
+
+
+def _panel(cell: str) -> str:
+    options = CELLS[cell].task_options
+    apart = [value for key, value in options.items() if _LABELS.get(key, key) is None]
+    return ", ".join([_words(CELLS[cell].task), *apart[::-1]])
+
+
+def _difficulty(cell: str) -> dict[str, str]:
+    named = ((_LABELS.get(key, key), value) for key, value in CELLS[cell].task_options.items())
+    return {key: f"{np.ravel(value)[0]:g}".replace("0.", ".") for key, value in named if key}
+
+
+def _headline(record: Record) -> Figure:
+    table = record.tables["atlas"]
+    panels = dict([*table.groupby(table["cell"].map(_panel), sort=False)])
+    # Each congruent panel stands beside its conflicting one.
+    paired = sorted((name for name in map(str, panels) if ", " in name), key=lambda n: "pers" in n)
+    names = [name for name in map(str, panels) if name not in paired] + paired
+    columns = min(2, len(names))
+    rows = -(-len(names) // columns)
+    colours = [style.MODEL, *matplotlib.colormaps["Dark2"]([0, 2, 3, 4, 5, 6])]
+    figure = Figure(figsize=(style.WIDTH_INCHES, 0.9 + 2.25 * rows))
+    figure.suptitle(
+        "Accuracy in each cell (simulated)", x=0.005, ha="left", fontsize=10, weight="bold"
+    )
+    grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for axes, name in zip(grid, names, strict=False):
+        _draw_panel(axes, name, panels[name], colours)
+    for axes in grid[len(names) :]:
+        axes.set_visible(False)
+    entries = {
+        label: handle
+        for axes in grid
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    labels = [style.wrapped(label.strip(), 30) for label in entries]
+    figure.legend(entries.values(), labels, loc="outside lower center", ncols=3, fontsize=8.5)
+    return figure
+
+
+def _draw_panel(axes: Axes, title: str, table: pd.DataFrame, colours: list[Any]) -> None:
+    cells = table.drop_duplicates("cell")
+    levels = [_difficulty(cell) for cell in cells["cell"]]
+    x = np.arange(len(cells))
+    dashes: Any
+    for key, label, colour, dashes, width in (
+        ("oracle", "oracle", style.BASELINE, "-", 3.5),
+        ("shortcut_accuracy", "best shortcut", style.INK, ":", 1.2),
+        ("chance", "chance", style.WORLD, "--", 1),
+    ):
+        alpha = 0.35 if key == "oracle" else 1
+        axes.hlines(
+            cells[key], x - 0.5, x + 0.5, colour, dashes, lw=width, alpha=alpha, label=label
+        )
+    conditions = [*table.groupby("condition", sort=False)]
+    # A line joins only the cells that differ in their last option.
+    runs = pd.Series([" ".join([*level.values()][:-1]) for level in levels])
+    for position, (name, own) in enumerate(conditions):
+        colour, shift = colours[position % len(colours)], (position + 0.5) / len(conditions) - 0.5
+        for kind, word, face in (
+            ("native", "its answers", colour),
+            ("response", "decoded", "white"),
+        ):
+            place = x + 0.5 * shift + (0.06 if kind == "response" else -0.06)
+            score, lower, upper = (own[f"{kind}_{end}"].to_numpy() for end in _ENDS)
+            for run in runs.groupby(runs).indices.values():
+                axes.plot(place[run], score[run], color=colour, linewidth=0.7, alpha=0.6)
+            axes.vlines(place, lower, upper, colour, linewidth=1)
+            if np.isfinite(score).any():
+                label = f" {name}: {word}"
+                axes.plot(place, score, "o", color=colour, mfc=face, markersize=4.5, label=label)
+    for column, distinct in enumerate(cells["distinct_trials"]):
+        axes.text(column, 1.09, _few(distinct), color=style.BASELINE, fontsize=7, ha="center")
+    axes.set_xticks(x, ["\n".join([*level.values()][::-1]) for level in levels], fontsize=8)
+    axes.set(title=title, xlabel=", above ".join([*levels[0]][::-1]), ylim=(-0.04, 1.19))
+    axes.set(xlim=(-0.5, len(x) - 0.5), yticks=[0, 0.5, 1])
+    axes.title.set_fontsize(9)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _few(distinct: float) -> str:
+    power = str(round(math.log10(distinct))).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{distinct:.0f}" if distinct < 1_000 else f"10{power}"
+
+
+def _percent(value: float) -> str:
+    return MISSING if math.isnan(value) else f"{100 * value:.1f}"
+
+
+def _accuracy(row: Mapping[Any, Any], kind: str) -> str:
+    score, lower, upper = (row[f"{kind}_{end}"] for end in _ENDS)
+    return _percent(score) + f" ({100 * lower:.0f} to {100 * upper:.0f})".replace("-", "−") * (
+        not math.isnan(lower)
+    )
+
+
+def tables(record: Record) -> dict[str, Table]:
+    found = {}
+    for family, cells in record.tables["atlas"].groupby("family", sort=False):
+        binary = cells["pre_reversal_accuracy"].isna().all()
+        more = (
+            {"Decoded at cue end": "cue_end_accuracy", "Before go": "delay_end_accuracy"}
+            if binary
+            else {"Before": "pre_reversal_accuracy", "Just before": "late_pre_reversal_accuracy"}
+        )
+        rows = [
+            [
+                row["cell"].partition("__")[2].replace("_", " "),
+                row["condition"],
+                f"{row['shortcut']} {_percent(row['shortcut_accuracy'])}",
+                _few(row["distinct_trials"]),
+                _accuracy(row, "native"),
+                _percent(row["tie_fraction"]),
+                *(_percent(row[key]) for key in more.values()),
+                *([_accuracy(row, "response"), number(row["response_p_value"])] if binary else []),
+            ]
+            for row in cells.to_dict("records")
+        ]
+        header = ["Cell", "Condition", "Best shortcut", "Distinct trials", "Its answers", "Ties"]
+        header += [*more, *(["In the response", "p"] if binary else [])]
+        title = _words(family)
+        found[f"{title[0].upper()}{title[1:]}, in percent"] = Table(header, rows, 3)
+    return found | {"Contrasts": benchmark.tables(record)["Contrasts"]}

@@ -1,0 +1,210 @@
+"""The compartmental and self-organising networks, and their parameters."""
+
+import math
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from trialflow.specs.faults import Faults
+from trialflow.specs.parts import DATA, STRUCTURAL, NodeSpec
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, Flag, Fraction, NonNegative, Number
+
+DENDRITE_UNITS, SOMA_UNITS = D, S = 6, 12
+
+Blocks = dict[str, tuple[int, ...]]
+_TIMING: Blocks = {"b_d": (D,), "tau_d": (D,), "b_s": (S,), "tau_s": (S,)}
+
+
+@spec
+class CompartmentalParameters:
+    link_p: Annotated[Fraction, STRUCTURAL] = 0.1
+    """The fraction of the other cells that each listens to, and the chance of an output link."""
+    rho: Annotated[NonNegative, Field(le=100), STRUCTURAL] = 0.2
+    """Sensory dendrites, for each recurrent one. A cell has at least one."""
+    substeps: Annotated[Count, Field(le=100)] = 5
+    """Euler steps in a frame. Spikes travel at each."""
+    genome: Annotated[tuple[Number, ...] | None, DATA] = None
+    """The weights, biases and raw time constants that all cells share."""
+    genome_std: NonNegative = 0.25
+    """Without a genome, each wiring draws one from a normal with this standard deviation."""
+    soma_back: Flag = True
+    """Whether the soma feeds back to the dendrites."""
+    hillock_back: Flag = True
+    """Whether spikes feed back to the soma."""
+    soma_recurrent: Flag = True
+    """Whether the soma's units are connected."""
+    reset_dendrites: Flag = False
+    """Whether the dendrites are cleared at the end of each frame."""
+
+    BLOCKS: ClassVar[Blocks]
+    """The genome, in order, with matrices row by row."""
+    SWITCHES: ClassVar[dict[str, str]]
+    """The block that each flag sets to 0 when it is off."""
+
+    @classmethod
+    def spans(cls) -> dict[str, slice]:
+        spans, start = {}, 0
+        for name, shape in cls.BLOCKS.items():
+            spans[name] = slice(start, start := start + math.prod(shape))
+        return spans
+
+    @classmethod
+    def genome_size(cls) -> int:
+        return sum(map(math.prod, cls.BLOCKS.values()))
+
+    def check(self, faults: Faults) -> None:
+        if self.genome is not None and len(self.genome) != self.genome_size():
+            faults.add(
+                f"should be {self.genome_size()} numbers (found {len(self.genome)})", "genome"
+            )
+
+    def inert(self) -> set[str]:
+        if self.genome is None:
+            return set() if self.genome_std else {*self.SWITCHES}
+        genome, spans = self.genome, self.spans()
+        return {"genome_std", *(f for f, b in self.SWITCHES.items() if not any(genome[spans[b]]))}
+
+
+@spec
+class StructuredParameters(CompartmentalParameters):
+    BLOCKS: ClassVar[Blocks] = {
+        **{"w_aff": (), "W_dd": (D, D), "w_back": (), "W_ss": (S, S)},  # noqa: PIE800
+        **_TIMING,
+        **dict.fromkeys(("w_drv", "w_hb"), ()),
+    }
+    SWITCHES: ClassVar = {"soma_back": "w_back", "hillock_back": "w_hb", "soma_recurrent": "W_ss"}
+
+
+@spec
+class DenseParameters(CompartmentalParameters):
+    BLOCKS: ClassVar[Blocks] = {
+        **{"w_aff_d": (D,), "W_dd": (D, D), "W_s_d": (S, D), "W_d_s": (D, S), "W_ss": (S, S)},  # noqa: PIE800
+        **_TIMING,
+        **dict.fromkeys(("w_s_drv", "w_s_thr", "w_h_s"), (S,)),
+        **dict.fromkeys(("thr_base", "thr_gain"), ()),
+    }
+    SWITCHES: ClassVar = {"soma_back": "W_s_d", "hillock_back": "w_h_s", "soma_recurrent": "W_ss"}
+
+
+def dendrites(n_nodes: int, link_p: float, rho: float) -> tuple[int, int]:
+    """How many a cell has: recurrent, and sensory."""
+    recurrent = min(n_nodes - 1, max(1, round(link_p * (n_nodes - 1))))
+    return recurrent, max(1, round(rho * recurrent))
+
+
+@spec
+class SornParameters:
+    inhibitory_fraction: Annotated[Fraction, STRUCTURAL] = 0.2
+    """Inhibitory units, for each of the `n_nodes` excitatory ones."""
+    p_ee: Annotated[Fraction, STRUCTURAL] = 0.1
+    """The probability of a link between excitatory units."""
+    p_ei: Fraction = 0.2
+    """The probability of a link to an excitatory unit from an inhibitory one."""
+    p_ie: Fraction = 0.2
+    """The probability of a link to an inhibitory unit from an excitatory one."""
+    p_input: Fraction = 0.2
+    """The probability of a link from a receptor."""
+    p_output: Fraction = 0.1
+    """The probability of a link to an effector."""
+    ee_row_sum: NonNegative = 1.0
+    """The sum of a unit's excitatory weights, which normalisation keeps."""
+    ei_row_sum: NonNegative = 1.0
+    """The sum of its inhibitory weights."""
+    ie_row_sum: NonNegative = 1.0
+    """The sum of an inhibitory unit's weights."""
+    input_row_sum: NonNegative = 1.0
+    """The sum of a unit's input weights."""
+    T_E_max: NonNegative = 0.5
+    """Excitatory thresholds start uniform up to this."""
+    T_I_max: NonNegative = 1.0
+    """Inhibitory thresholds are uniform up to this."""
+    eta_stdp: NonNegative = 0.004
+    """The learning rate of weights."""
+    eta_ip: NonNegative = 0.001
+    """The learning rate of thresholds."""
+    H_ip: Fraction = 0.1
+    """The firing probability that thresholds aim at."""
+    learn_on: Flag = True
+    """Whether weights and thresholds adapt."""
+
+    def inert(self) -> set[str]:
+        if not self.learn_on:
+            return {"eta_stdp", "eta_ip", "H_ip"}
+        return set() if self.eta_ip else {"H_ip"} if self.eta_stdp else {"H_ip", "learn_on"}
+
+
+_CELLS = r"""
+Every node is the same cell, with no plasticity. Each dendrite listens to one cell or receptor $x$
+and is a network of 6 units $y$; the soma is one of 12 units $v$; and a hillock $V$ fires and resets
+at a threshold $\Phi$:
+
+$$\tau_d\,\dot y = -y + W_{dd}\,\sigma(y) + A(x) + B(v) + b_d$$
+
+$$\tau_s\,\dot v = -v + W_{ss}\,\sigma(v) + C(y) + H(s) + b_s, \qquad 3.5\,\dot V = -V + G(v)$$
+
+A cell's activity is the fraction of a frame's substeps in which it fired. With a genome near zero,
+most networks are silent or fire at every substep. """
+
+
+def _compartmental(kind: str, options: type, summary: str, method: str, cost: int) -> NodeSpec:
+    return NodeSpec(
+        key=f"compartmental_{kind}",
+        summary=summary,
+        implementation=f"trialflow.nodes.compartmental:{kind.title()}",
+        helpers=("trialflow.nodes.wiring", "trialflow.specs.catalogue.networks"),
+        options=options,
+        channels=("potentials",),
+        default_analyses=("branching_ratio_mr", "fano_factor", "participation_ratio"),
+        ablations={
+            "no_soma_back": {"soma_back": False},
+            "no_hillock_back": {"hillock_back": False},
+            "zero_recurrent": {"soma_recurrent": False},
+            "reset_dendrites": {"reset_dendrites": True},
+        },
+        work=lambda p, n: cost * p.substeps * n * (2 + sum(dendrites(n, p.link_p, p.rho))),
+        method=_CELLS + method,
+    )
+
+
+NETWORKS = (
+    _compartmental(
+        "structured",
+        StructuredParameters,
+        "Spiking cells of small continuous-time networks, joined at single units",
+        "Here each of $A$, $B$, $C$, $H$, $G$ and $\\Phi$ reads and writes single units.",
+        8,
+    ),
+    _compartmental(
+        "dense",
+        DenseParameters,
+        "Spiking cells of small continuous-time networks, joined all to all",
+        "Here each of $A$, $B$, $C$, $H$, $G$ and $\\Phi$ is a dense linear map of the sigmoids.",
+        8,
+    ),
+    NodeSpec(
+        key="sorn",
+        summary="Self-organising recurrent network of binary units",
+        implementation="trialflow.nodes.sorn:Sorn",
+        helpers=("trialflow.nodes.wiring",),
+        options=SornParameters,
+        channels=("thresholds", "weights"),
+        default_analyses=(
+            "branching_ratio_mr",
+            "spectral_radius",
+            "fano_factor",
+            "participation_ratio",
+        ),
+        ablations={"freeze_plasticity": {"learn_on": False}, "freeze_weights": {"eta_stdp": 0.0}},
+        work=lambda p, n: n * (n * (1.5 * p.p_ee + 0.2 * p.inhibitory_fraction) + 15),
+        method=r"""
+After Lazar, Pipa and Triesch (2009). Excitatory units $x$ and inhibitory units $y$ update together:
+
+$$x' = [W_{EE}\,x - W_{EI}\,y + W_{EU}\,u \ge T_E], \qquad y' = [W_{IE}\,x \ge T_I]$$
+
+With `learn_on`, each excitatory weight from $j$ to $i$ changes by
+$\eta_{\mathrm{stdp}}(x'_i x_j - x_i x'_j)$ and stays at 0 or above, each unit's weights are scaled
+back to their first sum, and its threshold changes by $\eta_{\mathrm{ip}}(x'_i - H_{\mathrm{ip}})$.
+""",
+    ),
+)

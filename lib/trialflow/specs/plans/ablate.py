@@ -1,0 +1,84 @@
+"""The `ablate` operation: one condition, whole and with each of some mechanisms removed."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, ClassVar, Self
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.evaluation import EvaluationTarget
+from trialflow.specs.faults import Faults, Place, invalid
+from trialflow.specs.plans.section import Section, Targets
+from trialflow.specs.plans.variation import block_warnings, check_scored, varied
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import ResolvedComposition
+from trialflow.specs.schema import spec
+from trialflow.specs.values import FolderName, Name, as_list
+
+BASELINE = "baseline"
+
+Ablations = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_length=1)]
+
+
+def _check(key: str, composition: ResolvedComposition, registry: Registry) -> None:
+    node = composition.node
+    if key == BASELINE:
+        raise invalid("is always run; remove it")
+    if registry.ablation_spec(key).key not in node.ablations:
+        others = ", ".join(node.ablations) or "none"
+        raise invalid(f"{key} does not apply to {node.key}, whose ablations are: {others}")
+    changed = {k for k, value in node.ablations[key].items() if composition.parameters[k] != value}
+    if not changed - composition.inert_parameters:
+        cause = f"{', '.join(changed)} has no effect there" if changed else "it is so already"
+        raise invalid(f"{key} would change nothing in this condition, since {cause}; remove it")
+
+
+@spec
+class AblationSection(Section):
+    target: Name
+    ablations: Ablations
+    """Each is applied alone, from the first tick."""
+
+    def references(self) -> Iterator[tuple[Place, str]]:
+        yield ("target",), self.target
+
+    def runs(self, targets: Targets, registry: Registry) -> Targets:
+        target = targets[self.target]
+        effects = {
+            k: target.composition.node.ablations.get(k, {}) for k in (BASELINE, *self.ablations)
+        }
+        return {k: varied(target, k, registry, parameters=effect) for k, effect in effects.items()}
+
+    def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
+        if target := targets.get(self.target):
+            check_scored(target, faults)
+            for position, key in enumerate(self.ablations):
+                with faults.under("ablations", position):
+                    if key in self.ablations[:position]:
+                        raise invalid(f"{key!r} is listed twice; remove one")
+                    _check(key, target.composition, registry)
+        return self
+
+    def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
+        return block_warnings(targets[self.target], len(self.ablations))
+
+    def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "AblationPlan":
+        return AblationPlan(id, targets[self.target], self.ablations)
+
+
+@spec
+class AblationPlan:
+    """Compare each ablation with the whole model, on the same seeds."""
+
+    operation: ClassVar[str] = "ablate"
+
+    id: FolderName
+    target: EvaluationTarget
+    ablations: Ablations
+
+    @property
+    def targets(self) -> tuple[EvaluationTarget, ...]:
+        return (self.target,)
+
+    @property
+    def section(self) -> AblationSection:
+        return AblationSection(self.target.id, self.ablations)

@@ -1,0 +1,171 @@
+"""The `atlas` operation: the nodes of some conditions, on the cells of the capacity probes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.catalogue.analyses import DECODER
+from trialflow.specs.catalogue.analysis_options import DecoderOptions
+from trialflow.specs.catalogue.cells import CELLS, ProbePreset
+from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.evaluation import MAX_TRIALS, EvaluationSpec, EvaluationTarget
+from trialflow.specs.faults import Faults, Place, nearest, unknown
+from trialflow.specs.plans.section import Measures, Section, Targets
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import ResolvedTarget, resolve_target
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, Flag, FolderName, Name, as_list
+
+ALL = "all"
+MIN_DECODED_TRIALS = 80
+
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_length=1)]
+
+
+@spec
+class AtlasKeys:
+    cells: Names = (ALL,)
+    """`all`, or some families or cells."""
+    trials: Annotated[Count, Field(le=20_000)] = 640
+    """Of each wiring, in a binary cell."""
+    sessions: Annotated[Count, Field(le=20_000)] = 32
+    """Of each wiring, in the reversal cell."""
+    blocks: Count | None = None
+    """Wirings. By default, the conditions' own `blocks`."""
+    decode: Flag = True
+    """Whether to fit the decoder, on two fifths of the trials, and test it on another two."""
+    baseline: Name | None = None
+    """A condition with which the others are compared in each cell."""
+
+
+@spec
+class AtlasSection(AtlasKeys, Section):
+    conditions: Names = Field(kw_only=True)
+
+    def references(self) -> Iterator[tuple[Place, str]]:
+        return ((("conditions", position), name) for position, name in enumerate(self.conditions))
+
+    def chosen(self) -> list[ProbePreset]:
+        return [cell for cell in CELLS.values() if {ALL, cell.task, cell.id} & {*self.cells}]
+
+    def run_name(self, condition: str, cell: ProbePreset) -> str:
+        """Short, since a condition's own name may be as long as a name can be."""
+        return f"{cell.id}__{self.conditions.index(condition) + 1}"
+
+    def runs(self, targets: Targets, registry: Registry) -> Targets:
+        runs = {}
+        for cell in self.chosen():
+            for name in self.conditions:
+                run = self.run_name(name, cell)
+                runs[run] = resolve_target(self._run(run, targets[name], cell, registry), registry)
+        return runs
+
+    def _run(
+        self, name: str, target: ResolvedTarget, cell: ProbePreset, registry: Registry
+    ) -> EvaluationTarget:
+        own, seeds = target.composition, target.evaluation
+        composition = CompositionSpec(
+            name, own.node.key, cell.task, own.n_nodes, own.parameters, cell.task_options
+        )
+        binary = registry.task_spec(cell.task).binary_outcome
+        evaluation = EvaluationSpec(
+            blocks=self.blocks or seeds.blocks,
+            trials_per_block=self.trials if binary else self.sessions,
+            construction_scope="block",
+            root_seed=seeds.root_seed,
+            topology_seed=seeds.topology_seed,
+        )
+        return EvaluationTarget(name, composition, evaluation)
+
+    def measures(self, run: ResolvedTarget) -> Measures:
+        composition = run.composition
+        if not (self.decode and composition.task.binary_outcome and composition.node.has_network):
+            return Measures()
+        fit, validation = 2 * self.trials // 5, self.trials // 5
+        options = DecoderOptions(fit, validation, self.trials - fit - validation)
+        return Measures({DECODER: asdict(options)})
+
+    def examples(self, runs: Targets) -> list[str]:
+        firsts = {cell.task: cell for cell in reversed(self.chosen())}
+        return [self.run_name(self.conditions[0], cell) for cell in reversed(firsts.values())]
+
+    def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
+        families = {cell.task: None for cell in CELLS.values()}
+        for position, name in enumerate(self.cells):
+            if name not in (ALL, *families, *CELLS):
+                guess = nearest(name, [*families, *CELLS])
+                advice = f"did you mean {guess!r}?" if guess else "`trialflow list cells` has them"
+                faults.add(f"unknown family or cell {name!r}; {advice}", "cells", position)
+        if self.baseline not in (None, *self.conditions):
+            faults.add(
+                unknown("condition of this atlas", self.baseline, self.conditions), "baseline"
+            )
+        if self.decode and self.trials < MIN_DECODED_TRIALS:
+            faults.add(
+                f"should be {MIN_DECODED_TRIALS} or more, unless `decode` is false", "trials"
+            )
+        known = [targets[name] for name in self.conditions if name in targets]
+        for position, name in enumerate(self.conditions):
+            if name in self.conditions[:position]:
+                faults.add(f"{name!r} is listed twice; remove one", "conditions", position)
+            elif name in targets and (reason := self._misfit(targets[name], known[0])):
+                faults.add(f"{name!r} {reason}", "conditions", position)
+        filled = replace(
+            self, blocks=self.blocks or (known[0].evaluation.blocks if known else None)
+        )
+        if (filled.blocks or 1) * max(self.trials, self.sessions) > MAX_TRIALS:
+            faults.add(f"gives a cell more than {MAX_TRIALS:,} trials; use fewer", "blocks")
+        return filled
+
+    def _misfit(self, target: ResolvedTarget, first: ResolvedTarget) -> str | None:
+        node, own, other = target.composition.node, target.evaluation, first.evaluation
+        if node.tasks and (tasks := {cell.task for cell in self.chosen()} - {*node.tasks}):
+            return f"has the node {node.key}, which cannot do {min(tasks)}; choose other `cells`"
+        if not self.blocks and own.blocks != other.blocks:
+            return f"differs from {first.id!r} in its blocks; give this atlas its own `blocks`"
+        if self.baseline and own.root_seed != other.root_seed:
+            return f"differs from {first.id!r} in its root_seed, so their blocks cannot be paired"
+        return None
+
+    def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
+        if self.blocks == 1:
+            yield (
+                "The atlas has one block, so its results and intervals hold for that one wiring. "
+                "To speak of the model, raise blocks."
+            )
+
+    def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "AtlasPlan":
+        conditions = tuple(targets[name] for name in self.conditions)
+        return AtlasPlan(**_keys(self), id=id, conditions=conditions)
+
+
+@spec
+class AtlasPlan:
+    """Take each condition's node through the probes' cells. Its own task plays no part."""
+
+    operation: ClassVar[str] = "atlas"
+
+    id: FolderName
+    conditions: Annotated[tuple[EvaluationTarget, ...], Field(min_length=1)]
+    cells: Names = AtlasKeys().cells
+    trials: Count = AtlasKeys().trials
+    sessions: Count = AtlasKeys().sessions
+    blocks: Count | None = None
+    decode: Flag = True
+    baseline: Name | None = None
+
+    @property
+    def targets(self) -> tuple[EvaluationTarget, ...]:
+        return self.conditions
+
+    @property
+    def section(self) -> AtlasSection:
+        return AtlasSection(
+            **_keys(self), conditions=tuple(target.id for target in self.conditions)
+        )
+
+
+def _keys(holder: AtlasKeys | AtlasPlan) -> dict[str, Any]:
+    return {key: getattr(holder, key) for key in asdict(AtlasKeys())}

@@ -1,0 +1,173 @@
+"""The `sweep` operation: one condition over a grid of settings."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, PlainSerializer
+
+from trialflow.specs.evaluation import EvaluationTarget
+from trialflow.specs.faults import Faults, InvalidInput, Place, unknown
+from trialflow.specs.plans.section import Section, Targets
+from trialflow.specs.plans.variation import block_warnings, check_scored, varied
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import ResolvedComposition, ResolvedTarget
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, FolderName, Name, freeze, thaw
+
+MAX_CELLS = 1_000
+OPTION = "task_options."
+
+Mode = Literal["factorial", "one_at_a_time"]
+Settings = dict[str, Any]
+
+
+def _checked_value(value: object) -> object:
+    if value is None:
+        raise ValueError("should be a value")
+    return freeze(value)
+
+
+@spec
+class SweepAxis:
+    parameter: Name
+    """One of the node's parameters, `n_nodes`, or `task_options.NAME`."""
+    values: Annotated[
+        tuple[Annotated[Any, AfterValidator(_checked_value), PlainSerializer(thaw)], ...],
+        Field(min_length=1, max_length=MAX_CELLS),
+    ]
+
+
+def settings_of(composition: ResolvedComposition) -> Settings:
+    """All that an axis can name."""
+    options = {OPTION + key: value for key, value in composition.task_options.items()}
+    size = {"n_nodes": composition.n_nodes} if composition.node.has_network else {}
+    return {**composition.parameters, **size, **options}
+
+
+def _cell(
+    target: ResolvedTarget, name: str, settings: Settings, registry: Registry
+) -> ResolvedTarget:
+    rest = dict(settings)
+    size = {"n_nodes": rest.pop("n_nodes")} if "n_nodes" in rest else {}
+    options = {
+        key.removeprefix(OPTION): rest.pop(key) for key in settings if key.startswith(OPTION)
+    }
+    return varied(target, name, registry, parameters=rest, task_options=options, **size)
+
+
+@spec
+class SweepSection(Section):
+    target: Name
+    axes: tuple[SweepAxis, ...] = ()
+    """By default, the node's own."""
+    mode: Mode = "factorial"
+    """Every combination, last axis fastest; or each value, with all else as in the target."""
+    max_rollouts: Count = 10_000
+    """A guard against a grid that is larger than meant."""
+
+    def references(self) -> Iterator[tuple[Place, str]]:
+        yield ("target",), self.target
+
+    def cells(self) -> dict[str, Settings]:
+        choices = [[(axis.parameter, value) for value in axis.values] for axis in self.axes]
+        if self.mode == "factorial":
+            grid = [dict(cell) for cell in itertools.product(*choices)]
+        else:
+            grid = [dict([choice]) for choice in itertools.chain(*choices)]
+        return {f"cell_{number:03}": cell for number, cell in enumerate(grid, 1)}
+
+    def runs(self, targets: Targets, registry: Registry) -> Targets:
+        target = targets[self.target]
+        return {name: _cell(target, name, cell, registry) for name, cell in self.cells().items()}
+
+    def examples(self, runs: Targets) -> list[str]:
+        names = list(runs)
+        return list(dict.fromkeys((names[0], names[-1])))
+
+    def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
+        if (target := targets.get(self.target)) is None:
+            return self
+        check_scored(target, faults)
+        node = target.composition.node
+        axes = self.axes or tuple(SweepAxis(*axis) for axis in node.default_axes.items())
+        if not axes:
+            faults.add(f"is required, since {node.key} has no default axes", "axes")
+        filled = replace(self, axes=axes)
+        filled._check_axes(target, faults)
+        if not faults.has():
+            filled._check_cells(target, registry, faults)
+        return filled
+
+    def _check_axes(self, target: ResolvedTarget, faults: Faults) -> None:
+        known, names = settings_of(target.composition), [axis.parameter for axis in self.axes]
+        for position, axis in enumerate(self.axes):
+            at = ("axes", position)
+            if axis.parameter not in known and OPTION + axis.parameter in known:
+                faults.add(f"is the task's; write {OPTION}{axis.parameter}", *at, "parameter")
+            elif axis.parameter not in known:
+                faults.add(unknown("parameter", axis.parameter, known), *at, "parameter")
+            elif axis.parameter in names[:position]:
+                faults.add("is an earlier axis too; join their values", *at, "parameter")
+            for place, value in enumerate(axis.values):
+                if value in axis.values[:place]:
+                    faults.add(f"{thaw(value)!r} is listed twice; remove one", *at, "values", place)
+        sizes = [len(axis.values) for axis in self.axes]
+        cells = math.prod(sizes) if self.mode == "factorial" else sum(sizes)
+        if cells > MAX_CELLS:
+            faults.add(f"give {cells:,} cells and the limit is {MAX_CELLS:,}; use fewer", "axes")
+        elif (rollouts := cells * target.evaluation.n_trials) > self.max_rollouts:
+            faults.add(
+                f"is {self.max_rollouts:,}, and {cells:,} cells of {target.evaluation.n_trials:,} "
+                f"trials make {rollouts:,}; raise it, or use fewer values or blocks",
+                "max_rollouts",
+            )
+
+    def _check_cells(self, target: ResolvedTarget, registry: Registry, faults: Faults) -> None:
+        """A value may be wrong only beside another, so each whole cell is tried."""
+        axes = {axis.parameter: position for position, axis in enumerate(self.axes)}
+        for name, cell in self.cells().items():
+            try:
+                _cell(target, name, cell, registry)
+            except InvalidInput as error:
+                for fault in error.faults:
+                    keys = [key for key in cell if key.removeprefix(OPTION) in fault.place]
+                    key = (keys or [*cell])[0]
+                    place = self.axes[axes[key]].values.index(cell[key])
+                    culprit = [step for step in fault.place if isinstance(step, str)][-1]
+                    message = fault.message if keys else f"with this, {culprit} {fault.message}"
+                    faults.add(message, "axes", axes[key], "values", place)
+
+    def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
+        yield from block_warnings(targets[self.target], 0)
+        cells = self.runs(targets, registry).values()
+        inert = set.intersection(*(cell.composition.inert_parameters for cell in cells))
+        for axis in self.axes:
+            if axis.parameter in inert:
+                yield f"The axis {axis.parameter} has no effect with the settings of {self.target}."
+
+    def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "SweepPlan":
+        return SweepPlan(id, targets[self.target], self.axes, self.mode, self.max_rollouts)
+
+
+@spec
+class SweepPlan:
+    """Run one condition in each cell of a grid, on the same seeds."""
+
+    operation: ClassVar[str] = "sweep"
+
+    id: FolderName
+    target: EvaluationTarget
+    axes: tuple[SweepAxis, ...] = ()
+    mode: Mode = "factorial"
+    max_rollouts: Count = 10_000
+
+    @property
+    def targets(self) -> tuple[EvaluationTarget, ...]:
+        return (self.target,)
+
+    @property
+    def section(self) -> SweepSection:
+        return SweepSection(self.target.id, self.axes, self.mode, self.max_rollouts)

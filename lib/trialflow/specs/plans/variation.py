@@ -1,0 +1,45 @@
+"""What the operations that vary one condition have in common."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from trialflow.specs.evaluation import EvaluationTarget
+from trialflow.specs.faults import Faults
+from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import ResolvedTarget, resolve_target
+
+
+def varied(target: ResolvedTarget, name: str, registry: Registry, **changes: Any) -> ResolvedTarget:
+    """`parameters` and `task_options` are changed key by key. A probe keeps its whole episode."""
+    base = target.composition.to_spec()
+    tables: dict[str, Any] = {
+        key: {**getattr(base, key), **changes.pop(key, {})}
+        for key in ("parameters", "task_options")
+    }
+    composition = replace(base, id=f"{base.id[:70]}__{name}", **tables, **changes)
+    evaluation = target.evaluation
+    if target.composition.task.is_probe:
+        evaluation = replace(evaluation, horizon=None)
+    return resolve_target(EvaluationTarget(name, composition, evaluation), registry)
+
+
+def check_scored(target: ResolvedTarget, faults: Faults) -> None:
+    if target.composition.task.outcome_key is None:
+        faults.add(f"{target.composition.task.key} has no score; profile it instead", "target")
+    elif target.evaluation.aggregate == "none":
+        faults.add(
+            "has the aggregate 'none', which leaves it without a score; use 'mean'", "target"
+        )
+
+
+def block_warnings(target: ResolvedTarget, contrasts: int) -> Iterator[str]:
+    blocks = target.evaluation.blocks
+    if blocks == 1:
+        yield f"Condition {target.id} has one block, so it gets no intervals. Raise blocks."
+    elif blocks < (needed := blocks_needed(contrasts)):
+        yield (
+            f"Condition {target.id} has {blocks} blocks, and its corrected tests cannot reach "
+            f"{ALPHA} with fewer than {needed}. Raise blocks."
+        )
