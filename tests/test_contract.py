@@ -15,6 +15,8 @@ from trialflow.operations.workloads import SHARED_CODE
 
 PAIRS = {(node, (*REGISTRY.node_spec(node).tasks, "wall")[0]) for node in REGISTRY.nodes()}
 PAIRS |= {(REGISTRY.default_node, task) for task in REGISTRY.tasks()}
+LIVELY = {"compartmental_structured": {"genome_std": 2.0}}
+"""At its default, most networks are silent."""
 PARTS = [
     *map(REGISTRY.node_spec, REGISTRY.nodes()),
     *map(REGISTRY.task_spec, REGISTRY.tasks()),
@@ -25,7 +27,7 @@ PARTS = [
 @pytest.mark.parametrize(("node", "task"), sorted(PAIRS))
 def test_a_pair_runs_and_recording_changes_nothing(node, task):
     horizon = None if REGISTRY.task_spec(task).is_probe else 60
-    condition = target(node, task, blocks=8, horizon=horizon)
+    condition = target(node, task, blocks=8, horizon=horizon, parameters=LIVELY.get(node, {}))
     composition = resolve_composition(condition.composition)
     rows = evaluate(condition)
     sim = simulate(condition.composition, horizon=horizon, record=composition.channels)

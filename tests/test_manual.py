@@ -1,6 +1,7 @@
 """The manual's examples work."""
 
 import re
+import runpy
 import sys
 
 import pytest
@@ -55,6 +56,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
+
+
+def test_the_table_of_tasks_is_that_of_the_registry():
+    script = runpy.run_path(str(CHECKOUT / "scripts/task_table.py"))
+    page = script["PAGE"].read_text()
+    assert script["with_table"](page.replace("| `pong` | 46 |", "| `pong` | 0 |")) == page
+    assert "| `delayed_cue` | 3 | 2 | 1 | 144 | `recall_accuracy` |" in page
 
 
 def test_the_gallery_has_each_tasks_sizes():

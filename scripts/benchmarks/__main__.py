@@ -3,10 +3,12 @@
 import argparse
 import sys
 
-from benchmarks import dataset, rig, simulation, trials
+from benchmarks import atlas, dataset, rig, simulation, trials
 
 MEASUREMENTS = {
     "speed": simulation.speed,
+    "networks": simulation.networks,
+    "atlas": atlas.whole,
     "cores": simulation.cores,
     "memory": simulation.memory,
     "trials": trials.speed,

@@ -9,7 +9,7 @@ from statistics import median
 import trialflow
 from benchmarks import yardstick
 from benchmarks.harness import isolated, peak_gigabytes, verdict
-from trialflow import DEFAULT_REGISTRY, EvaluationSpec, EvaluationTarget
+from trialflow import DEFAULT_REGISTRY, CompositionSpec, EvaluationSpec, EvaluationTarget
 
 ROUNDS = 5
 SPEED_TARGET = 7
@@ -17,41 +17,58 @@ MEMORY_TARGET_GB = 1.5
 
 
 def _target(
-    preset: str, blocks: int, seed: int = 0, horizon: int | None = None
+    what: str | CompositionSpec, blocks: int, seed: int = 0, horizon: int | None = None
 ) -> EvaluationTarget:
     evaluation = EvaluationSpec(blocks=blocks, root_seed=seed, horizon=horizon)
-    return EvaluationTarget(preset, DEFAULT_REGISTRY.composition_spec(preset), evaluation)
+    composition = DEFAULT_REGISTRY.composition_spec(what) if isinstance(what, str) else what
+    return EvaluationTarget(composition.id, composition, evaluation)
 
 
-def _time_against_yardstick(preset: str, blocks: int) -> tuple[float, list[tuple[float, float]]]:
+def _time_against_yardstick(
+    composition: CompositionSpec, blocks: int, yardstick_nodes: int
+) -> tuple[float, list[tuple[float, float]]]:
     """The seconds of a first call, and each round's ticks per CPU second: ours, the yardstick's."""
-    evaluate, composition = trialflow.evaluate, DEFAULT_REGISTRY.composition_spec(preset)
+    evaluate = trialflow.evaluate
     ticks = blocks * DEFAULT_REGISTRY.task_spec(composition.task).default_horizon
     start = time.process_time()
-    evaluate(_target(preset, 1, horizon=1))
+    evaluate(_target(composition, 1, horizon=1))
     compilation = time.process_time() - start
     rounds = []
     for seed in range(ROUNDS):
-        baseline = yardstick.ticks_per_cpu_second(composition.n_nodes or 0)
+        baseline = yardstick.ticks_per_cpu_second(yardstick_nodes)
         start = time.process_time()
-        evaluate(_target(preset, blocks, seed))
+        evaluate(_target(composition, blocks, seed))
         rounds.append((ticks / (time.process_time() - start), baseline))
     return compilation, rounds
 
 
+def _speed(composition: CompositionSpec, blocks: int, yardstick_nodes: int, target: float) -> bool:
+    """One core, at the task's default horizon, with the wiring of every trial included."""
+    work = composition, blocks, yardstick_nodes
+    compilation, rounds = isolated(_time_against_yardstick, *work, one_core=True)
+    ratios = [ours / baseline for ours, baseline in rounds]
+    ours, baseline = map(median, zip(*rounds, strict=True))
+    line = (
+        f"{composition.id}: {median(ratios):.1f} × the {yardstick_nodes}-node yardstick per core "
+        f"(range {min(ratios):.1f} to {max(ratios):.1f}; {ours:,.0f} against {baseline:,.0f} "
+        f"ticks/s; compilation {compilation:.1f} s apart)"
+    )
+    return verdict(line, f"{target} ×", median(ratios) >= target)
+
+
 def speed() -> bool:
-    """One core, at each task's default horizon, with the wiring of every trial included."""
-    met = []
-    for preset, blocks in (("falandays_tracking", 64), ("falandays_pong", 6)):
-        compilation, rounds = isolated(_time_against_yardstick, preset, blocks, one_core=True)
-        ratios = [ours / baseline for ours, baseline in rounds]
-        ours, baseline = map(median, zip(*rounds, strict=True))
-        line = (
-            f"{preset}: {median(ratios):.1f} × the yardstick per core (range {min(ratios):.1f} to "
-            f"{max(ratios):.1f}; {ours:,.0f} against {baseline:,.0f} ticks/s; "
-            f"compilation {compilation:.1f} s apart)"
-        )
-        met.append(verdict(line, f"{SPEED_TARGET} ×", median(ratios) >= SPEED_TARGET))
+    met = [
+        _speed(DEFAULT_REGISTRY.composition_spec(preset), blocks, nodes, SPEED_TARGET)
+        for preset, blocks, nodes in (("falandays_tracking", 64, 200), ("falandays_pong", 6, 500))
+    ]
+    return all(met)
+
+
+def networks() -> bool:
+    met = [
+        _speed(CompositionSpec(node, node, "tracking", nodes), 32, 200, target)
+        for node, nodes, target in (("compartmental_structured", 60, 2), ("sorn", 200, 5))
+    ]
     return all(met)
 
 

@@ -11,6 +11,7 @@ from trialflow.operations.gathering import gather
 from trialflow.operations.simulation import compute
 from trialflow.operations.trials import MissingChunks, read_chunks
 from trialflow.operations.workloads import Workload
+from trialflow.specs.plans.section import Measures
 
 
 def workload(*arguments, **keys):
@@ -42,7 +43,8 @@ def test_whatever_can_change_a_trial_changes_its_digest():
     ]
     variants = [workload(**keys) for keys in changes]
     variants += [replace(workload(), dtype="float64"), workload().example()]
-    variants += [replace(workload(), analyses={"fano_factor": {}}, record_every=n) for n in (1, 2)]
+    measures = [Measures({"fano_factor": {}}, n) for n in (1, 2)] + [Measures(keep=("rate",))]
+    variants += [replace(workload(), measures=each) for each in measures]
     assert len({variant.digest for variant in variants}) == len(variants)
 
 

@@ -78,7 +78,7 @@ PULSES = {"task_options.pulse_count": [16, 10]}
         ("sweep", {"target": "r", "max_rollouts": 100}, "max_rollouts: is 100, .* make 128"),
         (
             "sweep",
-            sweep(**dict.fromkeys(("noise_gain", "targ_min"), [*range(1, 99)])),
+            sweep(noise_gain=[*range(1, 99)], targ_min=[*range(1, 99)]),
             "9,604 cells",
         ),
         ("sweep", {"target": "null"}, "axes: is required"),

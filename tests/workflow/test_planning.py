@@ -19,7 +19,7 @@ STUDY = {
     "evaluation": {"blocks": 4, "root_seed": 1},
     "conditions": {
         "model": {"preset": "falandays_wall", "parameters": {"leak": 0.3, "link_p": 0.2}},
-        "chance": {"node": "null_random", "task": "wall"},
+        "chance": {"node": "null_rate", "n_nodes": 9, "task": "wall"},
     },
     "operations": {
         "versus": {

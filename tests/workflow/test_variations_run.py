@@ -54,7 +54,7 @@ STUDY = {
 def records(tmp_path_factory):
     project = tmp_path_factory.mktemp("variations")
     (project / "config.yaml").write_text(json.dumps(STUDY))
-    assert "Warning: c" not in trialflow(project, "run").stderr.replace("UserWarning", "Warning: c")
+    assert "UserWarning" not in trialflow(project, "run").stderr
     return {name: read_record(project / "results/study" / name) for name in STUDY["operations"]}
 
 

@@ -9,7 +9,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from trialflow.specs.catalogue.tasks import PlankOptions, PongOptions, TrackingOptions, WallOptions
-from trialflow.worlds.cartpole import Cart, PlankCartPole, rate_of_change
+from trialflow.worlds.cartpole.physics import Cart
+from trialflow.worlds.cartpole.plank import Easy
 from trialflow.worlds.pong import Ball, Court, Pong
 from trialflow.worlds.tracking import Tracking
 from trialflow.worlds.wall import Wall
@@ -69,11 +70,11 @@ def test_wall_senses_diagonally_and_rebounds():
 @pytest.mark.parametrize(("collisions", "distance", "score"), [(0, 0, 0), (10, 5, 0.45)])
 def test_wall_does_not_reward_standing_still(collisions, distance, score):
     totals = {"collisions": collisions, "distance": distance}
-    assert Wall(WallOptions()).metrics(totals, 100)["nav_score"] == pytest.approx(score)
+    assert Wall(WallOptions()).metrics(totals, 100, 100)["nav_score"] == pytest.approx(score)
 
 
 def test_the_free_cartpole_conserves_energy_and_momentum():
-    derivative = jax.jit(rate_of_change)
+    derivative = jax.jit(Easy(PlankOptions()).rate_of_change)
     path = solve_ivp(
         lambda _, y: derivative(y, 0.0), (0, 2), [0, 0.3, 0.4, 0], rtol=1e-10, atol=1e-10
     )
@@ -87,6 +88,6 @@ def test_the_free_cartpole_conserves_energy_and_momentum():
 
 def test_cartpole_codes_each_value_as_pulses_on_the_receptor_of_its_sign():
     cart = Cart(jnp.array([1.2, -0.1, 0.0, 5.0]), 0)
-    pulses = np.asarray(PlankCartPole(PlankOptions()).sense(cart, KEY))
+    pulses = np.asarray(Easy(PlankOptions()).sense(cart, KEY))
     assert pulses.sum(axis=0).tolist() == [0, 4, 1, 0, 0, 0, 0, 8]
     assert np.flatnonzero(pulses[:, 1]).tolist() == [0, 3, 6, 9]
