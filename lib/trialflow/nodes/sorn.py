@@ -34,7 +34,7 @@ class Network(NamedTuple):
 
 
 def _gains(weights: Array, total: float) -> Array:
-    sums = weights.sum(axis=0)
+    sums = _column_sums(weights)
     return total / jnp.where(sums > 0, sums, 1)
 
 
@@ -48,7 +48,15 @@ def _projection(key: Array, shape: tuple[int, int], probability: float, total: f
 
 
 def _through(activity: Array, weights: Array) -> Array:
-    return jnp.matmul(activity, weights, precision="highest")
+    """A GPU's default precision is low. A CPU's is full, and asking for that halves its speed."""
+    return jnp.matmul(
+        activity, weights, precision=None if jax.default_backend() == "cpu" else "highest"
+    )
+
+
+def _column_sums(values: Array) -> Array:
+    """As a product, which is a little faster than a sum."""
+    return _through(jnp.ones(len(values)), values)
 
 
 class Sorn(Node[SornParameters, Network]):
@@ -78,7 +86,7 @@ class Sorn(Node[SornParameters, Network]):
 
     def step(self, state: Network, receptors: Array, key: Array) -> tuple[Network, Array]:
         p = self.parameters
-        drive = state.gains * jnp.sum(state.arrived * state.weights, axis=0)
+        drive = state.gains * _column_sums(state.arrived * state.weights)
         drive -= _through(state.y, state.inhibition)
         x = (drive + _through(receptors, state.input_weights) >= state.thresholds).astype(float)
         y = (_through(state.x, state.excitation) >= state.inhibitory_thresholds).astype(float)
