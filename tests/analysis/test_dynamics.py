@@ -78,6 +78,28 @@ def test_susceptibility(rng):
     assert whole["susceptibility"] == pytest.approx(0.17 + 50 * 0.04, rel=0.03)
 
 
+def test_graded_activity_is_counted_in_spikes(rng):
+    counts = rng.binomial(5, 0.1, (4_000, 20))
+    for key in ("avalanches", "fano_factor"):
+        graded = measure(key, spikes=np.float32(counts / 5), steps=5)
+        assert graded == pytest.approx(measure(key, spikes=counts), nan_ok=True)
+    assert graded["fano_factor"] == pytest.approx(0.9, rel=0.1)
+
+
+def test_a_correlation_that_a_drive_makes_goes_with_it(rng):
+    drive = rng.normal(size=5_000)
+    channels = {
+        "rate": drive + rng.normal(size=5_000),
+        "heading": drive,
+        "object_in_view": drive > 0,
+    }
+    options = {"measure": "correlation", "n_shifts": 9}
+    assert measure("temporal_null", options, **channels)["real"] == pytest.approx(
+        np.pi**-0.5, abs=0.03
+    )
+    assert abs(measure("temporal_null", options | {"drive": "heading"}, **channels)["real"]) < 0.03
+
+
 def test_runs():
     sizes, durations = runs_above(np.array([3, 0, 2, 5, 1, 1, 4]), 1)
     assert (sizes.tolist(), durations.tolist()) == ([3, 7, 4], [1, 2, 1])

@@ -1,6 +1,7 @@
 """Sweeps, ablations and atlases as plans: what they run, and what is refused."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from trialflow import (
     DEFAULT_REGISTRY,
     AblationPlan,
     AtlasPlan,
+    InteractionCycle,
     InvalidInput,
     ProfilePlan,
     SweepAxis,
@@ -60,6 +62,15 @@ def test_one_at_a_time_and_a_probes_horizon_follows_its_cell(tmp_path):
 def test_an_axis_with_no_effect_is_pointed_out(tmp_path):
     warnings = study(tmp_path, sweep=sweep(weight_init_std=[1, 2])).warnings
     assert "The axis weight_init_std has no effect" in warnings[0]
+
+
+def test_an_atlas_keeps_frames_that_were_chosen_and_not_those_of_a_task():
+    plain = target(task="cartpole_plank_easy")
+    chosen = replace(target().composition, interaction_cycle=InteractionCycle(8))
+    plan = AtlasPlan(
+        "p", [plain, replace(plain, id="d", composition=chosen)], "reversal_adaptation"
+    )
+    assert [run.composition.neural_frames for run in resolve(plan).runs.values()] == [1, 8]
 
 
 PULSES = {"task_options.pulse_count": [16, 10]}

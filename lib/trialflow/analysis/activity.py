@@ -45,9 +45,14 @@ def slope(x: Any, y: Any) -> float:
     return float(np.sum(centred * (y - y.mean())) / np.sum(centred**2))
 
 
+def spike_counts(channels: Mapping[str, Any]) -> Any:
+    """In each tick. Activity is the fraction of the tick's `steps` in which a node fired."""
+    return np.round(np.sum(channels["spikes"], axis=1, dtype=float) * channels.get("steps", 1))
+
+
 def fano_factor(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
     """Variance over mean of the spike count in a tick; 0 for a silent network."""
-    counts = np.sum(channels["spikes"], axis=1, dtype=float)
+    counts = spike_counts(channels)
     if len(counts) < 2:
         return {"fano_factor": np.nan}
     return {"fano_factor": counts.var() / counts.mean() if counts.any() else 0.0}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trialflow.analysis.activity import slope
+from trialflow.analysis.activity import slope, spike_counts
 from trialflow.specs.catalogue.analysis_options import AvalancheOptions
 
 MIN_AVALANCHES, MIN_FITTED = 5, 50
@@ -38,19 +38,18 @@ def power_law(values: NDArray[Any]) -> dict[str, float]:
     """By the method of Clauset, Shalizi and Newman (2009), SIAM Review 51, 661–703."""
     import powerlaw
 
-    whole = np.maximum(1, np.round(values))
-    if len(whole) < MIN_FITTED or len(np.unique(whole)) < 4:
+    if len(values) < MIN_FITTED or len(np.unique(values)) < 4:
         return dict.fromkeys(("", "_xmin", "_n_tail", "_vs_lognormal", "_vs_lognormal_p"), np.nan)
     with _warnings_filter, warnings.catch_warnings(action="ignore"):
         ranges = {"alpha": [1, MAX_EXPONENT]}
-        fit = powerlaw.Fit(whole, discrete=True, verbose=0, parameter_ranges=ranges)
+        fit = powerlaw.Fit(values, discrete=True, verbose=0, parameter_ranges=ranges)
         ratio, p = fit.distribution_compare("power_law", "lognormal", normalized_ratio=True)
         tail = {"": fit.power_law.alpha, "_xmin": fit.xmin, "_n_tail": fit.n_tail}
     return tail | {"_vs_lognormal": ratio, "_vs_lognormal_p": p}
 
 
 def avalanches(channels: Mapping[str, Any], options: AvalancheOptions) -> dict[str, float]:
-    counts, threshold = np.sum(channels["spikes"], axis=1, dtype=float), options.threshold
+    counts, threshold = spike_counts(channels), options.threshold
     if threshold is None:
         threshold = float(np.median(counts[counts > 0])) if counts.any() else 0.0
     sizes, durations = runs_above(counts, threshold)

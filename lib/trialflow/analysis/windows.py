@@ -21,10 +21,15 @@ def _windows(length: int, options: Windows) -> Iterator[slice]:
         yield slice(start, start + options.window)
 
 
-def _ratios(channels: Mapping[str, Any], options: BranchingWindows) -> NDArray[Any]:
+def _rate(channels: Mapping[str, Any], options: BranchingWindows) -> NDArray[Any]:
     rate = np.asarray(channels["rate"], float)
     if options.drive and np.ptp(drive := np.asarray(channels[options.drive], float)):
         rate = rate - slope(drive, rate) * drive
+    return rate
+
+
+def _ratios(channels: Mapping[str, Any], options: BranchingWindows) -> NDArray[Any]:
+    rate = _rate(channels, options)
     fits = [multistep_regression(rate[w], options.kmax) for w in _windows(len(rate), options)]
     return np.array([fit["m_mr"] if fit["r2"] >= options.min_r2 else np.nan for fit in fits])
 
@@ -63,7 +68,7 @@ def _measure(channels: Mapping[str, Any], options: TemporalNullOptions) -> Calla
     if options.measure == "branching_ratio_mr_conditioned":
         ratios = _ratios(channels, options)
         return lambda condition: _split(ratios, condition, options)["m_diff"]
-    rate = np.asarray(channels["rate"], float)
+    rate = _rate(channels, options)
     if not np.ptp(rate):
         return lambda condition: np.nan
     return lambda condition: slope(condition, rate) * condition.std() / rate.std()

@@ -1,6 +1,7 @@
 """The tables of an atlas: a benchmark with a case for each cell, beside what bounds its scores."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +28,7 @@ COLUMNS = {
     ),
     "shortcut": "str",
     "shortcut_accuracy": "float64",
+    **dict.fromkeys(("native_above_chance", "response_above_chance"), "boolean"),
 }
 
 
@@ -50,7 +52,19 @@ def gather(id: str, section: AtlasSection, conditions: Mapping[str, Trials]) -> 
         "contrasts": typed(contrasts, benchmark.CONTRAST_COLUMNS),
     }
     summary = {"atlas": id, "conditions": list(section.conditions), "cells": rows}
-    return Gathered(tables, summary | {"contrasts": contrasts}, to_data(section))
+    summary |= {"contrasts": contrasts}
+    return Gathered(tables, summary, to_data(section), [*_by_condition(runs)])
+
+
+def _by_condition(runs: list[Trials]) -> Iterator[Trials]:
+    """For warnings, of which one for each cell would be too many."""
+    groups = defaultdict(list)
+    for trials in runs:
+        binary = trials.target.composition.task.binary_outcome
+        groups[trials.target.id + ("" if binary else ", in reversal,")].append(trials)
+    for name, group in groups.items():
+        frame = pd.concat([trials.frame for trials in group], ignore_index=True)
+        yield Trials(replace(group[0].target, id=name), frame)
 
 
 def _accuracy(scores: "pd.Series[float]", blocks: "pd.Series[int]", trials: Trials) -> Estimate:
@@ -59,6 +73,20 @@ def _accuracy(scores: "pd.Series[float]", blocks: "pd.Series[int]", trials: Tria
         return t_interval(scores.groupby(blocks).mean())
     binary = trials.target.composition.task.binary_outcome
     return (wilson_interval if binary else t_interval)(scores)
+
+
+def _above_chance(correct: "pd.Series[float]", of: pd.DataFrame, trials: Trials) -> bool:
+    """Above the best constant answer to the same trials. All cells share their labels, so against
+    0.5 a one-sided network that was lucky in one cell would be lucky in all."""
+    blocks = of["block"]
+    if "label" not in of:
+        estimate = _accuracy(correct, blocks, trials)
+        return estimate.lower > CHANCE and (not estimate.degenerate or len(correct) >= 16)
+    left = (of["label"] == 1).where(correct.notna()).astype(float).groupby(blocks).mean()
+    constant = CHANCE + (left - CHANCE).abs()
+    if trials.target.evaluation.blocks == 1:
+        return bool(wilson_interval(correct).lower > constant.iloc[0])
+    return t_interval(correct.groupby(blocks).mean() - constant).lower > 1e-12
 
 
 def _ends(name: str, estimate: Estimate) -> dict[str, float]:
@@ -80,6 +108,9 @@ def _row(cell: ProbePreset, trials: Trials) -> dict[str, Any]:
         "trials": len(frame),
         "nonfinite_trials": trials.nonfinite,
         **_ends("native", native),
+        "native_above_chance": _above_chance(
+            frame["raw_score"], frame[["block"]].join(metrics), trials
+        ),
         **{name: metrics[name].mean() for name in _METRICS if name in metrics},
         "distinct_trials": float(options.distinct_trials()),
         "chance": CHANCE,
@@ -93,5 +124,7 @@ def _row(cell: ProbePreset, trials: Trials) -> dict[str, Any]:
     for point, own in held_out.groupby("point"):
         correct = (own["decoded"] == own["label"]).astype(float)
         row |= _ends(str(point), _accuracy(correct, own["block"], trials))
+        if point == "response":
+            row["response_above_chance"] = _above_chance(correct, own, trials)
     p_values = decoded["probe_decoders"].query("point == 'response'")["p_value"]
     return row | {"response_p_value": p_values.median()}

@@ -53,10 +53,11 @@ def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict
     }
     for name, table in (tables | gathered.tables).items():
         write_table(record, name, table)
+    named = gathered.named or conditions.values()
     summary = gathered.summary | {
         "diagnostic": plan.diagnostic,
         "nonfinite_trials": sum(trials.nonfinite for trials in conditions.values()),
-        "warnings": [*plan.warnings, *(text for t in conditions.values() for text in _troubles(t))],
+        "warnings": [*plan.warnings, *(text for t in named for text in _troubles(t))],
     }
     (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
     (record / layout.RESOLVED).write_bytes(to_toml(_resolution(plan, dtype, gathered)).encode())

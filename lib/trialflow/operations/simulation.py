@@ -73,6 +73,10 @@ def _placed(key: str, place: str) -> Iterator[None]:
 class _Analyses:
     def __init__(self, workload: Workload) -> None:
         self._block_size = workload.target.evaluation.trials_per_block
+        composition = workload.target.composition
+        self._steps = composition.neural_frames * composition.node.substeps(
+            composition.node_parameters
+        )
         self._all = []
         for key, options in workload.measures.analyses.items():
             analysis = DEFAULT_REGISTRY.analysis_spec(key)
@@ -82,7 +86,7 @@ class _Analyses:
         row: Row = {}
         for analysis, measure, options in self._all:
             with _placed(analysis.key, f"block {result.block}, trial {result.trial}"):
-                outputs = measure(result.channels, options)
+                outputs = measure({**result.channels, "steps": self._steps}, options)
                 if analysis.combination:
                     row[f"{ANALYSIS}{analysis.key}"] = outputs
                 else:

@@ -36,6 +36,8 @@ class Gathered:
     tables: dict[str, pd.DataFrame]
     summary: dict[str, Any]
     settings: dict[str, Any]
+    named: "list[Trials] | None" = None
+    """The trials as warnings should name them, if not by their runs."""
 
 
 @dataclass(frozen=True)

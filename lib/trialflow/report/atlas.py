@@ -43,8 +43,7 @@ def findings(record: Record) -> Iterator[Finding]:
         if not cells["n"].any():
             yield Finding(f"{name} has no results.", "Every trial diverged.")
             continue
-        native = cells["native_ci_lower"] > cells["chance"]
-        decoded = (cells["response_ci_lower"] > cells["chance"])[cells["response_accuracy"].notna()]
+        native, decoded = cells["native_above_chance"], cells["response_above_chance"].dropna()
         claim = f"{name} answered above chance in {native.sum()} of {count(len(cells), 'cell')}"
         if len(decoded):
             claim += f", and a decoder read the answer from it in {decoded.sum()} of {len(decoded)}"
@@ -57,9 +56,10 @@ def _evidence(cells: pd.DataFrame, native: Any, decoded: Any) -> Iterator[str]:
         if flags.any():
             counts = (f"{_words(name)} {own.sum()} of {len(own)}" for name, own in families)
             yield f"{word}: {', '.join(counts)}."
-    beaten = (cells["native_ci_lower"] > cells["shortcut_accuracy"]).sum()
+    beaten = (native & (cells["native_ci_lower"] > cells["shortcut_accuracy"])).sum()
     yield f"Its own answers beat the best shortcut in {beaten}."
-    yield "A cell counts if its 95% interval lies above, with no correction for their number."
+    yield "A cell counts if its 95% interval is above the best constant answer to the same trials."
+    yield "Cells share their seeds, and there is no correction for their number."
     if few := int((cells["distinct_trials"] <= FEW_TRIALS).sum()):
         yield f"In {few}, at most {FEW_TRIALS} trials differ, so a perfect score proves little."
 
@@ -207,6 +207,7 @@ def tables(record: Record) -> dict[str, Table]:
             if binary
             else {"Before": "pre_reversal_accuracy", "Just before": "late_pre_reversal_accuracy"}
         )
+        diverged = bool(cells["nonfinite_trials"].any())
         rows = [
             [
                 row["cell"].partition("__")[2].replace("_", " "),
@@ -215,13 +216,14 @@ def tables(record: Record) -> dict[str, Table]:
                 _few(row["distinct_trials"]),
                 _accuracy(row, "native"),
                 _percent(row["tie_fraction"]),
+                *[_percent(row["nonfinite_trials"] / row["trials"])] * diverged,
                 *(_percent(row[key]) for key in more.values()),
                 *([_accuracy(row, "response"), number(row["response_p_value"])] if binary else []),
             ]
             for row in cells.to_dict("records")
         ]
         header = ["Cell", "Condition", "Best shortcut", "Distinct trials", "Its answers", "Ties"]
-        header += [*more, *(["In the response", "p"] if binary else [])]
+        header += [*["Diverged"] * diverged, *more, *(["In the response", "p"] if binary else [])]
         title = _words(family)
         found[f"{title[0].upper()}{title[1:]}, in percent"] = Table(header, rows, 3)
     return found | {"Contrasts": benchmark.tables(record)["Contrasts"]}

@@ -96,7 +96,7 @@ def _raster(axes: Axes, ticks: pd.DataFrame, activity: Any, colours: str = "Grey
         aspect="auto",
         origin="lower",
         extent=extent,
-        interpolation="auto" if len(ticks) > 400 else "nearest",
+        interpolation="auto" if len(ticks) > 400 and len(activity) > 16 else "nearest",
     )
     axes.set_ylabel("node")
 

@@ -44,6 +44,7 @@ def findings(record: Record) -> Iterator[Finding]:
         return
     phrases = {
         key: f"{label} {with_interval(row.mean, row.ci_lower, row.ci_upper)}"
+        + f" in the {count(row.n, 'block')} with a value" * (0 < row.n < rate.n)
         for key, (label, row) in shown.items()
     }
     if SCORE in shown and (score := shown[SCORE][1]).n:

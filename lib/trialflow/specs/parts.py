@@ -72,6 +72,8 @@ class NodeSpec(Part):
     channels: tuple[str, ...] = ()
     """What it can record, beside the `rate` and `spikes` that every node has."""
     default_analyses: tuple[str, ...] = ()
+    substeps: Callable[[Any], int] = lambda parameters: 1
+    """How often a node may fire in a frame."""
     ablations: Mapping[str, Mapping[str, Any]] = NO_OPTIONS
     """The parameters that each of its ablations sets."""
     default_axes: Mapping[str, tuple[float, ...]] = NO_OPTIONS

@@ -13,7 +13,7 @@ import pydantic
 from pydantic_core import ErrorDetails
 
 from trialflow.specs.faults import Faults, Place, nearest, unknown
-from trialflow.specs.values import Spelt
+from trialflow.specs.values import Spelt, thaw
 
 T = TypeVar("T")
 
@@ -149,7 +149,7 @@ def _shown(value: object) -> str:
         return value.spelling[:40]
     if value is None or isinstance(value, bool):
         return {None: "nothing", True: "true", False: "false"}[value]
-    return reprlib.repr(value)
+    return reprlib.repr(thaw(value) if isinstance(value, Mapping) else value)
 
 
 def _annotation_at(cls: Any, place: Place) -> Any:

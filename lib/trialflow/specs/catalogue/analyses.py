@@ -228,7 +228,7 @@ it shows no link.
 For each wiring, a ridge regression of the label on the nodes' standardised activity is fitted to
 some trials, given its penalty by others, and scored on the rest. The null repeats all of that with
 the labels of the first two parts shuffled. Where a probe has only a few distinct trials, any
-activity that tells them apart decodes perfectly, and so may a shuffle; the p-value then stays high.
+activity that tells them apart decodes perfectly.
 """,
     ),
 )

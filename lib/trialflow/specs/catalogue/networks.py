@@ -155,6 +155,7 @@ def _compartmental(kind: str, options: type, summary: str, method: str, cost: in
         helpers=("trialflow.nodes.wiring", "trialflow.specs.catalogue.networks"),
         options=options,
         channels=("potentials",),
+        substeps=lambda parameters: parameters.substeps,
         default_analyses=("branching_ratio_mr", "fano_factor", "participation_ratio"),
         ablations={
             "no_soma_back": {"soma_back": False},

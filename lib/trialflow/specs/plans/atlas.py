@@ -9,9 +9,10 @@ from pydantic import BeforeValidator, Field
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.catalogue.analysis_options import DecoderOptions
 from trialflow.specs.catalogue.cells import CELLS, ProbePreset
-from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.composition import CompositionSpec, InteractionCycle
 from trialflow.specs.evaluation import MAX_TRIALS, EvaluationSpec, EvaluationTarget
 from trialflow.specs.faults import Faults, Place, nearest, unknown
+from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
 from trialflow.specs.plans.section import Measures, Section, Targets
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
@@ -69,6 +70,10 @@ class AtlasSection(AtlasKeys, Section):
         composition = CompositionSpec(
             name, own.node.key, cell.task, own.n_nodes, own.parameters, cell.task_options
         )
+        if own.neural_frames != own.task.neural_frames:
+            composition = replace(
+                composition, interaction_cycle=InteractionCycle(own.neural_frames)
+            )
         binary = registry.task_spec(cell.task).binary_outcome
         evaluation = EvaluationSpec(
             blocks=self.blocks or seeds.blocks,
@@ -135,6 +140,10 @@ class AtlasSection(AtlasKeys, Section):
                 "The atlas has one block, so its results and intervals hold for that one wiring. "
                 "To speak of the model, raise blocks."
             )
+        if self.baseline and (self.blocks or 1) < (
+            needed := blocks_needed(len(self.conditions) - 1)
+        ):
+            yield f"The atlas's contrasts cannot reach {ALPHA} with fewer than {needed} blocks."
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "AtlasPlan":
         conditions = tuple(targets[name] for name in self.conditions)
