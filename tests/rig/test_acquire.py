@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import select
 import signal
 import subprocess
@@ -30,6 +29,12 @@ def acquire(folder, *arguments, typed="", expect=0, **options):
     done = trialflow(folder, "acquire", "rat", *arguments, input=typed, expect=expect, **options)
     assert "Traceback" not in done.stderr
     return done.stdout + done.stderr
+
+
+def after(statement):
+    """The command, in a process that has first done this."""
+    command = [TRIALFLOW, "acquire", "rat"]
+    return [sys.executable, "-c", f"import os; {statement}; os.execv({TRIALFLOW!r}, {command})"]
 
 
 def log_of(folder, session=1):
@@ -94,12 +99,9 @@ def test_a_signal_ends_the_journal(tmp_path, name, reason, status):
 
 def test_a_full_disk_ends_the_session_and_no_food_goes_unrecorded(tmp_path):
     write_study(tmp_path, rig="keyboard")
-    said = acquire(
-        tmp_path,
-        typed="start\n" + "1\n2\n" * 50,
-        expect=1,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6_000, 6_000)),
-    )
+    full = after("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (6_000, 6_000))")
+    done = run(tmp_path, *full, input="start\n" + "1\n2\n" * 50, expect=1)
+    said = done.stdout + done.stderr
     assert "cannot be written (File too large)" in said
     assert log_of(tmp_path).parts[0].torn
     assert said.count("GIVE") == len(entries(log_of(tmp_path), "food")) > 3
@@ -111,27 +113,27 @@ def test_the_live_display_takes_commands_and_ctrl_c(tmp_path):
     master, slave = os.openpty()
     terminal = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
     environment = os.environ | {"TERM": "xterm"}
-    process = subprocess.Popen(
-        [TRIALFLOW, "acquire", "rat"], cwd=tmp_path, env=environment, **terminal
-    )
+    process = subprocess.Popen(after("os.login_tty(0)"), cwd=tmp_path, env=environment, **terminal)
 
     def type_until(keys, awaited):
         os.write(master, keys)
         seen, deadline = b"", time.monotonic() + 60
-        while awaited not in seen:
+        while not re.search(awaited, seen, re.S):
             assert time.monotonic() < deadline, seen
             if select.select([master], [], [], 1)[0]:
                 seen += (data := os.read(master, 65_536))
                 os.write(master, b"\x1b[2;1R" * data.count(b"\x1b[6n"))  # where the cursor is
 
+    redrawn = rb".*\x1b\[6n"  # until then, the terminal takes control keys for itself
     try:
         type_until(b"", b"READY: type start")
-        type_until(b"start\r2\r", b"visit 1: arm 2")
-        type_until(b"\x1b\r\x0f\x12\x13\x1b[A1\r", b"visit 2: arm 1")
+        type_until(b"start\r2\r", b"visit 1: arm 2" + redrawn)
+        type_until(b"\x1b\r\x0f\x12\x1b[A1\r", b"visit 2: arm 1" + redrawn)
         type_until(b"\x04\x03", b"session-001.jsonl")
         assert process.wait(30) == 0
     finally:
         process.kill()
+        process.wait()
         os.close(master), os.close(slave)
     assert entries(log_of(tmp_path), "end", "reason", "detail") == [("operator", "Ctrl-C")]
 
