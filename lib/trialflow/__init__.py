@@ -19,17 +19,19 @@ if TYPE_CHECKING:
     from trialflow.records.series import load_trials
     from trialflow.specs.catalogue import DEFAULT_REGISTRY
     from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
-    from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget, SeedStreamSpec
+    from trialflow.specs.evaluation import EvaluationSpec, SeedStreamSpec
     from trialflow.specs.faults import InvalidInput
     from trialflow.specs.files.plan import read_plan, write_plan
     from trialflow.specs.plans import resolve, validate
     from trialflow.specs.plans.ablate import AblationPlan
     from trialflow.specs.plans.atlas import AtlasPlan
     from trialflow.specs.plans.benchmark import BenchmarkCase, BenchmarkPlan
+    from trialflow.specs.plans.evolve import EvolutionPlan
     from trialflow.specs.plans.profile import ProfilePlan
     from trialflow.specs.plans.sweep import SweepAxis, SweepPlan
     from trialflow.specs.resolution import resolve_composition
     from trialflow.specs.seeds import derive_seed
+    from trialflow.specs.targets import EvaluationTarget
     from trialflow.workflow.launch import RunFailed, run_operation
 
 __all__ = [
@@ -41,6 +43,7 @@ __all__ = [
     "CompositionSpec",
     "EvaluationSpec",
     "EvaluationTarget",
+    "EvolutionPlan",
     "InteractionCycle",
     "InvalidInput",
     "Outcome",
@@ -80,7 +83,9 @@ _HOMES = {
     "records.series": ("load_trials",),
     "specs.catalogue": ("DEFAULT_REGISTRY",),
     "specs.composition": ("CompositionSpec", "InteractionCycle", "TaskSpec"),
-    "specs.evaluation": ("EvaluationSpec", "EvaluationTarget", "SeedStreamSpec"),
+    "specs.evaluation": ("EvaluationSpec", "SeedStreamSpec"),
+    "specs.targets": ("EvaluationTarget",),
+    "specs.plans.evolve": ("EvolutionPlan",),
     "specs.faults": ("InvalidInput",),
     "specs.files.plan": ("read_plan", "write_plan"),
     "specs.plans": ("resolve", "validate"),

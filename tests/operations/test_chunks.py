@@ -6,10 +6,10 @@ import pytest
 from support.targets import resolved, target
 from trialflow import ProfilePlan, evaluate, resolve
 from trialflow.operations import workloads
-from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.chunks import ChunkStore, MissingChunks
 from trialflow.operations.gathering import gather
 from trialflow.operations.simulation import compute
-from trialflow.operations.trials import MissingChunks, read_chunks
+from trialflow.operations.trials import read_chunks
 from trialflow.operations.workloads import Workload
 from trialflow.specs.plans.section import Measures
 

@@ -1,5 +1,7 @@
 rule simulate_trials:
     """Simulate the chunks of a bundle that are not in the store yet."""
+    input:
+        receipts=jobs.needs("simulate_trials"),
     output:
         receipt=jobs.receipt("simulate_trials"),
     log:

@@ -1,4 +1,7 @@
-"""Intervals and tests. The independent unit is the block: its trials never add to n."""
+"""Intervals and tests. The independent unit is the block: its trials never add to n.
+
+Of a condition that has all of a search's models, it is the replicate, whose blocks never do.
+"""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +16,7 @@ from trialflow.specs.evaluation import Aggregate
 EXACT_UP_TO = 16
 """The sign-flip test tries every pattern of signs up to this many blocks, and DRAWS beyond."""
 DRAWS = 9_999
+REPLICATE = "replicate"
 _Z = float(special.ndtri(0.975))
 
 
@@ -29,12 +33,33 @@ class Estimate:
     """All blocks agree, so the interval has no width and says nothing of the uncertainty."""
 
 
+def block_keys(trials: pd.DataFrame) -> list[str]:
+    return [REPLICATE, "block"] if REPLICATE in trials else ["block"]
+
+
+def unit_values(blocks: "pd.Series[float]") -> "pd.Series[float]":
+    """One value for each independent unit, from values that are indexed by `block_keys`."""
+    return blocks.groupby(REPLICATE).mean() if REPLICATE in blocks.index.names else blocks
+
+
+def paired_units(own: "pd.Series[float]", other: "pd.Series[float]") -> pd.DataFrame:
+    """Each unit's `own` and `other` value, over the blocks in which both have one."""
+    keys = [name for name in own.index.names if name in other.index.names]
+    sides = own.rename("own").reset_index(), other.rename("other").reset_index()
+    pairs = sides[0].merge(sides[1], on=keys).dropna()
+    return (
+        pairs.set_index(block_keys(pairs)).apply(unit_values)
+        if len(pairs)
+        else pairs[["own", "other"]]
+    )
+
+
 def block_values(trials: pd.DataFrame, column: str, aggregate: Aggregate) -> "pd.Series[float]":
     """One value a block, skipping missing trials. A block that has none left is missing.
 
     So is a sum that lacks a trial, since skipping that would count it as 0.
     """
-    by_block = trials.groupby("block")[column]
+    by_block = trials.groupby(block_keys(trials))[column]
     if aggregate == "none":
         return by_block.mean() * math.nan
     reduced = by_block.agg({"minimum": "min", "maximum": "max"}.get(aggregate, aggregate))

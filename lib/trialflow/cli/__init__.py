@@ -13,7 +13,7 @@ from trialflow.cli.errors import reporting
 from trialflow.cli.estimate import estimate
 from trialflow.records import manifest
 from trialflow.workflow import acquisition
-from trialflow.workflow.launch import RunFailed, run_acquisition, run_file
+from trialflow.workflow.launch import RunFailed, resume_record, run_acquisition, run_file
 from trialflow.workflow.locations import default_config
 from trialflow.workflow.study import load_study
 
@@ -92,6 +92,17 @@ def run(
         if acquisition.TARGET in arguments:
             run_acquisition(file, root, arguments)
         elif result := run_file(file, root, arguments):
+            print(result)
+
+
+@app.command(cls=_PassThrough)
+def resume(
+    context: typer.Context,
+    record: Annotated[Path, typer.Argument(help="The folder of an unfinished search.")],
+) -> None:
+    """Continue a search to its original iterations. Arguments after -- go to Snakemake."""
+    with reporting(RunFailed):
+        if result := resume_record(record, context.obj):
             print(result)
 
 

@@ -13,7 +13,14 @@ from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.catalogue.cells import CELLS, ProbePreset
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, nearest
-from trialflow.specs.parts import AblationSpec, AnalysisSpec, NodeSpec, Part, TaskEntry
+from trialflow.specs.parts import (
+    AblationSpec,
+    AnalysisSpec,
+    NodeSpec,
+    Part,
+    SearchStrategySpec,
+    TaskEntry,
+)
 from trialflow.specs.resolution import COMMON_CHANNELS, definition
 from trialflow.specs.schema import adapter
 from trialflow.specs.values import thaw
@@ -29,6 +36,7 @@ class Kind(StrEnum):
     tasks = "tasks"
     analyses = "analyses"
     ablations = "ablations"
+    strategies = "strategies"
     presets = "presets"
     cells = "cells"
     cognitive_tasks = "cognitive_tasks"
@@ -47,6 +55,7 @@ def _entries(kind: Kind) -> Mapping[str, Entry]:
         Kind.tasks: (REGISTRY.tasks, REGISTRY.task_spec),
         Kind.analyses: (REGISTRY.analyses, REGISTRY.analysis_spec),
         Kind.ablations: (REGISTRY.ablations, REGISTRY.ablation_spec),
+        Kind.strategies: (REGISTRY.search_strategies, REGISTRY.search_strategy),
         Kind.cells: (CELLS.keys, CELLS.get),
         Kind.presets: (REGISTRY.compositions, REGISTRY.composition_spec),
     }
@@ -117,13 +126,17 @@ def _contract(entry: Entry) -> dict[str, Any]:
                 "default analyses": entry.default_analyses,
                 "ablations": entry.ablations,
                 "tasks": entry.tasks or "any",
+                "design": entry.design
+                and {b.name: b.bounds or f"{b.size} unbounded" for b in entry.design.blocks},
             }
+        case SearchStrategySpec():
+            return {"library": entry.library, "role": entry.role, "first model": entry.model_id(1)}
         case AblationSpec():
             nodes = map(REGISTRY.node_spec, REGISTRY.nodes())
             return {n.key: n.ablations[entry.key] for n in nodes if entry.key in n.ablations}
         case TaskEntry():
             chance = entry.chance and dataclasses.asdict(entry.chance)
-            extra = {"chance": chance, "channels": entry.channels}
+            extra = {"chance": chance, "channels": entry.channels, "metrics": entry.metrics}
             return dataclasses.asdict(definition(entry.key)) | extra
         case AnalysisSpec():
             return {"needs": entry.channels, "headline statistics": list(entry.headline)}
@@ -144,6 +157,7 @@ def _options(part: Part) -> Iterator[str]:
         limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
         limits += [" | ".join(schema["enum"])] if "enum" in schema else []
         allowed = f"  ({', '.join(limits)})" if limits else ""
-        head = f"{name}: {json.dumps(schema.get('default'))}{allowed}"
+        default = json.dumps(schema["default"]) if "default" in schema else "required"
+        head = f"{name}: {default}{allowed}"
         yield textwrap.fill(head, 100, initial_indent="  ", subsequent_indent="    ")
         yield textwrap.indent(textwrap.fill(schema.get("description", ""), 94), " " * 6)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from trialflow.operations.searches.search import searches_of
 from trialflow.operations.sessions.sources import Source
 from trialflow.report.wording import count
 from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import ResolvedPlan
+from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.workflow.planning import core_seconds, plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.study import Study
@@ -20,13 +22,17 @@ def _size(plan: ResolvedPlan | TrialsPlan) -> str:
         return f"{count(plan.n_trials, 'trial')} of {plan.request.name}, {steps} each, {megabytes}"
     targets = plan.runs.values()
     noun = {"sweep": "cell", "ablate": "case", "atlas": "cell"}.get(plan.operation, "condition")
-    rollouts = sum(target.evaluation.n_trials for target in targets)
-    ticks = sum(target.evaluation.n_trials * target.horizon for target in targets)
-    can_end = any(target.composition.task.typical_episode_ticks for target in targets)
-    return (
-        f"{count(len(targets), noun)}, {count(rollouts, 'rollout')}, "
-        f"{'at most ' * can_end}{count(ticks, 'tick')}"
-    )
+    what, repeats = count(len(targets), noun), [(t, t.n_replicates or 1) for t in targets]
+    if isinstance(section := plan.section, EvolveSection):
+        search, iterations = searches_of(plan, "float32")[0], section.run.iterations
+        what = f"{count(iterations, 'generation')} of {count(search.population, 'candidate')}"
+        what = f"{section.replicates} searches of " * (section.replicates > 1) + what
+        candidates = section.replicates * iterations * search.population
+        repeats += [(each.target, candidates) for each in search.training]
+    rollouts = sum(times * target.evaluation.n_trials for target, times in repeats)
+    ticks = sum(times * target.evaluation.n_trials * target.horizon for target, times in repeats)
+    can_end = any(target.composition.task.typical_episode_ticks for target, _ in repeats)
+    return f"{what}, {count(rollouts, 'rollout')}, {'at most ' * can_end}{count(ticks, 'tick')}"
 
 
 def _subjects(maze: MazeStudy, sessions: Sequence[Source]) -> Iterator[str]:

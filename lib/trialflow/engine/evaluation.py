@@ -8,16 +8,23 @@ from typing import Any, NamedTuple
 import pandas as pd
 from immutabledict import immutabledict
 
-from trialflow.engine.trials import Recording, TrialResult, initial_network, run_trials
+from trialflow.engine.trials import (
+    Recording,
+    TrialResult,
+    initial_network,
+    run_population,
+    run_trials,
+)
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.composition import CompositionSpec, TaskSpec
-from trialflow.specs.evaluation import TOPOLOGY, WORLD, Dtype, EvaluationSpec, EvaluationTarget
+from trialflow.specs.evaluation import TOPOLOGY, WORLD, Dtype, EvaluationSpec
 from trialflow.specs.faults import require
 from trialflow.specs.parts import TaskEntry
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, check_recording, resolve_target
 from trialflow.specs.schema import spec
 from trialflow.specs.seeds import trial_seed
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import NO_OPTIONS, Count
 
 TRIAL_COLUMNS = {
@@ -106,14 +113,16 @@ def evaluate(
     """Run every trial of a target in this process, on all cores, and return one row for each."""
     settings = _Settings(dtype, threads)
     resolved = resolve_target(target, registry)
-    rows = run_trials(
-        resolved,
-        range(resolved.evaluation.n_trials),
+    replicates = resolved.replicates()
+    rows = run_population(
+        [*replicates.values()],
         lambda result: trial_row(resolved, result),
         dtype=settings.dtype,
         threads=settings.threads,
     )
     frame = trial_frame(rows)
+    if resolved.n_replicates:
+        frame.insert(0, "replicate", pd.Index(replicates).repeat(resolved.evaluation.n_trials))
     frame.insert(0, "condition", resolved.id)
     return frame
 

@@ -107,7 +107,10 @@ def build_loop(structure: Structure, numbers: Numbers) -> Loop:
 
 
 class Program:
-    """The steps of a batch of trials. Every array of trials has the batch axis first."""
+    """The steps of a batch of trials. Every array of trials has the batch axis first.
+
+    So do the node's parameters, which lets one batch hold several members of a population.
+    """
 
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
@@ -125,9 +128,11 @@ class Program:
         structure = self._structure
 
         def batched(numbers: Numbers, batch: Any, *shared: Array) -> Any:
-            def one(item: Any) -> Any:
-                return step(build_loop(structure, numbers), item, *shared)
+            def one(lane: tuple[dict[str, Any], Any]) -> Any:
+                loop = build_loop(structure, numbers._replace(parameters=lane[0]))
+                return step(loop, lane[1], *shared)
 
+            batch = numbers.parameters, batch
             if structure.width > 1:
                 return jax.vmap(one)(batch)
             # Under vmap a loop that can end early would copy all its state at every tick.

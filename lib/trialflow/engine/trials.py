@@ -1,12 +1,13 @@
 """Run trials: in batches, on threads, with recordings reduced as they finish."""
 
+import functools
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any, TypeVar
 
 import jax
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialflow.engine.loop import RATE_TALLIES
-from trialflow.engine.program import build_loop, key_data, program_for, separate
+from trialflow.engine.program import Numbers, Structure, build_loop, key_data, program_for, separate
 from trialflow.nodes.wiring import as_matrix
 from trialflow.specs.evaluation import MECHANISM, TOPOLOGY, WORLD, Dtype
 from trialflow.specs.resolution import ResolvedTarget
@@ -76,10 +77,32 @@ def run_trials(
     recording: Recording = Recording(),
 ) -> Generator[T, None, None]:
     """Yield `reduce` of each trial, in order. Only a few trials are held at any time."""
-    runner = _Runner(target, dtype, recording)
-    batches = (
-        indices[start : start + runner.width] for start in range(0, len(indices), runner.width)
-    )
+    structure, numbers = separate(target, dtype)
+    return _run(_Runner(target, structure, [numbers], recording), indices, reduce, threads)
+
+
+def run_population(
+    members: Sequence[ResolvedTarget],
+    reduce: Callable[[TrialResult], T],
+    *,
+    dtype: Dtype = "float32",
+    threads: int | None = None,
+) -> Generator[T, None, None]:
+    """Yield `reduce` of every trial of each member in turn, as one run over all threads.
+
+    Members differ only in their node's parameters.
+    """
+    separated = (separate(member, dtype) for member in members)
+    for structure, alike in groupby(separated, lambda pair: pair[0]):
+        runner = _Runner(members[0], structure, [pair[1] for pair in alike], Recording())
+        yield from _run(runner, range(members[0].evaluation.n_trials), reduce, threads)
+
+
+def _run(
+    runner: "_Runner", indices: range, reduce: Callable[[TrialResult], T], threads: int | None
+) -> Generator[T, None, None]:
+    lanes = ((member, index) for member in range(runner.n_members) for index in indices)
+    batches = iter(lambda: [*islice(lanes, runner.width)], [])
     threads = threads or available_cores()
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[list[T]]] = deque()
@@ -97,52 +120,68 @@ def run_trials(
 
 def initial_network(target: ResolvedTarget, dtype: Dtype) -> Mapping[str, Any] | None:
     """The snapshot of the first trial's node, before its first tick."""
-    return _Runner(target, dtype, Recording()).initial_network()
+    structure, numbers = separate(target, dtype)
+    return _Runner(target, structure, [numbers], Recording()).initial_network()
 
 
 class _Runner:
-    """Runs batches of one target's trials; safe to share between threads."""
+    """Runs batches of a target's trials, each with one member's numbers. Threads may share it."""
 
-    def __init__(self, target: ResolvedTarget, dtype: Dtype, recording: Recording) -> None:
+    def __init__(
+        self,
+        target: ResolvedTarget,
+        structure: Structure,
+        members: list[Numbers],
+        recording: Recording,
+    ) -> None:
         self.cancelled = False
         self._target = target
-        self._dtype = dtype
+        self._dtype = structure.dtype
         self._recording = recording
-        structure, numbers = separate(target, dtype)
-        self.width = structure.width
+        self._members = members
+        self.n_members, self.width = len(members), structure.width
         self._program = program_for(structure)
-        self._loop = build_loop(structure, numbers)
+        self._loop = build_loop(structure, members[0])
+        self._numbers = functools.lru_cache(maxsize=64)(self._stacked)
         with self._precision(), np.errstate(over="ignore"):
             self._names = self._loop.tally_names()
-            self._numbers = jax.tree.map(lambda x: jax.device_put(np.asarray(x)), numbers)
+
+    def _stacked(self, members: tuple[int, ...]) -> Any:
+        padded = members + members[-1:] * (self.width - len(members))
+        own = (self._members[member].parameters for member in padded)
+        numbers = self._members[0]._replace(parameters=jax.tree.map(lambda *x: np.stack(x), *own))
+        with np.errstate(over="ignore"):
+            return jax.device_put(jax.tree.map(np.asarray, numbers))
 
     @contextmanager
     def _precision(self) -> Iterator[None]:
         with jax.enable_x64(self._dtype == "float64"), jax.threefry_partitionable(True):
             yield
 
-    def _start(self, places: list[tuple[int, int]]) -> Any:
+    def _start(self, numbers: Any, places: list[tuple[int, int]]) -> Any:
         evaluation = self._target.evaluation
         padded = places + places[-1:] * (self.width - len(places))
         streams = (TOPOLOGY, WORLD, MECHANISM)
         seeds = [[trial_seed(evaluation, stream, *at) for stream in streams] for at in padded]
-        return self._program.start(self._numbers, key_data(seeds))
+        return self._program.start(numbers, key_data(seeds))
 
     def initial_network(self) -> Mapping[str, Any] | None:
         with self._precision():
-            return self._network(self._start([(1, 1)])[0], 0)
+            return self._network(self._start(self._numbers((0,)), [(1, 1)])[0], 0)
 
     def _network(self, trials: Any, lane: int) -> Mapping[str, Any] | None:
         return self._loop.node.snapshot(jax.tree.map(lambda x: np.asarray(x)[lane], trials.node))
 
-    def run(self, indices: range) -> list[TrialResult]:
-        places = [self._target.evaluation.coordinates(index) for index in indices]
+    def run(self, lanes: list[tuple[int, int]]) -> list[TrialResult]:
+        """Each lane is a member, and the index of one of its trials."""
+        places = [self._target.evaluation.coordinates(index) for _, index in lanes]
         with self._precision():
-            trials, starts = self._start(places)
-            trials, tick, samples, snapshots, summary = self._record(trials)
+            numbers = self._numbers(tuple(member for member, _ in lanes))
+            trials, starts = self._start(numbers, places)
+            trials, tick, samples, snapshots, summary = self._record(numbers, trials)
             if tick < self._target.horizon:
-                trials, summary = self._advance(trials, tick, self._target.horizon)
-            snapshots += self._snapshot(trials)
+                trials, summary = self._advance(numbers, trials, tick, self._target.horizon)
+            snapshots += self._snapshot(numbers, trials)
         results = []
         for lane, at in enumerate(places):
             own = {name: value[lane] for name, value in summary.items()}
@@ -153,24 +192,26 @@ class _Runner:
             results.append(result)
         return results
 
-    def _call(self, trials: Any, count: int, every: int) -> tuple[Any, Any, Any]:
-        result = self._program.run(self._numbers, trials, np.int32(count), np.int32(every))
+    def _call(self, numbers: Any, trials: Any, count: int, every: int) -> tuple[Any, Any, Any]:
+        result = self._program.run(numbers, trials, np.int32(count), np.int32(every))
         return result[0], result[1], {name: np.asarray(v) for name, v in result[2].items()}
 
-    def _advance(self, trials: Any, tick: int, until: int) -> tuple[Any, dict[str, NDArray[Any]]]:
+    def _advance(
+        self, numbers: Any, trials: Any, tick: int, until: int
+    ) -> tuple[Any, dict[str, NDArray[Any]]]:
         while True:
             ticks = min(until - tick, TICKS_PER_CALL)
-            trials, _, summary = self._call(trials, 1, ticks)
+            trials, _, summary = self._call(numbers, trials, 1, ticks)
             tick += ticks
             if tick == until or summary["tick"].max() < tick or self.cancelled:
                 return trials, summary
 
-    def _snapshot(self, trials: Any) -> list[Any]:
+    def _snapshot(self, numbers: Any, trials: Any) -> list[Any]:
         if "weights" not in self._recording.channels:
             return []
-        return [jax.tree.map(np.array, self._program.synapses(self._numbers, trials))]
+        return [jax.tree.map(np.array, self._program.synapses(numbers, trials))]
 
-    def _record(self, trials: Any) -> tuple[Any, int, list[Any], list[Any], Any]:
+    def _record(self, numbers: Any, trials: Any) -> tuple[Any, int, list[Any], list[Any], Any]:
         """Run through the warm-up and the recorded ticks, and say which tick that reaches."""
         recording, target = self._recording, self._target
         if not recording.channels:
@@ -181,10 +222,10 @@ class _Runner:
         pauses = {count * part // WEIGHT_SNAPSHOTS for part in parts}
         step = max(1, min(self._program.capacity, TICKS_PER_CALL // recording.every))
         if target.warmup:
-            trials, _ = self._advance(trials, 0, target.warmup)
+            trials, _ = self._advance(numbers, trials, 0, target.warmup)
         tick, samples, snapshots = target.warmup, [], []
         for first, last in pairwise(sorted({*range(0, count, step), *pauses, count})):
-            trials, taken, summary = self._call(trials, last - first, recording.every)
+            trials, taken, summary = self._call(numbers, trials, last - first, recording.every)
             tick += (last - first) * recording.every
             samples.append(
                 {name: np.asarray(taken[name])[:, : last - first].copy() for name in kept}
@@ -192,7 +233,7 @@ class _Runner:
             if summary["tick"].max() < tick or self.cancelled:
                 break
             if last in pauses:
-                snapshots += self._snapshot(trials)
+                snapshots += self._snapshot(numbers, trials)
         return trials, tick, samples, snapshots, summary
 
     def _channels(

@@ -7,7 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from trialflow.analysis.statistics import Estimate, t_interval, wilson_interval
+from trialflow.analysis.statistics import (
+    REPLICATE,
+    Estimate,
+    block_keys,
+    t_interval,
+    unit_values,
+    wilson_interval,
+)
 from trialflow.operations import benchmark
 from trialflow.operations.columns import METRIC
 from trialflow.operations.trials import Gathered, Trials, stored_tables, trial_tables, typed
@@ -34,7 +41,7 @@ COLUMNS = {
 
 def gather(id: str, section: AtlasSection, conditions: Mapping[str, Trials]) -> Gathered:
     runs: list[Trials] = []
-    rows, contrasts = [], []
+    rows, contrasts, stored = [], [], []
     for cell in section.chosen():
         members = {}
         for name in section.conditions:
@@ -42,10 +49,14 @@ def gather(id: str, section: AtlasSection, conditions: Mapping[str, Trials]) -> 
             labels = {"case": cell.id, "cell": cell.id}
             members[name] = replace(trials, target=replace(trials.target, id=name), labels=labels)
         runs += members.values()
-        rows += [_row(cell, trials) for trials in members.values()]
+        for trials in members.values():
+            stored.append(decoded := stored_tables([trials]))
+            rows.append(_row(cell, trials, decoded))
         contrasts += benchmark.compare(members, section.baseline)
     means = [*map(benchmark.statistics_row, runs)]
-    tables = trial_tables(runs) | stored_tables(runs)
+    tables = trial_tables(runs)
+    for name in {name: None for own in stored for name in own}:
+        tables[name] = pd.concat([own[name] for own in stored if name in own], ignore_index=True)
     tables |= {
         "atlas": typed(rows, COLUMNS),
         "statistics": typed(means, benchmark.STATISTICS_COLUMNS),
@@ -67,10 +78,20 @@ def _by_condition(runs: list[Trials]) -> Iterator[Trials]:
         yield Trials(replace(group[0].target, id=name), frame)
 
 
-def _accuracy(scores: "pd.Series[float]", blocks: "pd.Series[int]", trials: Trials) -> Estimate:
-    """Over wirings; or, if there is only one, over its trials, which are then independent."""
-    if trials.target.evaluation.blocks > 1:
-        return t_interval(scores.groupby(blocks).mean())
+def _unit(trials: Trials) -> str:
+    """Models, or else wirings; or, if there is only one, its trials, which are then independent."""
+    if trials.target.n_replicates:
+        return REPLICATE
+    return "block" if trials.target.evaluation.blocks > 1 else "trial"
+
+
+def _by_block(values: "pd.Series[float]", of: pd.DataFrame) -> "pd.Series[float]":
+    return values.groupby([of[key] for key in block_keys(of)]).mean()
+
+
+def _accuracy(scores: "pd.Series[float]", of: pd.DataFrame, trials: Trials) -> Estimate:
+    if _unit(trials) != "trial":
+        return t_interval(unit_values(_by_block(scores, of)))
     binary = trials.target.composition.task.binary_outcome
     return (wilson_interval if binary else t_interval)(scores)
 
@@ -78,15 +99,14 @@ def _accuracy(scores: "pd.Series[float]", blocks: "pd.Series[int]", trials: Tria
 def _above_chance(correct: "pd.Series[float]", of: pd.DataFrame, trials: Trials) -> bool:
     """Above the best constant answer to the same trials. All cells share their labels, so against
     0.5 a one-sided network that was lucky in one cell would be lucky in all."""
-    blocks = of["block"]
     if "label" not in of:
-        estimate = _accuracy(correct, blocks, trials)
+        estimate = _accuracy(correct, of, trials)
         return estimate.lower > CHANCE and (not estimate.degenerate or len(correct) >= 16)
-    left = (of["label"] == 1).where(correct.notna()).astype(float).groupby(blocks).mean()
+    left = _by_block((of["label"] == 1).where(correct.notna()).astype(float), of)
     constant = CHANCE + (left - CHANCE).abs()
-    if trials.target.evaluation.blocks == 1:
+    if _unit(trials) == "trial":
         return bool(wilson_interval(correct).lower > constant.iloc[0])
-    return t_interval(correct.groupby(blocks).mean() - constant).lower > 1e-12
+    return t_interval(unit_values(_by_block(correct, of) - constant)).lower > 1e-12
 
 
 def _ends(name: str, estimate: Estimate) -> dict[str, float]:
@@ -94,22 +114,22 @@ def _ends(name: str, estimate: Estimate) -> dict[str, float]:
     return {f"{name}_{end}": value for end, value in zip(_ENDS, values, strict=True)}
 
 
-def _row(cell: ProbePreset, trials: Trials) -> dict[str, Any]:
+def _row(cell: ProbePreset, trials: Trials, decoded: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     frame, target, options = trials.frame, trials.target, trials.target.composition.options
-    native, metrics = _accuracy(frame["raw_score"], frame["block"], trials), trials.measures(METRIC)
+    native, metrics = _accuracy(frame["raw_score"], frame, trials), trials.measures(METRIC)
     shortcut, score = options.best_shortcut()
     row = {
         "condition": target.id,
         "family": cell.task,
         "cell": cell.id,
-        "inference_unit": "block" if target.evaluation.blocks > 1 else "trial",
+        "inference_unit": _unit(trials),
         "n": native.n,
         "blocks": target.evaluation.blocks,
         "trials": len(frame),
         "nonfinite_trials": trials.nonfinite,
         **_ends("native", native),
         "native_above_chance": _above_chance(
-            frame["raw_score"], frame[["block"]].join(metrics), trials
+            frame["raw_score"], frame[block_keys(frame)].join(metrics), trials
         ),
         **{name: metrics[name].mean() for name in _METRICS if name in metrics},
         "distinct_trials": float(options.distinct_trials()),
@@ -118,12 +138,12 @@ def _row(cell: ProbePreset, trials: Trials) -> dict[str, Any]:
         "shortcut": shortcut,
         "shortcut_accuracy": score,
     }
-    if not (decoded := stored_tables([trials])):
+    if not decoded:
         return row
     held_out = decoded["probe_predictions"].query("part == 'evaluation'")
     for point, own in held_out.groupby("point"):
         correct = (own["decoded"] == own["label"]).astype(float)
-        row |= _ends(str(point), _accuracy(correct, own["block"], trials))
+        row |= _ends(str(point), _accuracy(correct, own, trials))
         if point == "response":
             row["response_above_chance"] = _above_chance(correct, own, trials)
     p_values = decoded["probe_decoders"].query("point == 'response'")["p_value"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from trialflow.analysis import statistics
 from trialflow.analysis.statistics import Estimate
-from trialflow.operations.trials import Gathered, Trials, trial_tables, typed
+from trialflow.operations.trials import SCORES, Gathered, Trials, trial_tables, typed
 from trialflow.specs.plans.benchmark import BenchmarkSection
 from trialflow.specs.schema import to_data
 from trialflow.specs.seeds import derive_seed
@@ -85,7 +85,12 @@ def compare(members: Mapping[str, Trials], baseline: str | None) -> list[dict[st
 
 def _one_binary_trial(trials: Trials) -> bool:
     target = trials.target
-    return target.composition.task.binary_outcome and target.evaluation.trials_per_block == 1
+    is_one = target.evaluation.trials_per_block == 1 and not target.n_replicates
+    return target.composition.task.binary_outcome and is_one
+
+
+def _unit(*conditions: Trials) -> str:
+    return statistics.REPLICATE if any(each.target.n_replicates for each in conditions) else "block"
 
 
 def _interval(scale: str, centre: str, estimate: Estimate) -> dict[str, float]:
@@ -100,6 +105,11 @@ def _clipped(trials: Trials) -> "pd.Series[bool]":
     return trials.frame["normalized_bound"].isin(["floor", "ceiling"])
 
 
+def _clipped_blocks(trials: Trials) -> "pd.Series[float]":
+    flags = trials.frame.assign(clipped=_clipped(trials).astype(float))
+    return statistics.block_values(flags, "clipped", "maximum")
+
+
 def _share(count: int, total: int) -> float:
     return count / total if total else math.nan
 
@@ -108,7 +118,7 @@ def statistics_row(trials: Trials) -> dict[str, Any]:
     binary = _one_binary_trial(trials)
     estimate = statistics.wilson_interval if binary else statistics.t_interval
     blocks, bounds = trials.blocks(), trials.frame["normalized_bound"]
-    raw, normalized = estimate(blocks["raw_score"]), estimate(blocks["normalized_score"])
+    raw, normalized = (estimate(statistics.unit_values(blocks[score])) for score in SCORES)
     scored, clipped = int(bounds.count()), int(_clipped(trials).sum())
     return {
         "case": trials.labels.get("case"),
@@ -119,9 +129,9 @@ def statistics_row(trials: Trials) -> dict[str, Any]:
         **_interval("normalized", "mean", normalized),
         "normalized_std": normalized.std,
         "interval_method": "wilson_95" if binary else "student_t_95",
-        "blocks": len(blocks),
+        "blocks": trials.target.evaluation.blocks,
         "trials": len(trials.frame),
-        "inference_unit": "block",
+        "inference_unit": _unit(trials),
         "normalized_n": scored,
         "normalized_floor_count": int((bounds == "floor").sum()),
         "normalized_ceiling_count": int((bounds == "ceiling").sum()),
@@ -134,17 +144,18 @@ def statistics_row(trials: Trials) -> dict[str, Any]:
 
 def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
     """Condition minus baseline, over the blocks in which both have a score."""
-    binary = _one_binary_trial(trials)
+    binary = _one_binary_trial(trials) and _one_binary_trial(baseline)
     own, other = trials.blocks(), baseline.blocks()
+    pairs = [statistics.paired_units(own[score], other[score]) for score in SCORES]
     raw, normalized = (
-        statistics.newcombe_interval(own[score], other[score])
+        statistics.newcombe_interval(each["own"], each["other"])
         if binary
-        else statistics.t_interval(own[score] - other[score])
-        for score in ("raw_score", "normalized_score")
+        else statistics.t_interval(each["own"] - each["other"])
+        for each in pairs
     )
-    differences = (own["raw_score"] - other["raw_score"]).dropna()
-    clipped = (_clipped(trials) | _clipped(baseline)).groupby(trials.frame["block"]).any()
-    clipped_pairs = int(clipped[differences.index].sum())
+    differences = pairs[0]["own"] - pairs[0]["other"]
+    clipped = statistics.paired_units(_clipped_blocks(trials), _clipped_blocks(baseline))
+    clipped_pairs = int(clipped.any(axis=1)[differences.index].sum())
     seed = derive_seed(trials.target.evaluation.root_seed, "sign_flip")
     return {
         "case": trials.labels.get("case"),
@@ -154,7 +165,7 @@ def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
         **_interval("raw", "difference", raw),
         **_interval("normalized", "difference", normalized),
         "interval_method": "newcombe_paired_95" if binary else "paired_student_t_95",
-        "inference_unit": "paired_block",
+        "inference_unit": f"paired_{_unit(trials, baseline)}",
         "normalized_censored_pair_count": clipped_pairs,
         "normalized_censored_pair_fraction": _share(clipped_pairs, raw.n),
         "p_value": statistics.sign_flip_p(differences, seed),

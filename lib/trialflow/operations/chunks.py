@@ -17,6 +17,13 @@ from trialflow.records.files import sha256, write_atomically
 _NAME = re.compile(r"(\d+)-(\d+)\.([0-9a-f]{16})\.parquet")
 
 
+class MissingChunks(OSError):
+    """Finished work has gone missing since the run was planned."""
+
+    def __str__(self) -> str:
+        return "some trials are missing or damaged; run the same command again"
+
+
 @dataclass(frozen=True)
 class Piece:
     """Consecutive trials, and the chunk that holds them (and perhaps more) if there is one."""

@@ -11,7 +11,8 @@ import pandas as pd
 
 from trialflow.operations import atlas, benchmark, profile, variations
 from trialflow.operations.columns import METRIC
-from trialflow.operations.trials import Gathered, Trials, read_chunks, typed
+from trialflow.operations.searches.gathering import gather as gather_search
+from trialflow.operations.trials import Gathered, Trials, read_chunks, read_replicates, typed
 from trialflow.operations.workloads import workloads_of
 from trialflow.records import layout
 from trialflow.records.tables import write_table
@@ -19,6 +20,7 @@ from trialflow.specs.catalogue.probes import CHANCE
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.plan import target_data
+from trialflow.specs.models import portable
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import ResolvedTarget, resolve_task
 from trialflow.specs.values import freeze, thaw
@@ -40,24 +42,33 @@ def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict
     conditions, examples, computed = {}, [], []
     drawn = plan.section.examples(plan.runs)
     for name, workload in workloads_of(plan, dtype).items():
-        frame, chunk_metadata = read_chunks(chunks, workload)
+        frame, chunk_metadata = read_replicates(chunks, workload)
         conditions[name] = Trials(workload.target, frame)
         if name in drawn:
             examples.append(conditions[name].labelled(read_chunks(chunks, workload.example())[0]))
         computed += chunk_metadata
-    gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions)
+    if plan.operation == "evolve":
+        gathered = gather_search(plan, dtype, conditions, chunks, record)
+    else:
+        gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions)
+    computed += gathered.computed
     tables = {
         "statistics": typed([], benchmark.STATISTICS_COLUMNS),
         "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
-        "example_trial": pd.concat(examples, ignore_index=True),
     }
+    if examples:
+        tables["example_trial"] = pd.concat(examples, ignore_index=True)
     for name, table in (tables | gathered.tables).items():
-        write_table(record, name, table)
+        write_table(record, name, table, with_arrays=name in ("candidates", "models"))
     named = gathered.named or conditions.values()
     summary = gathered.summary | {
         "diagnostic": plan.diagnostic,
         "nonfinite_trials": sum(trials.nonfinite for trials in conditions.values()),
-        "warnings": [*plan.warnings, *(text for t in named for text in _troubles(t))],
+        "warnings": [
+            *gathered.warnings,
+            *plan.warnings,
+            *(text for t in named for text in _troubles(t)),
+        ],
     }
     (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
     (record / layout.RESOLVED).write_bytes(to_toml(_resolution(plan, dtype, gathered)).encode())
@@ -97,7 +108,7 @@ def _troubles(trials: Trials) -> Iterator[str]:
 
 def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[str, Any]:
     return layout.resolution(plan.operation, plan.id, dtype) | {
-        "targets": [_resolved_target(target) for target in plan.runs.values()],
+        "targets": [_resolved_target(target) for target in plan.simulated.values()],
         "operation_settings": gathered.settings,
     }
 
@@ -105,6 +116,10 @@ def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[st
 def _resolved_target(target: ResolvedTarget) -> dict[str, Any]:
     data = target_data(target.to_spec())
     composition: dict[str, Any] = data.pop("composition")
+    if target.model:
+        data["model"]["path"] = portable(data["model"]["path"])
+        if not target.n_replicates:
+            composition["parameters"] = thaw(target.composition.parameters)
     task = target.composition.task
     outcome = {
         "key": task.outcome_key,

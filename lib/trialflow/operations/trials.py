@@ -1,8 +1,8 @@
 """The tables that every simulation has, from its chunks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from trialflow.analysis.statistics import block_values
-from trialflow.operations.chunks import ChunkStore
+from trialflow.analysis.statistics import REPLICATE, block_keys, block_values
+from trialflow.operations.chunks import ChunkStore, MissingChunks
 from trialflow.operations.columns import ANALYSIS, METRIC, TABLE
 from trialflow.operations.workloads import Workload
 from trialflow.specs.resolution import ResolvedTarget
@@ -20,13 +20,6 @@ from trialflow.specs.values import NO_OPTIONS
 
 SCORES = ("raw_score", "normalized_score")
 _LABELS = ("phase", "case", "cell", "ablation", "heldout_target")
-
-
-class MissingChunks(OSError):
-    """Finished work has gone missing since the run was planned."""
-
-    def __str__(self) -> str:
-        return "some trials are missing or damaged; run the same command again"
 
 
 @dataclass(frozen=True)
@@ -38,6 +31,9 @@ class Gathered:
     settings: dict[str, Any]
     named: "list[Trials] | None" = None
     """The trials as warnings should name them, if not by their runs."""
+    warnings: Sequence[str] = ()
+    computed: Sequence[dict[bytes, bytes]] = ()
+    """The metadata of any chunks that it read for itself."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Trials:
 
     target: ResolvedTarget
     frame: pd.DataFrame
-    """As in the chunks."""
+    """As in the chunks, after a `replicate` if the target has all of a search's models."""
     labels: Mapping[str, str] = NO_OPTIONS
 
     def labelled(self, frame: pd.DataFrame, *, always: Iterable[str] = ()) -> pd.DataFrame:
@@ -61,13 +57,40 @@ class Trials:
         return self.frame[names].rename(columns=lambda name: name.removeprefix(prefix))
 
     def blocks(self) -> pd.DataFrame:
-        """Each block's scores, indexed by block."""
+        """Each block's scores, indexed by any replicate and by block."""
         aggregate = self.target.evaluation.aggregate
         return pd.DataFrame({name: block_values(self.frame, name, aggregate) for name in SCORES})
+
+    def rows(self) -> pd.DataFrame:
+        extra = self.frame.columns.str.startswith((METRIC, ANALYSIS, TABLE))
+        return self.labelled(self.frame.loc[:, ~extra])
+
+    def by_replicate(self) -> "dict[int, Trials]":
+        if REPLICATE not in self.frame:
+            return {1: self}
+        return {
+            number: replace(
+                self,
+                target=replace(target, model=None),
+                frame=self.frame[self.frame[REPLICATE] == number].drop(columns=REPLICATE),
+            )
+            for number, target in self.target.replicates().items()
+        }
 
     @property
     def nonfinite(self) -> int:
         return int((self.frame["status"] == "nonfinite").sum())
+
+
+def read_replicates(
+    folder: Path, workload: Workload
+) -> tuple[pd.DataFrame, list[dict[bytes, bytes]]]:
+    """As `read_chunks`, for each model of a workload in turn."""
+    read = {number: read_chunks(folder, own) for number, own in workload.replicates().items()}
+    frame = pd.concat({number: own for number, (own, _) in read.items()}, names=[REPLICATE, None])
+    if workload.target.n_replicates:
+        frame = frame.reset_index(REPLICATE).astype({REPLICATE: "Int64"})
+    return frame.reset_index(drop=True), [each for _, own in read.values() for each in own]
 
 
 def read_chunks(folder: Path, workload: Workload) -> tuple[pd.DataFrame, list[dict[bytes, bytes]]]:
@@ -91,7 +114,12 @@ def typed(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, str]) -> pd.D
 
 
 def trial_tables(conditions: list[Trials]) -> dict[str, pd.DataFrame]:
-    makers = {"trials": _rows, "task_metrics": _metrics, "blocks": _blocks, "seeds": _seeds}
+    makers = {
+        "trials": Trials.rows,
+        "task_metrics": _metrics,
+        "blocks": _blocks,
+        "seeds": seed_ledger,
+    }
     return {
         name: pd.concat(map(make, conditions), ignore_index=True) for name, make in makers.items()
     }
@@ -102,23 +130,18 @@ def stored_tables(conditions: list[Trials]) -> dict[str, pd.DataFrame]:
     parts = defaultdict(list)
     for trials in conditions:
         for name, cells in trials.measures(TABLE).items():
-            for block, content in zip(trials.frame["block"], cells, strict=True):
-                if isinstance(content, bytes):
-                    table = pq.read_table(pa.BufferReader(content)).to_pandas()
-                    table.insert(0, "block", block)
-                    parts[str(name)].append(trials.labelled(table))
+            for row, content in cells.dropna().items():
+                table = pq.read_table(pa.BufferReader(content)).to_pandas()
+                places = trials.frame.loc[[row] * len(table), block_keys(trials.frame)]
+                table = pd.concat([places.reset_index(drop=True), table], axis=1)
+                parts[str(name)].append(trials.labelled(table))
     return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
 
 
-def _rows(trials: Trials) -> pd.DataFrame:
-    plain = [
-        name for name in trials.frame.columns if not name.startswith((METRIC, ANALYSIS, TABLE))
-    ]
-    return trials.labelled(trials.frame[plain])
-
-
 def _metrics(trials: Trials) -> pd.DataFrame:
-    outcome = trials.frame[["block", "trial", "score_key", *SCORES, "viable", "liveness"]]
+    outcome = trials.frame[
+        [*block_keys(trials.frame), "trial", "score_key", *SCORES, "viable", "liveness"]
+    ]
     return trials.labelled(pd.concat([outcome, trials.measures(METRIC)], axis=1), always=_LABELS)
 
 
@@ -126,10 +149,10 @@ def _blocks(trials: Trials) -> pd.DataFrame:
     return trials.labelled(trials.blocks().reset_index())
 
 
-def _seeds(trials: Trials) -> pd.DataFrame:
+def seed_ledger(trials: Trials) -> pd.DataFrame:
     target = trials.target
     streams = pd.DataFrame({"agent": 1, "stream": target.streams})
-    ledger = trials.frame[["block", "trial"]].merge(streams, how="cross")
+    ledger = trials.frame[["block", "trial"]].drop_duplicates().merge(streams, how="cross")
     places = zip(ledger["stream"], ledger["block"], ledger["trial"], strict=True)
     seeds = [trial_seed(target.evaluation, *place) for place in places]
     ledger = trials.labelled(ledger.assign(seed=pd.Series(seeds, dtype="uint64")), always=_LABELS)

@@ -28,14 +28,14 @@ _COLUMNS |= dict.fromkeys((*SCORES, "viable_fraction"), "float64") | _INTERVALS
 
 
 def _row(trials: Trials) -> dict[str, Any]:
-    """The scores are one aggregate over all trials; the means and intervals are over blocks."""
+    """The scores are one aggregate over a model's trials; means and intervals are over units."""
     aggregate, pooled = trials.target.evaluation.aggregate, trials.frame.assign(block=1)
     intervals = statistics_row(trials)
     return {
         **trials.labels,
         "n_trials": len(pooled),
         "aggregate": aggregate,
-        **{name: block_values(pooled, name, aggregate).iloc[0] for name in SCORES},
+        **{name: block_values(pooled, name, aggregate).mean() for name in SCORES},
         "viable_fraction": pooled["viable"].astype(float).mean(),
         **{name: intervals[name] for name in _INTERVALS},
     }

@@ -8,11 +8,12 @@ from typing import Any
 
 from trialflow.operations.digests import code_digest, digest
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.evaluation import Dtype, EvaluationSpec, EvaluationTarget
+from trialflow.specs.evaluation import Dtype, EvaluationSpec
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.section import Measures
 from trialflow.specs.resolution import ResolvedTarget, resolve_composition
 from trialflow.specs.schema import parse, to_data
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import thaw
 
 CHUNK_SECONDS = 1.0
@@ -110,6 +111,12 @@ class Workload:
             return self.target.evaluation.trials_per_block
         fitting = min(MAX_CHUNK_TRIALS, max(1, int(CHUNK_SECONDS / self.trial_seconds)))
         return 1 << fitting.bit_length() - 1
+
+    def replicates(self) -> "dict[int, Workload]":
+        """The workload of each of its target's models."""
+        if not self.target.n_replicates:
+            return dict.fromkeys(self.target.replicates(), self)
+        return {n: replace(self, target=own) for n, own in self.target.replicates().items()}
 
     def example(self) -> "Workload":
         """The start of the first trial, recorded for drawing."""

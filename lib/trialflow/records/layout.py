@@ -14,6 +14,7 @@ REPORT = "report/index.html"
 DONE = "DONE"
 DONE_TEXT = b"complete\n"
 FAILED = "FAILED"
+INCOMPLETE = "INCOMPLETE"
 
 LABEL = "label"
 """The column of categorical targets in a series."""

@@ -45,6 +45,8 @@ def read_manifest(record: Path) -> dict[str, Any]:
     if (record / layout.FAILED).is_file():
         cause = (record / layout.FAILED).read_text("utf-8", "replace").strip()
         raise _refusal(record, f"its run failed ({cause}); run the plan again")
+    if (record / layout.INCOMPLETE).is_file():
+        raise _refusal(record, "its search is unfinished; run it again, or use `trialflow resume`")
     try:
         manifest = tomllib.loads((record / layout.MANIFEST).read_text("utf-8"))
     except OSError:

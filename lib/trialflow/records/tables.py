@@ -1,5 +1,6 @@
 """Tables on disk: Parquet, which is authoritative, and a CSV twin for spreadsheets."""
 
+import json
 import re
 from collections.abc import Iterable
 from itertools import chain
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trialflow.records import layout
+from trialflow.specs.values import thaw
 
 _FORMULA = r"^(\s*[=+\-@])"
 
@@ -26,8 +28,10 @@ def write_table(
     name: str,
     table: pd.DataFrame | Iterable[pd.DataFrame],
     source: str = "simulated",
+    *,
+    with_arrays: bool = False,
 ) -> None:
-    """Write a table, whole or in parts. One with array cells gets no CSV twin."""
+    """Write a table, whole or in parts. Array cells leave it no CSV twin, unless `with_arrays`."""
     path = record / layout.table_path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     parts = iter([table] if isinstance(table, pd.DataFrame) else table)
@@ -37,7 +41,7 @@ def write_table(
     with pq.ParquetWriter(path, schema.with_metadata(metadata)) as file:
         for part in chain([first], parts):
             file.write_table(pa.Table.from_pandas(part, schema, preserve_index=False))
-            if not any(pd.api.types.is_object_dtype(dtype) for dtype in part.dtypes):
+            if with_arrays or not any(pd.api.types.is_object_dtype(dtype) for dtype in part.dtypes):
                 _for_csv(part).to_csv(
                     path.with_suffix(".csv"),
                     index=False,
@@ -53,6 +57,8 @@ def _for_csv(frame: pd.DataFrame) -> pd.DataFrame:
     for name, column in frame.items():
         if pd.api.types.is_bool_dtype(column):
             spelt[str(name)] = column.map({True: "true", False: "false"})
+        elif pd.api.types.is_object_dtype(column):
+            spelt[str(name)] = column.map(lambda cell: json.dumps(thaw(cell.tolist())))
         elif pd.api.types.is_string_dtype(column):
             spelt[str(name)] = column.str.replace(_FORMULA, r"'\1", regex=True)
     return frame.assign(**spelt).rename(columns=lambda name: re.sub(_FORMULA, r"'\1", name))

@@ -65,8 +65,11 @@ def _evidence(cells: pd.DataFrame, native: Any, decoded: Any) -> Iterator[str]:
 
 
 def answer_values(record: Record) -> dict[str, Any]:
-    unit = record.tables["atlas"]["inference_unit"].iloc[0]
-    return simulation.answer_values(record) | {"unit": "wirings" if unit == "block" else "trials"}
+    units = (
+        f"{unit}s".replace("block", "wiring")
+        for unit in record.tables["atlas"]["inference_unit"].unique()
+    )
+    return simulation.answer_values(record) | {"unit": " or ".join(units)}
 
 
 def _examples(record: Record) -> dict[str, str]:

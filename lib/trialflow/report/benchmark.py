@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from trialflow.analysis.statistics import REPLICATE, paired_units, unit_values
 from trialflow.records.reading import Record
 from trialflow.report import simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table, targets_of
@@ -31,10 +32,13 @@ def _rows(table: pd.DataFrame) -> list[Any]:
 
 
 def _scores(record: Record, case: Mapping[str, Any]) -> dict[str, "pd.Series[float]"]:
-    """Each condition's scores, by block."""
-    blocks = record.tables["blocks"].set_index("block")
-    own = blocks[blocks["case"] == case["id"]]
-    return {name: own["raw_score"][own["condition"] == name] for name in case["conditions"]}
+    """Each condition's scores, by any replicate and by block."""
+    blocks, scores = record.tables["blocks"], {}
+    for name in case["conditions"]:
+        own = blocks[(blocks["case"] == case["id"]) & (blocks["condition"] == name)]
+        is_replicated = REPLICATE in own and own[REPLICATE].notna().any()
+        scores[name] = own.set_index([REPLICATE] * int(is_replicated) + ["block"])["raw_score"]
+    return scores
 
 
 def findings(record: Record) -> Iterator[Finding]:
@@ -48,7 +52,7 @@ def findings(record: Record) -> Iterator[Finding]:
             yield _lone_finding(means[case["id"], first], unit)
         for row in (row for row in contrasts if row.case == case["id"]):
             scores = _scores(record, case)
-            pairs = pd.DataFrame({0: scores[row.condition], 1: scores[row.baseline]}).dropna()
+            pairs = paired_units(scores[row.condition], scores[row.baseline])
             yield _contrast_finding(row, pairs.mean().tolist(), unit, len(scores) - 1)
 
 
@@ -58,7 +62,7 @@ def _lone_finding(row: Any, unit: str) -> Finding:
     return Finding(
         f"{row.case}: {row.condition} scored {number(row.raw_mean)}.",
         f"Score ({unit}): {with_interval(row.raw_mean, row.raw_ci_lower, row.raw_ci_upper)} over "
-        f"{count(row.n, 'block')}, with no baseline to compare.",
+        f"{count(row.n, row.inference_unit)}, with no baseline to compare.",
     )
 
 
@@ -75,15 +79,17 @@ def _contrast_finding(row: Any, paired: list[float], unit: str, contrasts: int) 
     claim = f"{row.case}: {row.condition} {verdict(row)} {row.baseline}."
     if not row.n:
         return Finding(claim, "No block has a score for both, because trials diverged.")
+    sample = row.inference_unit.replace("_", " ")
+    kind = sample.removeprefix("paired ")
     evidence = (
         f"Score ({unit}): {number(paired[0])} against {number(paired[1])}, a difference "
         f"of {with_interval(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper)} over "
-        f"{count(row.n, 'paired block')}; Holm-corrected p-value {p_value(row.p_holm)}."
+        f"{count(row.n, sample)}; Holm-corrected p-value {p_value(row.p_holm)}."
     )
     if row.n < blocks_needed(contrasts) and row.p_holm >= ALPHA:
-        evidence += f" That is too few blocks for the test: it needs {blocks_needed(contrasts)}."
+        evidence += f" That is too few {kind}s for the test: it needs {blocks_needed(contrasts)}."
     if row.degenerate:
-        evidence += " Every block gave the same difference, so the interval has no width."
+        evidence += f" Every {kind} gave the same difference, so the interval has no width."
     if row.nonfinite_trials:
         evidence += f" This leaves out {count(row.nonfinite_trials, 'trial')} that diverged."
     return Finding(claim, evidence)
@@ -126,7 +132,7 @@ def _headline(record: Record) -> Figure:
             mean = means[case["id"], name]
             colour = style.BASELINE if name == case.get("baseline") else style.MODEL
             interval = mean.raw_mean, mean.raw_ci_lower, mean.raw_ci_upper
-            style.draw_blocks(left, row, scores[name], interval, colour)
+            style.draw_blocks(left, row, unit_values(scores[name]), interval, colour)
         style.draw_chance(left, outcomes)
         style.finish_rows(left, list(scores), outcomes[0]["label"])
         left.set_title(style.wrapped(f"{case['id']} (simulated)", 45))
@@ -146,8 +152,8 @@ def _differences(
     for row, name in enumerate(scores):
         if contrast := contrasts.get((case["id"], name)):
             interval = contrast.raw_difference, contrast.raw_ci_lower, contrast.raw_ci_upper
-            differences = scores[name] - scores[case["baseline"]]
-            style.draw_blocks(axes, row, differences, interval, style.MODEL)
+            pairs = paired_units(scores[name], scores[case["baseline"]])
+            style.draw_blocks(axes, row, pairs["own"] - pairs["other"], interval, style.MODEL)
     style.draw_reference(axes, 0, "no difference")
     style.finish_rows(axes, [""] * len(scores), f"difference from {case['baseline']}")
 
@@ -181,7 +187,8 @@ def tables(record: Record) -> dict[str, Table]:
         ]
         for row in _rows(record.tables["contrasts"])
     ]
-    scores = ["Blocks", "Mean", "95% CI", "SD", "Normalised", "Clipped low / high", "Diverged"]
+    units = "Blocks or replicates" if REPLICATE in record.tables["blocks"] else "Blocks"
+    scores = [units, "Mean", "95% CI", "SD", "Normalised", "Clipped low / high", "Diverged"]
     tests = ["Pairs", "Difference", "95% CI", "Effect (dz)", "p", "Holm p"]
     return {
         "Scores": Table(["Case", "Condition", *scores], means, 2),

@@ -9,7 +9,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
-from trialflow.report import ablation, atlas, benchmark, profile, session, sweep, trials
+from trialflow.report import ablation, atlas, benchmark, evolution, profile, session, sweep, trials
 from trialflow.report.style import STYLE
 
 _VIEWS = {
@@ -17,6 +17,7 @@ _VIEWS = {
     "atlas": atlas,
     "sweep": sweep,
     "benchmark": benchmark,
+    "evolve": evolution,
     "profile": profile,
     "session": session,
     "trials": trials,

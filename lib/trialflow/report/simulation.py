@@ -9,13 +9,16 @@ from trialflow.report.content import Table, targets_of
 from trialflow.report.wording import MISSING, number
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.parts import Part
+from trialflow.specs.targets import ALL
 
-MAX_ROWS, MAX_CONDITIONS = 200, 40
+MAX_ROWS, MAX_CONDITIONS, MAX_LISTED = 200, 40, 64
 
 
 def answer_values(record: Record) -> dict[str, Any]:
-    chances = (target["outcome"].get("chance") for target in record.resolved["targets"])
+    targets = record.resolved["targets"]
+    chances = (target["outcome"].get("chance") for target in targets)
     return {
+        "has_replicates": any(t.get("model", {}).get("replicate") == ALL for t in targets),
         "has_contrasts": bool(record.summary.get("contrasts")),
         "chance_differs": any(chance and not chance["applies"] for chance in chances),
     }
@@ -57,7 +60,11 @@ def _protocol(record: Record) -> Table:
 
 def _settings(target: Mapping[str, Any]) -> str:
     evaluation = target["evaluation"]
+    model = {
+        k: v for k, v in target.get("model", {}).items() if k in ("path", "model_id", "replicate")
+    }
     values = {
+        **({"model": model} if model else {}),
         **target["parameters"],
         **target["task_options"],
         "neural_frames": target["interaction_cycle"]["neural_frames"],
@@ -71,7 +78,11 @@ def _settings(target: Mapping[str, Any]) -> str:
 
 
 def listed(values: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key} = {json.dumps(value)}" for key, value in values.items())
+    def shown(value: Any) -> str:
+        is_long = isinstance(value, list) and len(value) > MAX_LISTED
+        return f"{len(value)} values" if is_long else json.dumps(value)
+
+    return "; ".join(f"{key} = {shown(value)}" for key, value in values.items())
 
 
 def _probes(record: Record) -> Table:

@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Count, Integer, Name, Positive, Seed
 
@@ -26,6 +25,8 @@ class Execution:
     """About how much work for one core goes into a job. It never changes a result."""
     dtype: Dtype = "float32"
     """The precision of the simulation."""
+    generations_per_job: Count | None = None
+    """Of a search; by default as many as fit `job_seconds`. It never changes a result."""
 
 
 @spec
@@ -85,12 +86,3 @@ class EvaluationSpec:
         """The block and trial, from 1, of the trial that comes `index`th, from 0."""
         block, trial = divmod(index, self.trials_per_block)
         return block + 1, trial + 1
-
-
-@spec
-class EvaluationTarget:
-    """A named condition: a composition under an evaluation."""
-
-    id: Name
-    composition: CompositionSpec
-    evaluation: EvaluationSpec = EvaluationSpec()

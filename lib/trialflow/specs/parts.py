@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from trialflow.specs.schema import spec
+from trialflow.specs.designs import NodeDesignSpec
+from trialflow.specs.faults import invalid, unknown
+from trialflow.specs.schema import field_names, spec
 from trialflow.specs.values import NO_OPTIONS
 
 Readout = Literal["mean", "instant", "voting", "summed"]
@@ -37,7 +39,7 @@ class Part:
     """The spec that checks its parameters or options and holds their defaults.
 
     It may have `check(faults)`, for rules that span several keys. A node's may have `inert()`, the
-    names of those that have no effect as the others stand.
+    names of those, and of its design's blocks, that have no effect as the others stand.
     """
     method: str = ""
     """Markdown with TeX equations, for the method section of reports."""
@@ -80,6 +82,45 @@ class NodeSpec(Part):
     """Of a sweep that names none."""
     work: Callable[[Any, int], float] = lambda parameters, n_nodes: n_nodes
     """Synapse updates, or their like, in one frame: the basis of size limits and job sizes."""
+    design: NodeDesignSpec | None = None
+    """What a search may change. Without one, the node cannot be evolved."""
+
+    def __post_init__(self) -> None:
+        if self.design is None:
+            return
+        known = field_names(self.options)
+        for name in (*self.design.fixed, *(block.key for block in self.design.blocks)):
+            if name not in known:
+                raise invalid(unknown("parameter", name, known), self.key, "design")
+        for block in self.design.blocks:
+            if block.key in self.marked(STRUCTURAL):
+                raise invalid(
+                    f"{block.key} sets a shape, so it cannot be searched", self.key, "design"
+                )
+            if not block.is_scalar and block.key not in self.marked(DATA):
+                raise invalid(
+                    f"{block.key} is a list, so annotate it with DATA", self.key, "design"
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchStrategySpec(Part):
+    """A search strategy. Its implementation follows `trialflow.search.interface.Strategy`.
+
+    Its options have a `population`, and may have `filled(dimension)` and `warnings(dimension)`.
+    """
+
+    library: str
+    """The distribution that it runs on. Another version starts a search afresh."""
+    role: str
+    prefix: str | None = None
+    """Of its models' numbered ids. Without one, its only model is named after the role."""
+    min_targets: int = 1
+    has_archive: bool = False
+    """Whether it sorts candidates into `bins` along each normalised score."""
+
+    def model_id(self, position: int) -> str:
+        return f"{self.prefix}-{position:04}" if self.prefix else self.role
 
 
 @dataclass(frozen=True)
@@ -118,6 +159,8 @@ class TaskEntry(Part):
     outcome_key: str | None
     """The metric that is the trial's score, if there is one."""
     outcome_label: str = ""
+    metrics: tuple[str, ...] = ()
+    """The other metrics of a trial, on any of which a search can select."""
     binary_outcome: bool = False
     """Whether a trial scores only 0 or 1."""
     floor: float = 0.0

@@ -1,5 +1,6 @@
 """Run a user's Python file, and say where in it an error arose."""
 
+import importlib
 import runpy
 import site
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.faults import invalid
+from trialflow.specs.parts import NodeSpec
 
 _MODULE = "trialflow_plugin"
 _INSTALLED = (sys.prefix, sys.base_prefix, site.getusersitepackages(), Path(__file__).parents[1])
@@ -40,15 +43,48 @@ def users_imports() -> Iterator[list[Path]]:
                 del sys.modules[name]
 
 
-def run_plugin(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What a file registers, and what it has at its top level, by name."""
-    outer, DEFAULT_REGISTRY.from_plugin = DEFAULT_REGISTRY.from_plugin, {}
+@contextmanager
+def _running(path: Path) -> Iterator[tuple[dict[str, Any], list[NodeSpec]]]:
+    """Catch what a plugin registers: its tasks and controls by name, and its nodes."""
+    registry = DEFAULT_REGISTRY
+    outer = registry.from_plugin, registry.held_parts
+    caught: tuple[dict[str, Any], list[NodeSpec]] = {}, []
+    registry.from_plugin, registry.held_parts = caught
     sys.path.insert(0, str(path.resolve().parent))
     try:
-        names = runpy.run_path(str(path.resolve()), run_name=_MODULE)
-        return DEFAULT_REGISTRY.from_plugin, names
+        yield caught
     finally:
-        DEFAULT_REGISTRY.from_plugin = outer
+        registry.from_plugin, registry.held_parts = outer
+
+
+def run_plugin(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The tasks and controls that a file registers, and what it has at its top level, by name."""
+    with _running(path) as (registered, _):
+        return registered, runpy.run_path(str(path.resolve()), run_name=_MODULE)
+
+
+def adopt_parts(path: Path) -> bool:
+    """Import a plugin for good, under its file's name, and say whether it registered a node."""
+    with users_imports(), _running(path) as (_, nodes):
+        try:
+            if (earlier := sys.modules.get(path.stem)) and _is_at(earlier, path):
+                del sys.modules[path.stem]
+            importlib.invalidate_caches()
+            module = importlib.import_module(path.stem)
+        except (Exception, SystemExit) as error:
+            raise invalid(f"{path.name} cannot be run: {explain(error)}") from None
+        loaded = dict(sys.modules)
+    if not _is_at(module, path):
+        raise invalid(f"{path.stem} is the name of another Python module too; rename the file")
+    if nodes:
+        sys.modules.update(loaded)
+    for node in nodes:
+        DEFAULT_REGISTRY.adopt(node)
+    return bool(nodes)
+
+
+def _is_at(module: object, path: Path) -> bool:
+    return Path(getattr(module, "__file__", None) or "").resolve() == path.resolve()
 
 
 def explain(error: BaseException) -> str:

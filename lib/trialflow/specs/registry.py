@@ -1,13 +1,19 @@
-"""The registry: every node, task, analysis, ablation and preset, by name."""
+"""The registry: every node, task, analysis, ablation, search strategy and preset, by name."""
 
 from typing import Any, TypeVar
 
 from trialflow.sequence import SequenceControl
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, unknown
-from trialflow.specs.parts import AblationSpec, AnalysisSpec, NodeSpec, TaskEntry
+from trialflow.specs.parts import (
+    AblationSpec,
+    AnalysisSpec,
+    NodeSpec,
+    SearchStrategySpec,
+    TaskEntry,
+)
 
-Entry = NodeSpec | TaskEntry | AnalysisSpec | AblationSpec | CompositionSpec
+Entry = NodeSpec | TaskEntry | AnalysisSpec | AblationSpec | SearchStrategySpec | CompositionSpec
 T = TypeVar("T")
 
 
@@ -25,16 +31,23 @@ class Registry:
         self._tasks: dict[str, TaskEntry] = {}
         self._analyses: dict[str, AnalysisSpec] = {}
         self._ablations: dict[str, AblationSpec] = {}
+        self._strategies: dict[str, SearchStrategySpec] = {}
         self._compositions: dict[str, CompositionSpec] = {}
         self.from_plugin: dict[str, Any] = {}
         """The cognitive tasks and maze controls that the running plugin has registered."""
+        self.held_parts: list[NodeSpec] | None = None
+        """While a plugin runs, the nodes that it registers wait here."""
         self.bodies = {"direct": "Receptors and effectors are wired straight to the task."}
         for entry in entries:
             self.register(entry)
+        self.built_in = frozenset(self._nodes)
+        """The names of the nodes that it was made with."""
 
     def register(self, entry: T) -> T:
         """Add a part, preset, cognitive task or control, and return it. A taken key is refused."""
         match entry:
+            case NodeSpec() if self.held_parts is not None:
+                self.held_parts.append(entry)
             case NodeSpec():
                 self._add(self._nodes, entry, entry.key, *entry.aliases)
             case TaskEntry():
@@ -43,6 +56,8 @@ class Registry:
                 self._add(self._analyses, entry, entry.key)
             case AblationSpec():
                 self._add(self._ablations, entry, entry.key)
+            case SearchStrategySpec():
+                self._add(self._strategies, entry, entry.key)
             case CompositionSpec():
                 self._add(self._compositions, entry, entry.id)
             case type() if issubclass(entry, SequenceControl):
@@ -53,6 +68,12 @@ class Registry:
             case _:
                 raise TypeError(f"cannot register a {type(entry).__name__}")
         return entry
+
+    def adopt(self, node: NodeSpec) -> None:
+        """Register a plugin's node, in place of any earlier version of it."""
+        for key in {node.key, *node.aliases} - self.built_in:
+            self._nodes.pop(key, None)
+        self.register(node)
 
     @staticmethod
     def _add(entries: dict[str, Any], entry: object, *keys: str) -> None:
@@ -81,6 +102,9 @@ class Registry:
     def ablations(self) -> list[str]:
         return sorted(self._ablations)
 
+    def search_strategies(self) -> list[str]:
+        return sorted(self._strategies)
+
     def compositions(self) -> list[str]:
         return sorted(self._compositions)
 
@@ -95,6 +119,9 @@ class Registry:
 
     def ablation_spec(self, key: str) -> AblationSpec:
         return _find(self._ablations, "ablation", key)
+
+    def search_strategy(self, key: str) -> SearchStrategySpec:
+        return _find(self._strategies, "strategy", key)
 
     def composition_spec(self, key: str) -> CompositionSpec:
         return _find(self._compositions, "preset", key)

@@ -1,16 +1,18 @@
 """Resolution: check a composition or target against the registry and fill in every default."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
-from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec, EvaluationTarget
+from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec
 from trialflow.specs.faults import Faults, require, unknown
+from trialflow.specs.models import Model, load_model, model_warnings
 from trialflow.specs.parts import NodeSpec, NoOptions, Part, TaskEntry
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import salvage
+from trialflow.specs.targets import ALL, EvaluationTarget
 from trialflow.specs.values import freeze
 
 MAX_SYNAPSES = 50_000_000
@@ -137,6 +139,8 @@ class ResolvedTarget:
     id: str
     composition: ResolvedComposition
     evaluation: EvaluationSpec
+    model: Model | None = None
+    """If there is one, the composition has the parameters of its first replicate."""
 
     @property
     def horizon(self) -> int:
@@ -164,8 +168,36 @@ class ResolvedTarget:
         noise = (MECHANISM,) if composition.node.stochastic(composition.node_parameters) else ()
         return tuple(dict.fromkeys(self.evaluation.stream_names + noise))
 
+    @property
+    def n_replicates(self) -> int:
+        """The models that it stands for, if it has all of a search's; otherwise 0."""
+        return len(self.model.values) if self.model and self.model.source.replicate == ALL else 0
+
+    def with_parameters(self, values: Mapping[str, Any]) -> Self:
+        parameters = freeze({**self.composition.parameters, **values})
+        return replace(self, composition=replace(self.composition, parameters=parameters))
+
+    def with_model(self, model: Model | None) -> Self:
+        values = next(iter(model.values.values())) if model else {}
+        return replace(self.with_parameters(values), model=model)
+
+    def replicates(self) -> dict[int, Self]:
+        """The target with each of its models in turn."""
+        if self.model is None:
+            return {1: self}
+        return {number: self.with_parameters(own) for number, own in self.model.values.items()}
+
+    def model_warnings(self) -> Iterator[str]:
+        if self.model:
+            yield from model_warnings(self.id, self.model, self.composition.task, self.evaluation)
+
     def to_spec(self) -> EvaluationTarget:
-        return EvaluationTarget(self.id, self.composition.to_spec(), self.evaluation)
+        composition = self.composition.to_spec()
+        if self.model is None:
+            return EvaluationTarget(self.id, composition, self.evaluation)
+        own = {k: v for k, v in composition.parameters.items() if k not in self.model.parameters}
+        composition = replace(composition, parameters=own)
+        return EvaluationTarget(self.id, composition, self.evaluation, self.model.source)
 
 
 def resolve_composition(
@@ -281,8 +313,12 @@ def resolve_target(
         composition = resolve_composition(target.composition, registry)
     with faults.under("evaluation"):
         evaluation = resolve_evaluation(target.evaluation, target.composition, registry)
+    model = None
+    if target.model and not faults.has("composition"):
+        with faults.under("model"):
+            model = load_model(target.model, composition.node)
     faults.raise_if_any()
-    return ResolvedTarget(target.id, composition, evaluation)
+    return ResolvedTarget(target.id, composition, evaluation).with_model(model)
 
 
 def recorded_values(target: ResolvedTarget, channels: tuple[str, ...], every: int) -> int:

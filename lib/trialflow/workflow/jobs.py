@@ -1,15 +1,18 @@
 """Run one frozen job. Each stage imports only what it uses, since jobs start often."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from trialflow.operations.binding import Selection, bound_plan, bound_workload, pending_in
 from trialflow.operations.chunks import ChunkStore
 from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import canonical
+from trialflow.operations.searches.search import Search, searches_of
 from trialflow.operations.workloads import Workload
 from trialflow.records import layout
 from trialflow.records.files import building, files_in, link_or_copy, write_atomically
@@ -18,12 +21,16 @@ from trialflow.records.provenance import provenance
 from trialflow.rig.journal.archive import Archive
 from trialflow.specs.faults import invalid
 from trialflow.specs.files.experiment import OVERVIEW
+from trialflow.specs.files.plan import plan_text
 from trialflow.specs.maze.study import SessionPlan
+from trialflow.specs.model_files import FOLDER
 from trialflow.specs.plans import PLAN_TYPES, resolve
+from trialflow.specs.plugins import adopt_parts
 from trialflow.specs.schema import parse
 from trialflow.workflow.locations import PREVIOUS, TEMPLATES, Workspace
 from trialflow.workflow.progress import Progress
 from trialflow.workflow.receipts import write_receipt
+from trialflow.workflow.unfinished import is_placeholder
 
 if TYPE_CHECKING:
     from trialflow.records.reading import Record
@@ -47,6 +54,8 @@ class _Job:
 def run_job(folder: Path, stage: str, name: str, threads: int) -> None:
     workspace = Workspace(folder)
     spec = json.loads(workspace.spec(stage, name).read_bytes())
+    for plugin in json.loads(workspace.plugins.read_bytes()) if workspace.plugins.exists() else ():
+        adopt_parts(Path(plugin))
     job = _Job(workspace, spec["settings"], spec["needs"], workspace.output(stage, name), threads)
     write_receipt(workspace.receipt(stage, name), folder, _STAGES[stage](job))
 
@@ -57,6 +66,9 @@ def _simulate_trials(job: _Job) -> list[Path]:
         workload, trials = Workload.thaw(item["workload"]), range(*item["trials"])
         if workload.frozen != item["workload"]:
             raise invalid(_STALE)
+        if "model" in item:
+            [models] = job.inputs("select_models")
+            workload = bound_workload(workload, models, item["model"])
         store = ChunkStore(job.workspace.chunks, workload.digest)
         if gaps := store.gaps(trials):
             from trialflow.operations.simulation import compute
@@ -68,6 +80,35 @@ def _simulate_trials(job: _Job) -> list[Path]:
                 compute(workload, gap, store, job.threads, progress.advance)
         chunks += [piece.path for piece in store.cover(trials) if piece.path]
     return chunks
+
+
+def _evolve_generations(job: _Job) -> list[Path]:
+    search, generations = Search.thaw(job.settings["search"]), range(*job.settings["generations"])
+    if canonical(search.frozen) != canonical(job.settings["search"]):
+        raise invalid(_STALE)
+    store = search.store(job.workspace.chunks)
+    if gaps := store.gaps(generations):
+        # pyribs would spend seconds compiling what takes NumPy microseconds.
+        os.environ["NUMBA_DISABLE_JIT"] = "1"
+        from trialflow.operations.searches.running import run_generations
+
+        label = f"{search.strategy.key}, from generation {gaps[0].start + 1:,}"
+        progress = Progress(label, sum(map(len, gaps)), unit="generations")
+        run_generations(
+            search, generations.stop, job.workspace.chunks, job.threads, progress.advance
+        )
+    return [piece.path for piece in store.cover(generations) if piece.path]
+
+
+def _select_models(job: _Job) -> list[Path]:
+    from trialflow.operations.searches.selection import write_models
+
+    plan, dtype = resolve(parse(PLAN_TYPES["evolve"], job.settings["plan"])), job.settings["dtype"]
+    if [search.digest for search in searches_of(plan, dtype)] != job.settings["searches"]:
+        raise invalid(_STALE)
+    with building(job.output, job.workspace.scratch) as new:
+        write_models(plan, dtype, job.workspace.chunks, new)
+    return files_in(job.output)
 
 
 def _generate_trials(job: _Job) -> list[Path]:
@@ -116,7 +157,21 @@ def _gather(job: _Job, record: Path) -> dict[str, Any]:
     from trialflow.operations.gathering import gather
 
     plan = resolve(parse(PLAN_TYPES[settings["operation"]], settings["plan"]))
-    return gather(plan, settings["dtype"], chunks, record)
+    selections = {
+        search: Selection(
+            job.workspace.output("select_models", name), job.workspace.folder / search
+        )
+        for search, name in settings["selections"].items()
+    }
+    if own := selections.get(plan.id):
+        shutil.copytree(own.folder / FOLDER, record / FOLDER)
+        selections[plan.id] = own._replace(record=Path())
+    bound = bound_plan(plan, selections)
+    if any(map(pending_in, plan.targets.values())):  # only now can the plan name its models
+        write_atomically(
+            record / layout.REQUEST, plan_text(bound.to_spec(), settings["dtype"]).encode()
+        )
+    return gather(bound, settings["dtype"], chunks, record)
 
 
 def _gather_tables(job: _Job) -> list[Path]:
@@ -147,12 +202,15 @@ def _publish_record(job: _Job) -> list[Path]:
     [tables], [figures] = job.inputs("gather_tables"), job.inputs("draw_figures")
     workspace, name = job.workspace, job.settings["record"]
     fields = json.loads((tables / _FIELDS).read_bytes()) | provenance() | {"id": name}
-    with building(workspace.folder / name, workspace.scratch, workspace.folder / PREVIOUS) as new:
+    previous = None if is_placeholder(workspace.folder / name) else workspace.folder / PREVIOUS
+    with building(workspace.folder / name, workspace.scratch, previous) as new:
         shutil.copytree(tables / "record", new, copy_function=link_or_copy, dirs_exist_ok=True)
-        (new / layout.REQUEST).write_bytes(job.settings["request"].encode())
+        if not (new / layout.REQUEST).exists():
+            (new / layout.REQUEST).write_bytes(job.settings["request"].encode())
         page = record_page(_unsealed(new, fields), figures, job.settings["description"], TEMPLATES)
         write_atomically(new / layout.REPORT, page)
         seal(new, fields)
+    workspace.unfinished(name).unlink(missing_ok=True)
     return files_in(workspace.folder / name)
 
 
@@ -173,6 +231,8 @@ def _render_overview(job: _Job) -> list[Path]:
 
 _STAGES: dict[str, Callable[[_Job], list[Path]]] = {
     "simulate_trials": _simulate_trials,
+    "evolve_generations": _evolve_generations,
+    "select_models": _select_models,
     "generate_trials": _generate_trials,
     "simulate_sessions": _simulate_sessions,
     "gather_tables": _gather_tables,

@@ -13,12 +13,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.evaluation import Dtype
+from trialflow.specs.faults import invalid
 from trialflow.specs.files.plan import write_plan
 from trialflow.specs.plans import Plan, validate
+from trialflow.specs.registry import Registry
 from trialflow.workflow.locations import REQUEST_VARIABLE, SHIPPED
 from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.study import Study, load_study
+from trialflow.workflow.unfinished import unfinished_study
 
 if TYPE_CHECKING:
     from trialflow.records.reading import Record
@@ -46,6 +50,27 @@ def run_file(file: Path, root: Path | None = None, arguments: Sequence[str] = ()
         raise _failure(study, status)
     finished = all(workspace.receipt(job.stage, job.name).exists() for job in jobs)
     return study.result if finished else None
+
+
+def resume(
+    record: str | PathLike[str],
+    registry: Registry = DEFAULT_REGISTRY,
+    *,
+    arguments: Sequence[str] = (),
+) -> OperationRun:
+    """Continue an unfinished search, in the same folder, to the `iterations` that it began with."""
+    if registry is not DEFAULT_REGISTRY:
+        raise invalid("jobs know only DEFAULT_REGISTRY, and what plugins add to it", "registry")
+    return _opened(resume_record(Path(record), arguments), arguments)
+
+
+def resume_record(record: Path, arguments: Sequence[str]) -> Path | None:
+    """Returns the record, unless `arguments` left it unfinished."""
+    study = unfinished_study(record)
+    record = study.workspace.folder / study.operations[0].record
+    if status := _snakemake({"resume": str(record)}, arguments):
+        raise _failure(study, status)
+    return None if study.workspace.unfinished(record.name).exists() else record
 
 
 def run_acquisition(file: Path, root: Path | None, arguments: Sequence[str]) -> None:
@@ -91,11 +116,14 @@ def run_operation(
     arguments: Sequence[str] = (),
 ) -> OperationRun:
     """Run a plan through Snakemake, with any extra `arguments`, into a new record in `root`."""
-    from trialflow.records.reading import read_record
-
     with tempfile.TemporaryDirectory() as folder:
         file = write_plan(Path(folder, "plan.toml"), validate(plan), dtype=dtype)
-        directory = run_file(file, Path(root), arguments)
+        return _opened(run_file(file, Path(root), arguments), arguments)
+
+
+def _opened(directory: Path | None, arguments: Sequence[str]) -> OperationRun:
+    from trialflow.records.reading import read_record
+
     if directory is None:
         raise RunFailed(f"Snakemake made no record with the arguments {list(arguments)}.")
     return OperationRun(read_record(directory), directory)

@@ -50,6 +50,14 @@ class Workspace:
         """The journals of `acquire` on a simulated rig."""
         return self.jobs / "rehearsals"
 
+    @property
+    def plugins(self) -> Path:
+        """Lists the plugins whose nodes every job has to know."""
+        return self.jobs / "plugins.json"
+
+    def unfinished(self, record: str) -> Path:
+        return self.jobs / "unfinished" / f"{record}.json"
+
     def spec(self, stage: str, job: str) -> Path:
         return self.jobs / "specs" / stage / f"{job}.json"
 

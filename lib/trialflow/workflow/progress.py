@@ -16,9 +16,15 @@ def duration(seconds: float) -> str:
 class Progress:
     """Prints a line now and then, since several jobs share one terminal or log."""
 
-    def __init__(self, label: str, total: int, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        label: str,
+        total: int,
+        clock: Callable[[], float] = time.monotonic,
+        unit: str = "trials",
+    ) -> None:
         self._label, self._total, self._clock = label, total, clock
-        self._done = 0
+        self._done, self._unit = 0, unit
         self._started = self._printed = clock()
 
     def advance(self, trials: int = 1) -> None:
@@ -27,5 +33,5 @@ class Progress:
         if now - self._printed >= INTERVAL_SECONDS and self._done < self._total:
             self._printed = now
             left = duration((now - self._started) / self._done * (self._total - self._done))
-            count = f"{self._done:,} of {self._total:,} trials"
+            count = f"{self._done:,} of {self._total:,} {self._unit}"
             print(f"{self._label}: {count}, about {left} left in this job", flush=True)

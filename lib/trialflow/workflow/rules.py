@@ -20,6 +20,7 @@ from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.specs.files.experiment import SESSIONS, SIMULATED_SESSIONS
+from trialflow.workflow import unfinished
 from trialflow.workflow.job import Job
 from trialflow.workflow.locations import JOB_SCRIPT, REQUEST_VARIABLE, Workspace, default_config
 from trialflow.workflow.planning import core_seconds, plan_jobs
@@ -48,6 +49,8 @@ def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) 
             _lock(study.workspace)
             _sweep_scratch(study.workspace)
         pending = [job for job in jobs if not _freeze(job, study.workspace)]
+        if not dry_run:
+            _leave_notes(study, pending)
     except InvalidInput as error:
         sys.exit(str(error))
     except OSError as error:
@@ -68,12 +71,28 @@ def _requested_study(files: Sequence[Path], overrides: Mapping[str, Any]) -> Stu
     if len(files) > 1:
         raise invalid("give --configfile one file; experiments are not merged")
     if request := json.loads(os.environ.get(REQUEST_VARIABLE, "null")):
+        if "resume" in request:
+            return unfinished.unfinished_study(Path(request["resume"]))
         return load_study(Path(request["file"]), Path(request["root"]), request["record"])
     return load_study(files[0] if files else default_config())
 
 
+def _leave_notes(study: Study, pending: list[Job]) -> None:
+    """For the jobs, which plugins to load; for `resume`, which searches are unfinished."""
+    workspace = study.workspace
+    plugins = [str(path.absolute()) for path in study.part_plugins]
+    if plugins or workspace.plugins.exists():
+        write_atomically(workspace.plugins, canonical(plugins))
+    unpublished = {job.settings["record"] for job in pending if job.stage == "publish_record"}
+    for operation in study.operations:
+        if operation.plan.operation == "evolve" and operation.record in unpublished:
+            unfinished.mark(study, operation)
+        else:
+            workspace.unfinished(operation.record).unlink(missing_ok=True)
+
+
 def _orphans(study: Study) -> Iterator[str]:
-    if study.description:
+    if study.maze:  # only a whole experiment file has one
         current = {operation.record for operation in study.operations}
         for manifest in sorted(study.workspace.folder.glob(f"*/{layout.MANIFEST}")):
             if manifest.parent.name not in current:

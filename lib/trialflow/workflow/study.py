@@ -38,6 +38,7 @@ class Study:
     maze: MazeStudy | None = None
     sessions: tuple[Source, ...] = ()
     """The maze sessions that have been run, and those to be simulated."""
+    part_plugins: tuple[Path, ...] = ()
 
     @property
     def result(self) -> Path:
@@ -79,4 +80,5 @@ def load_study(file: Path, root: Path | None = None, record: str | None = None) 
         tuple(dict.fromkeys([*warnings, *experiment.maze.warnings, *left_out])),
         experiment.maze,
         tuple(sessions),
+        experiment.part_plugins,
     )

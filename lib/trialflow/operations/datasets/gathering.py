@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from trialflow.operations import benchmark
+from trialflow.operations.chunks import MissingChunks
 from trialflow.operations.datasets import tables
 from trialflow.operations.datasets.dataset import Dataset
-from trialflow.operations.trials import MissingChunks, typed
+from trialflow.operations.trials import typed
 from trialflow.records import layout
 from trialflow.records.files import link_or_copy
 from trialflow.records.series import Series, SeriesLayout

@@ -6,9 +6,10 @@ from trialflow.specs.catalogue.controllers import CONTROLLERS
 from trialflow.specs.catalogue.networks import NETWORKS
 from trialflow.specs.catalogue.nodes import NODES, PRESETS
 from trialflow.specs.catalogue.probes import PROBES
+from trialflow.specs.catalogue.strategies import STRATEGIES
 from trialflow.specs.catalogue.tasks import TASKS
 from trialflow.specs.registry import Registry
 
 DEFAULT_REGISTRY = Registry(
-    *NODES, *NETWORKS, *CONTROLLERS, *TASKS, *PROBES, *ANALYSES, *ABLATIONS, *PRESETS
+    *NODES, *NETWORKS, *CONTROLLERS, *TASKS, *PROBES, *ANALYSES, *ABLATIONS, *STRATEGIES, *PRESETS
 )

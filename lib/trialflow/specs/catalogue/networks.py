@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from trialflow.specs.designs import DesignBlock, NodeDesignSpec
 from trialflow.specs.faults import Faults
 from trialflow.specs.parts import DATA, STRUCTURAL, NodeSpec
 from trialflow.specs.schema import spec
@@ -63,7 +64,9 @@ class CompartmentalParameters:
         if self.genome is None:
             return set() if self.genome_std else {*self.SWITCHES}
         genome, spans = self.genome, self.spans()
-        return {"genome_std", *(f for f, b in self.SWITCHES.items() if not any(genome[spans[b]]))}
+        flags = {flag for flag, block in self.SWITCHES.items() if not any(genome[spans[block]])}
+        blocks = {block for flag, block in self.SWITCHES.items() if not getattr(self, flag)}
+        return {"genome_std", *flags, *blocks}
 
 
 @spec
@@ -147,7 +150,9 @@ A cell's activity is the fraction of a frame's substeps in which it fired. With 
 most networks are silent or fire at every substep. """
 
 
-def _compartmental(kind: str, options: type, summary: str, method: str, cost: int) -> NodeSpec:
+def _compartmental(
+    kind: str, options: type[CompartmentalParameters], summary: str, method: str, cost: int
+) -> NodeSpec:
     return NodeSpec(
         key=f"compartmental_{kind}",
         summary=summary,
@@ -164,6 +169,12 @@ def _compartmental(kind: str, options: type, summary: str, method: str, cost: in
             "reset_dendrites": {"reset_dendrites": True},
         },
         work=lambda p, n: cost * p.substeps * n * (2 + sum(dendrites(n, p.link_p, p.rho))),
+        design=NodeDesignSpec(
+            tuple(
+                DesignBlock(name, shape, parameter="genome")
+                for name, shape in options.BLOCKS.items()
+            )
+        ),
         method=_CELLS + method,
     )
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.designs import DesignBlock, NodeDesignSpec
 from trialflow.specs.parts import STRUCTURAL, SWITCH, NodeSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Flag, Fraction, NonNegative, Positive
@@ -124,6 +125,16 @@ Membrane noise adds $\xi_j\,(\sigma + g \max(0,\, \mu T_j - h_j))$ to $h_j$, wit
 normal. With `dale`, a weight keeps its source's sign, and stops at 0.
 """
 
+_RANGES = {
+    "leak": (0.0, 1.0),
+    "lrate_wmat": (0.0, 1.5),
+    "lrate_targ": (0.0, 0.25),
+    "threshold_mult": (0.25, 4.0),
+    "targ_min": (0.05, 5.0),
+    "input_weight": (0.0, 16.0),
+    "weight_init_std": (0.0, 4.0),
+}
+
 _FALANDAYS = NodeSpec(
     key="falandays",
     aliases=("falandays_base",),
@@ -148,6 +159,10 @@ _FALANDAYS = NodeSpec(
     },
     default_axes={"leak": (0.1, 0.25, 0.5, 0.75), "lrate_wmat": (0.05, 0.1, 0.35, 1.0)},
     work=lambda parameters, n_nodes: n_nodes * (n_nodes * parameters.link_p + 15),
+    design=NodeDesignSpec(
+        tuple(DesignBlock(name, bounds=bounds) for name, bounds in _RANGES.items()),
+        fixed={"learn_on": True},
+    ),
     method=_FALANDAYS_METHOD,
 )
 

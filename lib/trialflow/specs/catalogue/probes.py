@@ -281,12 +281,24 @@ class ReversalAdaptation(CuedProbe):
         return 2 * (high - low + 1) * 2.0 ** min(self.rounds, 900)
 
 
+_REVERSAL_METRICS = (
+    *("pre_reversal_accuracy", "late_pre_reversal_accuracy"),
+    *("recovery_rounds", "reversal_round", "ties"),
+)
+
+
 def _probe(key: str, options: type[Probe], n_inputs: int, summary: str, **more: Any) -> TaskEntry:
     binary = options is not ReversalAdaptation
     module = "binary" if binary else "reversal"
     defaults: dict[str, Any] = {
         "outcome_key": "probe_accuracy",
         "outcome_label": "accuracy",
+        "metrics": (
+            "chance_accuracy",
+            "tie_fraction",
+            "left_fraction",
+            *(("label",) if binary else _REVERSAL_METRICS),
+        ),
         "channels": ("receptors", "go", "label", "choice", *["cue_end"] * binary),
     }
     return TaskEntry(

@@ -138,6 +138,7 @@ $|x| > 2.4$ or $|\theta| > 0.2095$, at most 15,000. {rule}
         fixed_frames=True,
         default_horizon=15_000,
         outcome_key="fitness",
+        metrics=("mission_fraction", "fell", "viable", *["noop_fraction"] * (n_effectors == 3)),
         ceiling=15_000.0,
         method=method,
         **{"outcome_label": "steps survived"} | keys,
@@ -149,6 +150,9 @@ def _cart(variant: str, summary: str, horizon: int, rule: str, **keys: Any) -> T
         "Position, velocity, angle and angular velocity each have a receptor for either sign. The "
         f"larger effector pushes the cart for 20 ms. {rule} The sum is divided by the horizon."
     )
+    metrics = {"": ("steps_balanced",), "swingup": ()}.get(
+        variant, ("steps_balanced", "mean_uprightness")
+    )
     return _cartpole(
         f"cartpole_{variant}".rstrip("_"),
         f"graded:{variant.title() or 'Plain'}",
@@ -156,6 +160,7 @@ def _cart(variant: str, summary: str, horizon: int, rule: str, **keys: Any) -> T
         options=ControlOptions,
         count_inputs=lambda options: 8,
         default_horizon=horizon,
+        metrics=(*metrics, "fell"),
         method=method,
         **{"outcome_key": "score", "outcome_label": "fraction of the horizon balanced"} | keys,
     )
@@ -175,6 +180,7 @@ TASKS = (
         minimum_scored_ticks=2_000,
         outcome_key="track_score",
         outcome_label="mean cosine of the heading error",
+        metrics=("mean_abs_error_deg", "frac_within_30deg"),
         chance=_CHANCE["tracking"],
         channels=("heading", "stimulus", "object_in_view"),
         method=r"""
@@ -197,6 +203,7 @@ $$\frac{1}{w} \sum_t \cos(\theta_t - \varphi_t).$$
         minimum_scored_ticks=6_000,
         outcome_key="hit_rate",
         outcome_label="fraction of balls returned",
+        metrics=("hits", "misses", "mean_align"),
         floor=_CHANCE["pong"].mean,
         floor_source=_measured("pong"),
         chance=_CHANCE["pong"],
@@ -222,6 +229,7 @@ are higher here, by chance too.
         minimum_scored_ticks=200,
         outcome_key="nav_score",
         outcome_label="navigation score",
+        metrics=("collisions_window", "distance_window", "score"),
         floor=_CHANCE["wall"].mean,
         floor_source=_measured("wall"),
         chance=_CHANCE["wall"],

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from trialflow.specs.catalogue.cells import CELLS
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, NodeCount
-from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
+from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import Faults, Place, unknown
+from trialflow.specs.models import Source, load_model
 from trialflow.specs.plans.section import Section
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import (
@@ -15,6 +16,7 @@ from trialflow.specs.resolution import (
     resolve_evaluation,
 )
 from trialflow.specs.schema import field_names, spec
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import NO_OPTIONS, Count, Name, Options
 
 _SET_BY_PRESET = ("node", "task", "n_nodes", "body", "n_agents")
@@ -64,6 +66,22 @@ class CompositionKeys:
         cycle = self.interaction_cycle or preset.interaction_cycle
         return replace(preset, id=id, interaction_cycle=cycle, **tables)  # type: ignore[arg-type]
 
+    def over(self, base: CompositionSpec, registry: Registry) -> "CompositionKeys":
+        """These keys, with those of the composition in which a model was trained for the rest."""
+        if self.preset is not None:
+            return self
+        keys = {key: getattr(base, key) for key in field_names(CompositionSpec)[1:]}
+        if self.task not in (None, base.task):
+            keys["task_options"] = {}
+            if base.interaction_cycle == InteractionCycle(
+                registry.task_spec(base.task).neural_frames
+            ):
+                keys["interaction_cycle"] = None
+        for key, inherited in keys.items():
+            own = getattr(self, key)
+            keys[key] = {**inherited, **own} if key in _OPTION_TABLES else own or inherited
+        return CompositionKeys(**keys)
+
 
 class Conditions:
     """The conditions of one file. Faulty ones are known by name, but not resolved."""
@@ -84,7 +102,9 @@ class Conditions:
         evaluation: EvaluationSpec,
         composition_at: Place,
         evaluation_at: Place,
+        source: Source | None = None,
     ) -> None:
+        """A fault of the model is placed beside the evaluation."""
         faults, registry = self._faults, self._registry
         if keys.preset is None and not (keys.node and keys.task) and faults.has(*composition_at):
             # The missing key is most likely the misspelt one that has been reported.
@@ -98,9 +118,14 @@ class Conditions:
             return
         with faults.under(*composition_at):
             composition = resolve_composition(written, registry)
-        if not faults.has(*composition_at) and not faults.has(*evaluation_at):
-            self.written[name] = EvaluationTarget(name, written, evaluation)
-            self.resolved[name] = ResolvedTarget(name, composition, filled)
+        if faults.has(*composition_at) or faults.has(*evaluation_at):
+            return
+        with faults.under(*evaluation_at[:-1], "model"):
+            model = load_model(source, composition.node) if source else None
+            self.written[name] = EvaluationTarget(
+                name, written, evaluation, model.source if model else None
+            )
+            self.resolved[name] = ResolvedTarget(name, composition, filled).with_model(model)
 
     def check(self, section: Section, *place: str) -> None:
         """Check an operation's section against these conditions."""

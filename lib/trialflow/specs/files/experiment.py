@@ -11,13 +11,16 @@ from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.cognitive.trials import Inspect, TrialsPlan, TrialsSection
 from trialflow.specs.cognitive.written import WrittenTask
 from trialflow.specs.evaluation import EvaluationSpec, Execution
-from trialflow.specs.faults import Faults
+from trialflow.specs.faults import Faults, invalid
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.datasets import CognitiveTasks
 from trialflow.specs.files.documents import Document, reading
 from trialflow.specs.files.maze import MazeCheck, MazeSections
+from trialflow.specs.files.models import ModelFinder, ModelKeys
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import Plan, Sections
+from trialflow.specs.plans.evolve import EvolveSection
+from trialflow.specs.plugins import adopt_parts
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import field_names, salvage, spec
 from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Text, as_list
@@ -51,6 +54,8 @@ class Description:
 class Condition(CompositionKeys):
     evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
     """Overrides the experiment's `evaluation`, key by key."""
+    model: ModelKeys | None = None
+    """An evolved model. It brings the composition that it was trained in, for the other keys."""
 
 
 @spec
@@ -68,7 +73,7 @@ class ExperimentFile(MazeSections, Description):
     operations: Annotated[dict[FolderName, Operation], MAY_BE_BLANK] = Field(default_factory=dict)
     tasks: Annotated[dict[Name, WrittenTask], MAY_BE_BLANK] = Field(default_factory=dict)
     plugins: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
-    """Python files that define cognitive tasks or maze controls."""
+    """Python files that define cognitive tasks, maze controls or nodes."""
     execution: Annotated[Execution, MAY_BE_BLANK] = Execution()
 
 
@@ -82,6 +87,8 @@ class Experiment:
     maze: MazeStudy
     unused: tuple[str, ...]
     """What no operation names, such as `condition a`."""
+    part_plugins: tuple[Path, ...] = ()
+    """The plugins that a job has to load, for the nodes that they register."""
 
 
 def read_config(
@@ -91,9 +98,11 @@ def read_config(
     with reading(Path(path), "yaml") as document:
         file = salvage(ExperimentFile, document.data, document.faults, id="experiment")
         assert file is not None  # the one required key has a stand-in
-        conditions = _conditions(file, document, registry)
-        plugins = [Path(path).parent / plugin for plugin in file.plugins]
+        folder = Path(path).parent
+        plugins = [folder / plugin for plugin in file.plugins]
         tasks = CognitiveTasks(file.tasks, plugins, document)
+        part_plugins = _part_plugins(file, plugins, document.faults)
+        conditions = _conditions(file, document, registry, folder)
         maze = MazeCheck(file, document, Path(path), plugins).study(file.id)
         _check_folder_names(file, document.faults)
         datasets = []
@@ -104,7 +113,7 @@ def read_config(
                 message = f"should hold exactly one of {', '.join(KINDS)}"
                 document.faults.add(message, "operations", name)
             for kind, section in entry.given().items():
-                conditions.check(section, "operations", name, kind)
+                conditions.check(section.located(folder), "operations", name, kind)
             if entry.trials:
                 datasets.append(tasks.plan(name, entry.trials, inspect))
     # Plans state their horizons, so that the copy in a record outlives a change of default.
@@ -113,7 +122,7 @@ def read_config(
         for name, target in conditions.written.items()
     }
     plans: list[Plan | TrialsPlan] = [
-        section.plan(name, targets)
+        section.located(folder).plan(name, targets)
         for name, entry in file.operations.items()
         for section in entry.given().values()
     ]
@@ -128,6 +137,7 @@ def read_config(
         file.execution,
         maze,
         tuple(sorted(unused)),
+        part_plugins,
     )
 
 
@@ -142,20 +152,61 @@ def read_maze(path: Path) -> MazeStudy:
         return MazeCheck(file, document, path, plugins).study(file.id)
 
 
-def _conditions(file: ExperimentFile, document: Document, registry: Registry) -> Conditions:
+def _part_plugins(file: ExperimentFile, plugins: list[Path], faults: Faults) -> tuple[Path, ...]:
+    """Plugins are slow to import, so only a node that is not built in loads them here."""
+    nodes = {condition.node for condition in file.conditions.values() if condition.node}
+    has_record = any(each.model and each.model.path for each in file.conditions.values())
+    if faults.has("plugins") or not (has_record or nodes - DEFAULT_REGISTRY.built_in):
+        return ()
+    found = []
+    for position, plugin in enumerate(plugins):
+        with faults.under("plugins", position):
+            found += [plugin] * adopt_parts(plugin)
+    return tuple(found)
+
+
+def _conditions(
+    file: ExperimentFile, document: Document, registry: Registry, folder: Path
+) -> Conditions:
     faults = document.faults
     conditions = Conditions(document.table("conditions").keys(), registry, faults)
     shared = document.table("evaluation")
     shared = {key: value for key, value in shared.items() if not faults.has("evaluation", key)}
-    for name, condition in file.conditions.items():
+    searches = {
+        name: file.operations[name].evolve if name in file.operations else None
+        for name in document.table("operations")
+        if "evolve" in document.table("operations", name)
+    }
+    finder = ModelFinder(searches, conditions, registry, folder)
+    # A model takes its composition from a condition that has none.
+    for name, condition in sorted(file.conditions.items(), key=lambda item: bool(item[1].model)):
         at = ("conditions", name)
         own = document.table(*at, "evaluation")
         evaluation = salvage(EvaluationSpec, shared | own, faults, *at, "evaluation")
         assert evaluation is not None  # it has no required key
         for key in shared.keys() - own.keys():
             document.lines[(*at, "evaluation", key)] = document.line(("evaluation", key))
-        conditions.add(name, condition, name, evaluation, at, (*at, "evaluation"))
+        keys: CompositionKeys = condition
+        found = None
+        if condition.model and not faults.has(*at, "model"):
+            with faults.under(*at, "model"):
+                _check_untrained(searches.get(condition.model.operation or ""), file)
+                found = finder.find(condition.model)
+        if found:
+            keys = condition.over(found[1], registry)
+        elif condition.model or faults.has(*at, "model"):
+            continue
+        source = found and replace(found[0], overridden=tuple(condition.parameters))
+        conditions.add(name, keys, name, evaluation, at, (*at, "evaluation"), source)
     return conditions
+
+
+def _check_untrained(search: EvolveSection | None, file: ExperimentFile) -> None:
+    for trained in search.training if search else ():
+        if trained in file.conditions and file.conditions[trained].model:
+            raise invalid(
+                f"its search trains on {trained!r}, which has a model already; remove that"
+            )
 
 
 def _check_folder_names(file: ExperimentFile, faults: Faults) -> None:

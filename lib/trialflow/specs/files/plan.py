@@ -1,5 +1,6 @@
 """TOML plan files, in the format of BrainlessLab."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,18 +8,26 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.evaluation import Dtype, EvaluationSpec, EvaluationTarget, Execution
-from trialflow.specs.faults import Faults, unknown
+from trialflow.specs.evaluation import Dtype, EvaluationSpec, Execution
+from trialflow.specs.faults import Fault, Faults, InvalidInput, unknown
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.documents import Document, reading, to_toml
+from trialflow.specs.models import found_from
 from trialflow.specs.plans import OPERATIONS, Plan, Sections
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import salvage, spec, to_data
+from trialflow.specs.targets import EvaluationTarget, ModelReference
 from trialflow.specs.values import FolderName, Integer, Name
 
 FORMAT = "brainlesslab-plan"
 VERSION = 2
-_SPELLINGS = {"ablation": "ablate"}
+_SPELLINGS = {"ablation": "ablate", "evolution": "evolve"}
+_OLD_EVOLVE = (
+    "is 1, which has no [evolve]. Set it to 2, make `training` a list, and move the rest into "
+    "[evolve.run]: `optimizer` as `strategy`, `generations` as `iterations`, `objective` as "
+    "`measure`, a `search_seed`, `sigma0` as `initialisation.scale`, and `popsize` as "
+    "`options.population`, beside `options.reducer`. Remove `parameter_set`"
+)
 
 
 def _checked_version(version: int) -> int:
@@ -38,6 +47,8 @@ class PlanTarget:
     id: Name
     composition: PlanComposition
     evaluation: EvaluationSpec = EvaluationSpec()
+    model: ModelReference | None = None
+    """Sets the parameters that its search changed, whatever the composition says."""
 
 
 @spec
@@ -64,13 +75,16 @@ def read_request(
     path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY
 ) -> tuple[Plan, Execution]:
     """A plan, and how its file asks for it to be run."""
+    folder = Path(path).parent
     with reading(Path(path), "toml") as document:
+        if document.data.get("format_version") == 1 and "evolve" in document.data:
+            raise InvalidInput([Fault(("format_version",), _OLD_EVOLVE)], str(path))
         faults = document.faults
         stand_ins = {"format": FORMAT, "format_version": VERSION, "id": "plan"}
         file = salvage(PlanFile, document.data, faults, **stand_ins, operation="?", targets=[])
         assert file is not None  # every required key has a stand-in
-        conditions = _conditions(file, document, registry)
-        sections = file.given()
+        conditions = _conditions(file, document, registry, folder)
+        sections = {kind: section.located(folder) for kind, section in file.given().items()}
         _check_operation(file, faults)
         for kind, section in sections.items():
             conditions.check(section, kind)
@@ -82,7 +96,7 @@ def read_request(
     return sections[file.operation].plan(file.id, conditions.written), file.execution
 
 
-def _conditions(file: PlanFile, document: Document, registry: Registry) -> Conditions:
+def _conditions(file: PlanFile, document: Document, registry: Registry, folder: Path) -> Conditions:
     entries = document.data.get("targets")
     entries = entries if isinstance(entries, list) else []
     names = [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
@@ -94,7 +108,10 @@ def _conditions(file: PlanFile, document: Document, registry: Registry) -> Condi
         keys = target.composition
         id = keys.id or keys.preset or target.id
         places = (*at, "composition"), (*at, "evaluation")
-        conditions.add(target.id, keys, id, target.evaluation, *places)
+        model = target.model and replace(target.model, path=found_from(folder, target.model.path))
+        if model and file.format_version == 1:
+            document.faults.add("needs format_version 2; raise that", *at, "model")
+        conditions.add(target.id, keys, id, target.evaluation, *places, model)
     return conditions
 
 
@@ -114,10 +131,26 @@ def _check_operation(file: PlanFile, faults: Faults) -> None:
 def target_data(target: EvaluationTarget) -> dict[str, Any]:
     data: dict[str, Any] = to_data(target)
     data["evaluation"]["streams"] = list(target.evaluation.stream_names)
+    if data["model"]:
+        data["model"]["overridden"] = data["model"]["overridden"] or None
     return data
 
 
-def plan_text(plan: Plan, dtype: Dtype) -> str:
+def _from(folder: Path, data: Any) -> Any:
+    """A plan's data, with the paths of records below `folder` counted from there."""
+    if isinstance(data, list):
+        return [_from(folder, item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if data.keys() >= {"path", "model_id"} and (
+        path := Path(data["path"]).absolute()
+    ).is_relative_to(folder):
+        return data | {"path": path.relative_to(folder).as_posix()}
+    return {key: _from(folder, value) for key, value in data.items()}
+
+
+def plan_text(plan: Plan, dtype: Dtype, folder: Path | None = None) -> str:
+    """`folder` is where the text is going to stand."""
     data = {
         "format": FORMAT,
         "format_version": VERSION,
@@ -127,11 +160,11 @@ def plan_text(plan: Plan, dtype: Dtype) -> str:
         plan.operation: to_data(plan.section),
         "execution": None if dtype == Execution().dtype else {"dtype": dtype},
     }
-    return to_toml(data)
+    return to_toml(_from(folder.absolute(), data) if folder else data)
 
 
 def write_plan(path: str | PathLike[str], plan: Plan, *, dtype: Dtype = "float32") -> Path:
     """Write a plan in format version 2, with sorted keys and no presets. Returns its path."""
     path = Path(path)
-    path.write_bytes(plan_text(plan, dtype).encode())
+    path.write_bytes(plan_text(plan, dtype, path.parent).encode())
     return path

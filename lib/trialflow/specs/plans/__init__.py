@@ -9,6 +9,7 @@ from trialflow.specs.faults import Faults, require
 from trialflow.specs.plans.ablate import AblationPlan, AblationSection
 from trialflow.specs.plans.atlas import AtlasPlan, AtlasSection
 from trialflow.specs.plans.benchmark import BenchmarkPlan, BenchmarkSection
+from trialflow.specs.plans.evolve import EvolutionPlan, EvolveSection
 from trialflow.specs.plans.profile import ProfilePlan, ProfileSection
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.sweep import SweepPlan, SweepSection
@@ -16,7 +17,7 @@ from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
 from trialflow.specs.schema import field_names, spec
 
-Plan = BenchmarkPlan | ProfilePlan | SweepPlan | AblationPlan | AtlasPlan
+Plan = BenchmarkPlan | ProfilePlan | SweepPlan | AblationPlan | EvolutionPlan | AtlasPlan
 PLAN_TYPES: dict[str, type[Plan]] = {plan.operation: plan for plan in get_args(Plan)}
 
 
@@ -28,6 +29,7 @@ class Sections:
     profile: ProfileSection | None = None
     sweep: SweepSection | None = None
     ablate: AblationSection | None = None
+    evolve: EvolveSection | None = None
     atlas: AtlasSection | None = None
 
     def given(self) -> dict[str, Section]:
@@ -51,7 +53,13 @@ class ResolvedPlan:
 
     @property
     def diagnostic(self) -> bool:
-        return any(target.diagnostic for target in self.runs.values())
+        return any(target.diagnostic for target in self.simulated.values())
+
+    @property
+    def simulated(self) -> Targets:
+        """The runs, after the training targets of a search."""
+        trained = self.section.training if isinstance(self.section, EvolveSection) else ()
+        return {**{name: self.targets[name] for name in trained}, **self.runs}
 
     def to_spec(self) -> Plan:
         """The plan that says all of this outright, and so resolves to the same."""
@@ -73,6 +81,7 @@ def resolve(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> ResolvedPlan:
     faults.raise_if_any()
     on_their_tasks = () if plan.operation == "atlas" else targets.values()
     warnings = [text for target in on_their_tasks for text in _warnings(target, registry)]
+    warnings += (text for target in targets.values() for text in target.model_warnings())
     warnings += section.warnings(targets, registry)
     runs = section.runs(targets, registry)
     return ResolvedPlan(plan.id, plan.operation, targets, section, tuple(warnings), runs)
@@ -99,7 +108,7 @@ def _warnings(target: ResolvedTarget, registry: Registry) -> Iterator[str]:
         )
     if target.evaluation.construction_scope == "evaluation" and node.has_network:
         yield f"Condition {target.id} has one wiring throughout; its results hold for that one."
-    if preset := registry.default_composition(node.key, task.key):
+    if not target.model and (preset := registry.default_composition(node.key, task.key)):
         defaults = node.options()
         if all(composition.parameters[key] == getattr(defaults, key) for key in preset.parameters):
             yield (

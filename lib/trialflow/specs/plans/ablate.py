@@ -5,13 +5,13 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, Field
 
-from trialflow.specs.evaluation import EvaluationTarget
 from trialflow.specs.faults import Faults, Place, invalid
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.variation import block_warnings, check_scored, varied
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedComposition
 from trialflow.specs.schema import spec
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import FolderName, Name, as_list
 
 BASELINE = "baseline"

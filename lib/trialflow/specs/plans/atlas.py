@@ -10,13 +10,19 @@ from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.catalogue.analysis_options import DecoderOptions
 from trialflow.specs.catalogue.cells import CELLS, ProbePreset
 from trialflow.specs.composition import CompositionSpec, InteractionCycle
-from trialflow.specs.evaluation import MAX_TRIALS, EvaluationSpec, EvaluationTarget
+from trialflow.specs.evaluation import MAX_TRIALS, EvaluationSpec
 from trialflow.specs.faults import Faults, Place, nearest, unknown
-from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
+from trialflow.specs.plans.benchmark import (
+    ALPHA,
+    blocks_needed,
+    sample_warnings,
+    unpaired_replicates,
+)
 from trialflow.specs.plans.section import Measures, Section, Targets
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
 from trialflow.specs.schema import spec
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import Count, Flag, FolderName, Name, as_list
 
 ALL = "all"
@@ -60,7 +66,8 @@ class AtlasSection(AtlasKeys, Section):
         for cell in self.chosen():
             for name in self.conditions:
                 run = self.run_name(name, cell)
-                runs[run] = resolve_target(self._run(run, targets[name], cell, registry), registry)
+                resolved = resolve_target(self._run(run, targets[name], cell, registry), registry)
+                runs[run] = resolved.with_model(targets[name].model)
         return runs
 
     def _run(
@@ -115,7 +122,10 @@ class AtlasSection(AtlasKeys, Section):
         for position, name in enumerate(self.conditions):
             if name in self.conditions[:position]:
                 faults.add(f"{name!r} is listed twice; remove one", "conditions", position)
-            elif name in targets and (reason := self._misfit(targets[name], known[0])):
+            elif name in targets and (
+                reason := self._misfit(targets[name], known[0])
+                or unpaired_replicates(targets[name], targets.get(self.baseline or ""))
+            ):
                 faults.add(f"{name!r} {reason}", "conditions", position)
         filled = replace(
             self, blocks=self.blocks or (known[0].evaluation.blocks if known else None)
@@ -135,6 +145,9 @@ class AtlasSection(AtlasKeys, Section):
         return None
 
     def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
+        replicated = [targets[name] for name in self.conditions if targets[name].n_replicates]
+        contrasts = len(self.conditions) - 1 if self.baseline else 0
+        yield from sample_warnings("The atlas", replicated, contrasts)
         if self.blocks == 1:
             yield (
                 "The atlas has one block, so its results and intervals hold for that one wiring. "

@@ -5,12 +5,13 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from trialflow.specs.evaluation import EvaluationSpec, EvaluationTarget
+from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import Faults, Place, unknown
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import field_names, spec
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import FolderName, Name
 
 ALPHA = 0.05
@@ -19,6 +20,31 @@ ALPHA = 0.05
 def blocks_needed(contrasts: int) -> int:
     """The fewest blocks with which a sign-flip test can pass ALPHA after Holm's correction."""
     return int(2 * contrasts / ALPHA).bit_length()
+
+
+def sample_warnings(subject: str, targets: list[ResolvedTarget], contrasts: int) -> Iterator[str]:
+    """Of too few independent units: blocks, or with `replicate: all`, replicates."""
+    samples = dict.fromkeys(
+        ("replicate", t.n_replicates) if t.n_replicates else ("block", t.evaluation.blocks)
+        for t in targets
+    )
+    for unit, n in samples:
+        if n == 1:
+            yield f"{subject} has one {unit}, so it gets no intervals. Raise {unit}s."
+        elif n < (needed := blocks_needed(contrasts)):
+            yield (
+                f"{subject} has {n} {unit}s, and its corrected test cannot reach {ALPHA} with "
+                f"fewer than {needed}. Raise {unit}s."
+            )
+
+
+def unpaired_replicates(target: ResolvedTarget, baseline: ResolvedTarget | None) -> str | None:
+    if baseline and 0 < target.n_replicates != baseline.n_replicates > 0:
+        return (
+            f"has {target.n_replicates} replicates and {baseline.id!r} has "
+            f"{baseline.n_replicates}, so they cannot be paired; give both the same number"
+        )
+    return None
 
 
 @spec
@@ -39,7 +65,14 @@ class CaseSection:
         for position, name in enumerate(self.conditions):
             if name in self.conditions[:position]:
                 faults.add(f"{name!r} is listed twice; remove one", "conditions", position)
-            elif first and name in targets and (reason := _incomparable(targets[name], first)):
+            elif (
+                first
+                and name in targets
+                and (
+                    reason := _incomparable(targets[name], first)
+                    or unpaired_replicates(targets[name], targets.get(self.baseline or ""))
+                )
+            ):
                 faults.add(f"{name!r} {reason}", "conditions", position)
 
 
@@ -88,14 +121,8 @@ class BenchmarkSection(Section):
                     f"The conditions of case {case.id} differ in their task options, so its "
                     "contrasts compare tasks as well as models."
                 )
-            blocks = targets[case.conditions[0]].evaluation.blocks
-            if blocks == 1:
-                yield f"Case {case.id} has one block, so it gets no intervals. Raise blocks."
-            elif blocks < (needed := blocks_needed(len(case.conditions) - 1)):
-                yield (
-                    f"Case {case.id} has {blocks} blocks, and its corrected test cannot reach "
-                    f"{ALPHA} with fewer than {needed}. Raise blocks."
-                )
+            members = [targets[name] for name in case.conditions]
+            yield from sample_warnings(f"Case {case.id}", members, len(members) - 1)
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "BenchmarkPlan":
         cases = (

@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator
 
-from trialflow.specs.evaluation import EvaluationTarget
 from trialflow.specs.faults import Faults, Place, unknown
 from trialflow.specs.parts import AnalysisSpec
 from trialflow.specs.plans.section import Measures, Section, Targets
+from trialflow.specs.plans.variation import check_one_model
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import (
     ResolvedTarget,
@@ -18,6 +18,7 @@ from trialflow.specs.resolution import (
     recorded_values,
 )
 from trialflow.specs.schema import spec
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import NO_OPTIONS, Count, FolderName, Name, Options, as_list, thaw
 
 MAX_KEPT_VALUES = 250_000_000
@@ -61,6 +62,7 @@ class ProfileSection(Section):
         filled = {key: asdict(value) for key, value in options.items() if value is not None}
         resolved = replace(self, analyses=tuple(options), options=filled)
         if target:
+            check_one_model(target, faults)
             self._check_kept(target, faults)
         if target and not any(faults):
             with faults.under():

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from trialflow.specs.evaluation import EvaluationTarget
 from trialflow.specs.faults import Faults, Place
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import NO_OPTIONS
 
 if TYPE_CHECKING:
@@ -48,6 +49,10 @@ class Section(ABC):
     @abstractmethod
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "Plan":
         """The plan that has the named conditions in place of their names."""
+
+    def located(self, folder: Path) -> Self:
+        """The section with its paths counted from the folder of its file."""
+        return self
 
     def runs(self, targets: Targets, registry: Registry) -> Targets:
         """What is simulated: the named conditions, or what a resolved section makes of them."""

@@ -8,13 +8,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer
 
-from trialflow.specs.evaluation import EvaluationTarget
 from trialflow.specs.faults import Faults, InvalidInput, Place, unknown
 from trialflow.specs.plans.section import Section, Targets
-from trialflow.specs.plans.variation import block_warnings, check_scored, varied
+from trialflow.specs.plans.variation import block_warnings, check_one_model, check_scored, varied
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedComposition, ResolvedTarget
 from trialflow.specs.schema import spec
+from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import Count, FolderName, Name, freeze, thaw
 
 MAX_CELLS = 1_000
@@ -91,6 +91,7 @@ class SweepSection(Section):
         if (target := targets.get(self.target)) is None:
             return self
         check_scored(target, faults)
+        check_one_model(target, faults)
         node = target.composition.node
         axes = self.axes or tuple(SweepAxis(*axis) for axis in node.default_axes.items())
         if not axes:

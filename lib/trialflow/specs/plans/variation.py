@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from trialflow.specs.evaluation import EvaluationTarget
 from trialflow.specs.faults import Faults
-from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
+from trialflow.specs.plans.benchmark import sample_warnings
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
+from trialflow.specs.targets import EvaluationTarget
 
 
 def varied(target: ResolvedTarget, name: str, registry: Registry, **changes: Any) -> ResolvedTarget:
     """`parameters` and `task_options` are changed key by key. A probe keeps its whole episode."""
     base = target.composition.to_spec()
+    model = target.model and target.model.without(changes.get("parameters", ()))
     tables: dict[str, Any] = {
         key: {**getattr(base, key), **changes.pop(key, {})}
         for key in ("parameters", "task_options")
@@ -22,7 +23,15 @@ def varied(target: ResolvedTarget, name: str, registry: Registry, **changes: Any
     evaluation = target.evaluation
     if target.composition.task.is_probe:
         evaluation = replace(evaluation, horizon=None)
-    return resolve_target(EvaluationTarget(name, composition, evaluation), registry)
+    return resolve_target(EvaluationTarget(name, composition, evaluation), registry).with_model(
+        model
+    )
+
+
+def check_one_model(target: ResolvedTarget, faults: Faults) -> None:
+    if target.n_replicates:
+        message = "has `replicate: all`, which only benchmark, ablate and atlas take; name one"
+        faults.add(message, "target")
 
 
 def check_scored(target: ResolvedTarget, faults: Faults) -> None:
@@ -35,11 +44,4 @@ def check_scored(target: ResolvedTarget, faults: Faults) -> None:
 
 
 def block_warnings(target: ResolvedTarget, contrasts: int) -> Iterator[str]:
-    blocks = target.evaluation.blocks
-    if blocks == 1:
-        yield f"Condition {target.id} has one block, so it gets no intervals. Raise blocks."
-    elif blocks < (needed := blocks_needed(contrasts)):
-        yield (
-            f"Condition {target.id} has {blocks} blocks, and its corrected tests cannot reach "
-            f"{ALPHA} with fewer than {needed}. Raise blocks."
-        )
+    return sample_warnings(f"Condition {target.id}", [target], contrasts)

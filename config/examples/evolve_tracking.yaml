@@ -1,0 +1,25 @@
+# Evolve a reservoir's seven parameters on Tracking, and test the result on new seeds.
+id: evolve_tracking
+title: Can evolution improve on the published Tracking reservoir?
+evaluation: {blocks: 64, root_seed: 4101}
+
+conditions:
+  # With far fewer training blocks, the search selects for luck.
+  development: {preset: falandays_tracking, evaluation: {blocks: 16, root_seed: 7}}
+  published: {preset: falandays_tracking}
+  evolved: {model: {operation: search, id: selected}}
+
+operations:
+  search:
+    evolve:
+      training: [development]
+      heldout: [published]
+      run:
+        strategy: sepcma
+        iterations: 15
+        search_seed: 42
+        measure: raw_score
+        initialisation: {centre: composition, scale: 0.5}
+        options: {population: 16, reducer: mean}
+  lesions:
+    ablate: {target: evolved, ablations: [freeze_weights, clamp_target, zero_recurrent]}

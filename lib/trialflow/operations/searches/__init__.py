@@ -1,0 +1,1 @@
+"""The `evolve` operation: generations, the models that they leave, and their tables."""

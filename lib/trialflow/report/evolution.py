@@ -1,0 +1,146 @@
+"""The findings and tables of a search."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from trialflow.records.reading import Record
+from trialflow.report import benchmark, evolution_figures, simulation
+from trialflow.report.content import HEADLINE, Finding, Table, targets_of
+from trialflow.report.examples import example_figure
+from trialflow.report.wording import count, number, p_value, span, with_interval
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.plans.evolve import start_name
+
+TEMPLATE = "evolution.qmd"
+MAX_MODELS, MAX_EXAMPLES = 100, 4
+
+
+def _settings(record: Record) -> Any:
+    return record.resolved["operation_settings"]
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    settings, summary, targets = _settings(record), record.summary, targets_of(record)
+    for row in record.tables["contrasts"].itertuples():
+        yield _heldout_finding(record, row, targets[str(row.condition)]["outcome"].get("label"))
+    models, run = record.tables["models"], settings["run"]
+    searches = f"{settings['replicates']} searches, each of " * (settings["replicates"] > 1)
+    effort = (
+        f"From {searches}{count(run['iterations'], 'generation')} of {run['strategy']}, with "
+        f"{summary['valid_candidates']:,} valid candidates of {summary['candidates']:,}."
+    )
+    bias = "Training scores are biased, since selection reused their seeds."
+    if summary["flat"]:
+        yield Finding("Fitness was flat, so the search says little.", effort)
+    ranges = ", and ".join(
+        f"{_range([scores[position] for scores in models['scores']])} on {name}"
+        for position, name in enumerate(settings["training"])
+    )
+    role = models["role"].iloc[0]
+    if role == "selected":
+        untested = " There is no held-out target to correct that." * (not settings["heldout"])
+        claim = f"In training, the selected model{'s' * (len(models) > 1)} reached {ranges}."
+        yield Finding(claim, f"The measure is {run['measure']}. {effort} {bias}{untested}")
+    else:
+        kind = "on the Pareto front" if role == "pareto" else "in the archive"
+        yield Finding(
+            f"The search left {count(len(models), 'model')} {kind}, and names no champion.",
+            f"Their {run['measure']} is {ranges}. {effort} {bias} Test a model in a benchmark.",
+        )
+
+
+def _range(values: list[float]) -> str:
+    return number(values[0]) if min(values) == max(values) else span(min(values), max(values))
+
+
+def _heldout_finding(record: Record, row: Any, label: str | None) -> Finding:
+    models = "models" if record.summary["replicates"] > 1 else "model"
+    claim = f"On held-out {row.condition}, the evolved {models} {benchmark.verdict(row)} the start."
+    if not row.n:
+        return Finding(claim, "No block has a score for both.")
+    means = record.tables["statistics"].set_index("condition")["raw_mean"]
+    unit = row.inference_unit.replace("_", " ")
+    diverged = f" This leaves out {count(row.nonfinite_trials, 'trial')} that diverged."
+    return Finding(
+        claim,
+        f"Score ({label}): {number(means[row.condition])} against {number(means[row.baseline])}, a "
+        f"difference of {with_interval(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper)} "
+        f"over {count(row.n, unit)}; p-value {p_value(row.p_holm)}."
+        + diverged
+        * bool(row.nonfinite_trials),
+    )
+
+
+def answer_values(record: Record) -> dict[str, Any]:
+    return simulation.answer_values(record) | {
+        "role": record.summary["models"][0]["role"],
+        "n_targets": len(_settings(record)["training"]),
+    }
+
+
+def _examples(record: Record) -> dict[str, str]:
+    names = _settings(record)["heldout"][:MAX_EXAMPLES]
+    return {f"example-{position}": name for position, name in enumerate(names, 1)}
+
+
+def page_values(record: Record) -> dict[str, Any]:
+    values, run = simulation.page_values(record, _examples(record)), _settings(record)["run"]
+    start = {k: v for k, v in run["initialisation"].items() if k in ("centre", "scale")}
+    plain = {key: run[key] for key in ("measure", "direction")} | {
+        "search_seed": int(run["search_seed"])
+    }
+    return values | {
+        "parts": [DEFAULT_REGISTRY.search_strategy(run["strategy"]), *values["parts"]],
+        "search": simulation.listed(plain | start | run["options"]),
+        "n_models": len(record.summary["models"]),
+        "first_model": record.summary["models"][0]["model_id"],
+    }
+
+
+def figures(record: Record) -> Iterator[tuple[str, Figure]]:
+    yield HEADLINE, evolution_figures.headline(record)
+    yield "history", evolution_figures.history(record)
+    yield "paths", evolution_figures.paths(record)
+    for figure, name in _examples(record).items():
+        yield figure, example_figure(record, [name, start_name(name)])
+
+
+def tables(record: Record) -> dict[str, Table]:
+    settings = _settings(record)
+    heldout = [
+        [
+            *(row["target"], number(row["replicate"]), number(row["blocks"])),
+            *(
+                with_interval(
+                    row[centre], row[f"{prefix}ci_lower"], row[f"{prefix}ci_upper"]
+                ).replace("95% CI ", "")
+                for centre, prefix in (
+                    ("mean", ""),
+                    ("start_mean", "start_"),
+                    ("difference", "difference_"),
+                )
+            ),
+            p_value(row["p_value"]),
+        ]
+        for row in record.tables["heldout"].to_dict("records")
+    ]
+    header = ["Target", "Replicate", "Blocks", "Evolved", "Start", "Difference", "p"]
+    title = f"Held-out {settings['run']['measure']}, with 95% intervals over blocks"
+    return {title: Table(header, heldout), "Models": _models(record)}
+
+
+def _models(record: Record) -> Table:
+    settings = _settings(record)
+    names = [block["name"] for block in settings["design"]["blocks"]]
+    scalars = [name for name in names if isinstance(settings["start"].get(name), float)]
+    blank = [""] * (2 + len(settings["training"]))
+    rows = [["start", *blank, *(number(settings["start"][n]) for n in scalars)]] * bool(scalars)
+    for model in record.tables["models"].head(MAX_MODELS).to_dict("records"):
+        values = [model["replicate"], model["iteration"], *model["scores"]]
+        values += map(json.loads(model["parameters"]).get, scalars)
+        rows.append([model["model_id"], *map(number, values)])
+    scores = [f"{name} (biased)" for name in settings["training"]]
+    return Table(["Model", "Replicate", "Generation", *scores, *scalars], rows)

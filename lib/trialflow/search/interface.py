@@ -1,0 +1,68 @@
+"""What a search asks of a strategy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Options = TypeVar("Options")
+Floats = NDArray[np.float64]
+
+_REDUCERS: dict[str, Any] = {"mean": np.mean, "minimum": np.min, "maximum": np.max, "sum": np.sum}
+
+
+@dataclass(frozen=True)
+class Problem:
+    centre: Floats
+    """[dimension], of the first generation."""
+    scale: float
+    n_scores: int
+    sign: int
+    """+1 if higher scores are better, and −1 if lower ones are."""
+
+    def fitness(self, scores: Floats, reducer: str) -> Floats:
+        """One number a candidate, of which more is better. An invalid one has −∞."""
+        reduced: Floats = self.sign * _REDUCERS[reducer](scores, axis=1)
+        return np.where(np.isfinite(reduced), reduced, -np.inf)
+
+
+class Kept(NamedTuple):
+    """A candidate that would be a model if the search ended now."""
+
+    candidate: int
+    """Counted from 0, in the order in which candidates were told."""
+    metadata: Mapping[str, Any]
+
+
+class Strategy(ABC, Generic[Options]):
+    """Its state follows from its seeds and what it is told, so a replay restores it exactly."""
+
+    def __init__(self, problem: Problem, options: Options, seed: int) -> None:
+        self.problem, self.options = problem, options
+        self.told = 0
+        self._prepare(seed)
+
+    @abstractmethod
+    def _prepare(self, seed: int) -> None: ...
+
+    @abstractmethod
+    def ask(self, seed: int) -> Floats:
+        """The next generation's coordinates [population, dimension]."""
+
+    def tell(self, coordinates: Floats, scores: Floats) -> None:
+        """Learn from that generation's scores [population, n_scores].
+
+        A candidate with a score that is not finite is invalid: it ranks last and is never kept.
+        """
+        self._learn(coordinates, scores, self.told + np.arange(len(scores)))
+        self.told += len(scores)
+
+    @abstractmethod
+    def _learn(self, coordinates: Floats, scores: Floats, numbers: NDArray[np.int64]) -> None: ...
+
+    @abstractmethod
+    def kept(self) -> list[Kept]:
+        """The models so far, in their order."""

@@ -1,0 +1,61 @@
+"""Separable CMA-ES (Ros and Hansen 2008), on evosax."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from evosax.algorithms import Sep_CMA_ES
+from numpy.typing import NDArray
+
+from trialflow.search.interface import Floats, Kept, Strategy
+from trialflow.specs.catalogue.strategies import SepCmaOptions
+
+
+@contextmanager
+def _exactly() -> Iterator[None]:
+    """The same proposals, whatever the simulation's precision and device."""
+    with jax.enable_x64(), jax.threefry_partitionable(True), jax.default_device("cpu"):
+        yield
+
+
+class SepCma(Strategy[SepCmaOptions]):
+    def _prepare(self, seed: int) -> None:
+        self._best: list[Kept] = []
+        self._best_fitness = -np.inf
+        with _exactly():
+            centre = jnp.asarray(self.problem.centre)
+            self._es = Sep_CMA_ES(self.options.population, centre)
+            usual = jax.jit(lambda: self._es.default_params)()
+            # evosax keeps the rates of a full covariance; a diagonal can learn this much faster.
+            faster = (centre.size + 2) / 3
+            self._rates = usual.replace(
+                std_init=jnp.float64(self.problem.scale),
+                c_1=usual.c_1 * faster,
+                c_mu=jnp.minimum(usual.c_mu * faster, 1 - usual.c_1 * faster),
+            )
+            self._key = jax.random.key(0)
+            self._state = self._es.init(self._key, centre, self._rates)
+
+    def ask(self, seed: int) -> Floats:
+        with _exactly():
+            words = jnp.array(divmod(seed, 2**32), np.uint32)
+            self._key = jax.random.wrap_key_data(words, impl="threefry2x32")
+            coordinates, self._state = self._es.ask(self._key, self._state, self._rates)
+        return np.array(coordinates)
+
+    def _learn(self, coordinates: Floats, scores: Floats, numbers: NDArray[np.int64]) -> None:
+        fitness = self.problem.fitness(scores, self.options.reducer)
+        order = np.argsort(-fitness, kind="stable")
+        if fitness[order[0]] > self._best_fitness:
+            self._best_fitness = fitness[order[0]]
+            objective = float(self.problem.sign * self._best_fitness)
+            self._best = [Kept(int(numbers[order[0]]), {"objective": objective})]
+        # Given tied scores, evosax would weigh them so that the weights no longer sum to 1.
+        ranks = np.argsort(order).astype(float)
+        with _exactly():
+            self._state, _ = self._es.tell(self._key, coordinates, ranks, self._state, self._rates)
+
+    def kept(self) -> list[Kept]:
+        return self._best

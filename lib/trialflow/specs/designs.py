@@ -1,0 +1,112 @@
+"""Designs: how a flat vector of search coordinates becomes a node's parameters."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from trialflow.specs.faults import Faults, invalid
+from trialflow.specs.values import NO_OPTIONS, freeze
+
+
+@dataclass(frozen=True)
+class DesignBlock:
+    """A run of coordinates. It sets the parameter of its name, or else a part of `parameter`."""
+
+    name: str
+    shape: tuple[int, ...] = ()
+    bounds: tuple[float, float] | None = None
+    """If given, a value is low + (high − low) · sigmoid(coordinate); otherwise the coordinate."""
+    parameter: str | None = None
+    """A flat list, which the blocks that name it fill in their order."""
+
+    def __post_init__(self) -> None:
+        if self.size < 1 or (self.bounds and not self.bounds[0] < self.bounds[1]):
+            raise invalid(f"the block {self.name} needs a coordinate, and bounds of (low, high)")
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def key(self) -> str:
+        return self.parameter or self.name
+
+    @property
+    def is_scalar(self) -> bool:
+        return not (self.shape or self.parameter)
+
+    def value(self, coordinate: float) -> float:
+        if self.bounds is None:
+            return float(coordinate)
+        low, high = self.bounds
+        small = math.exp(-abs(coordinate))
+        return low + (high - low) * (1 if coordinate >= 0 else small) / (1 + small)
+
+    def coordinate(self, value: float) -> float:
+        if self.bounds is None:
+            return value
+        low, high = self.bounds
+        if not low < value < high:
+            raise invalid(f"{self.name} is {value:g}, and the search covers {low:g} < x < {high:g}")
+        return math.log((value - low) / (high - value))
+
+
+@dataclass(frozen=True)
+class NodeDesignSpec:
+    """What a search may change in a node: numbers, and never its size, wiring or ports."""
+
+    blocks: tuple[DesignBlock, ...]
+    fixed: Mapping[str, Any] = NO_OPTIONS
+    """Parameters that every model of the design has."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "blocks", tuple(self.blocks))
+        object.__setattr__(self, "fixed", freeze(self.fixed))
+        if not 0 < len(self.blocks) == len({block.name for block in self.blocks}):
+            raise invalid("a design needs at least one block, each with a name of its own")
+
+    @property
+    def dimension(self) -> int:
+        return sum(block.size for block in self.blocks)
+
+    def spans(self) -> Iterator[tuple[DesignBlock, slice]]:
+        start = 0
+        for block in self.blocks:
+            yield block, slice(start, start := start + block.size)
+
+    def decode(self, coordinates: Sequence[float]) -> Mapping[str, Any]:
+        """The parameters of the model at these coordinates."""
+        parameters: dict[str, Any] = {}
+        for block, span in self.spans():
+            values = tuple(map(block.value, coordinates[span]))
+            earlier = parameters.get(block.key, ())
+            parameters[block.key] = values[0] if block.is_scalar else earlier + values
+        return freeze({**self.fixed, **parameters})  # type: ignore[no-any-return]
+
+    def encode(self, parameters: Mapping[str, Any]) -> tuple[float, ...]:
+        """The coordinates of these parameters. `InvalidInput` names those that have none."""
+        faults, coordinates, used = Faults(), [], dict.fromkeys(parameters, 0)
+        for block in self.blocks:
+            with faults.under(block.key):
+                if (given := parameters[block.key]) is None:
+                    raise invalid(f"{block.key} is not given")
+                start, used[block.key] = used[block.key], used[block.key] + block.size
+                values = (given,) if block.is_scalar else given[start : used[block.key]]
+                coordinates += [block.coordinate(value) for value in values]
+        faults.raise_if_any()
+        return tuple(coordinates)
+
+    def typical(self) -> Mapping[str, Any]:
+        """The parameters of a model in which nothing is 0 by accident."""
+        return self.decode([0.5] * self.dimension)
+
+    def described(self) -> dict[str, Any]:
+        """As plain data for files, with coordinates counted from 1."""
+        blocks = [
+            {"name": block.name, "parameter": block.key, "shape": list(block.shape)}
+            | {"first": span.start + 1, "last": span.stop}
+            | ({"bounds": list(block.bounds)} if block.bounds else {})
+            for block, span in self.spans()
+        ]
+        return {"dimension": self.dimension, "blocks": blocks, "fixed": dict(self.fixed)}

@@ -1,0 +1,154 @@
+"""Evolved models in targets: finding them, checking them, and what to warn of."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from trialflow.specs.evaluation import EvaluationSpec
+from trialflow.specs.faults import invalid, nearest
+from trialflow.specs.model_files import ModelKey, Models, read_models, recorded_checksums
+from trialflow.specs.parts import NodeSpec, TaskEntry
+from trialflow.specs.targets import ALL, ModelReference, PendingModel, Replicate, Training
+from trialflow.specs.values import freeze
+
+Source = ModelReference | PendingModel
+
+
+@dataclass(frozen=True)
+class Model:
+    """The model of a resolved target. That of a pending search has stand-ins for its values."""
+
+    source: Source
+    values: Mapping[int, Mapping[str, Any]]
+    """The parameters that it sets, by replicate."""
+    training: tuple[Training, ...]
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(next(iter(self.values.values())))
+
+    def without(self, names: Mapping[str, Any] | tuple[str, ...]) -> Self:
+        """The model that leaves these parameters to the composition."""
+        dropped = {*self.source.overridden, *(name for name in self.parameters if name in names)}
+        values = {
+            replicate: {name: value for name, value in own.items() if name not in dropped}
+            for replicate, own in self.values.items()
+        }
+        source = replace(self.source, overridden=tuple(sorted(dropped)))
+        return replace(self, source=source, values=freeze(values))
+
+
+def short_path(folder: Path) -> str:
+    """From the working directory if it is below that, so that records name no machine."""
+    full = Path(os.path.abspath(folder))  # noqa: PTH100 - a link such as results/ keeps its name
+    return (full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full).as_posix()
+
+
+def portable(path: str) -> str:
+    """A record outside the working directory goes by its folder's name."""
+    return Path(path).name if Path(path).is_absolute() else path
+
+
+def found_from(folder: Path, path: str) -> str:
+    """A record that a file in `folder` names: beside that file, or else from the working folder."""
+    return short_path(folder / path if (folder / path).is_dir() else Path(path))
+
+
+def completed(reference: ModelReference) -> tuple[ModelReference, Models]:
+    """The reference with its node and digests filled in, and its record's models."""
+    given = reference.schema_sha256, reference.coordinates_sha256
+    recorded = given if all(given) else recorded_checksums(Path(reference.path))
+    schema, coordinates = (own or other for own, other in zip(given, recorded, strict=True))
+    models = read_models(Path(reference.path), schema, coordinates)
+    node = models.composition.node
+    if reference.node not in (None, node):
+        raise invalid(f"the record's models are of {node}; remove or correct this", "node")
+    chosen_coordinates(models, reference.model_id, reference.replicate)
+    digests = {"schema_sha256": schema, "coordinates_sha256": coordinates}
+    return replace(reference, node=node, **digests), models  # type: ignore[arg-type]
+
+
+def model_reference(
+    record: str | PathLike[str], model_id: str, *, replicate: int | str | None = None
+) -> ModelReference:
+    """A reference to a model of a finished search, for an `EvaluationTarget`'s `model`."""
+    reference = ModelReference(short_path(Path(record)), model_id, replicate=replicate)  # type: ignore[arg-type]
+    return completed(reference)[0]
+
+
+def chosen_replicates(replicate: Replicate, count: int) -> range:
+    if replicate is None and count > 1:
+        raise invalid(
+            f"is required, since the search has {count}; give 1 to {count}, or {ALL}", "replicate"
+        )
+    if isinstance(replicate, int) and replicate > count:
+        raise invalid(f"should be at most {count}, the search's `replicates`", "replicate")
+    return range(replicate, replicate + 1) if isinstance(replicate, int) else range(1, count + 1)
+
+
+def chosen_coordinates(
+    models: Models, id: str, replicate: Replicate
+) -> dict[int, tuple[float, ...]]:
+    chosen = {}
+    for number in chosen_replicates(replicate, models.replicates):
+        if (key := ModelKey(id, number)) not in models.coordinates:
+            ids = [other.id for other in models.coordinates if other.replicate == number]
+            where = f"replicate {number} of the search" if models.replicates > 1 else "the search"
+            has = ids[0] if len(ids) == 1 else f"{ids[0]} to {ids[-1]}"
+            guess = f"; did you mean {name!r}?" if (name := nearest(id, ids[:1])) else ""
+            raise invalid(f"{where} has no model {id!r}, but only {has}{guess}")
+        chosen[number] = models.coordinates[key]
+    return chosen
+
+
+def load_model(source: Source, node: NodeSpec) -> Model:
+    """Check that a model fits a node, and find the parameters that it stands for."""
+    if node.design is None:
+        raise invalid(f"{node.key} has no design, and so no evolved models; remove this")
+    if isinstance(source, PendingModel):
+        replicates = chosen_replicates(source.replicate, source.replicates)
+        values, training = dict.fromkeys(replicates, node.design.typical()), source.training
+    else:
+        source, models = completed(source)
+        if source.node != node.key:
+            raise invalid(f"it was evolved for {source.node}, not {node.key}; use that node")
+        if models.design != node.design.described():
+            raise invalid(f"the design of {node.key} has changed since it was evolved; restore it")
+        chosen = chosen_coordinates(models, source.model_id, source.replicate)
+        values, training = {n: node.design.decode(x) for n, x in chosen.items()}, models.training
+    return Model(source, values, training).without(())
+
+
+def _wired_alike(evaluation: EvaluationSpec, trained: EvaluationSpec) -> bool:
+    """Whether every wiring of an evaluation was met in training."""
+    seeds = {
+        e.root_seed if e.topology_seed is None else e.topology_seed for e in (evaluation, trained)
+    }
+    scope = evaluation.construction_scope
+    fewer = {
+        "evaluation": True,
+        "block": evaluation.blocks <= trained.blocks,
+        "trial": evaluation.blocks <= trained.blocks
+        and evaluation.trials_per_block <= trained.trials_per_block,
+    }
+    return len(seeds) == 1 and scope == trained.construction_scope and fewer[scope]
+
+
+def model_warnings(
+    name: str, model: Model, task: TaskEntry, evaluation: EvaluationSpec
+) -> Iterator[str]:
+    if any(evaluation.root_seed == each.evaluation.root_seed for each in model.training):
+        yield (
+            f"Condition {name} has the root_seed {evaluation.root_seed}, on which its model was "
+            "trained, so its score is biased. Give the training conditions another."
+        )
+    trained = [each.evaluation for each in model.training if each.task == task.key]
+    if task.binary_outcome and trained and not any(_wired_alike(evaluation, e) for e in trained):
+        yield (
+            f"Condition {name} draws wirings that its model's search did not meet. Which nodes "
+            f"give which answer is random, so on {task.key} expect chance. To keep one wiring, "
+            "give both the same topology_seed and construction_scope: evaluation."
+        )

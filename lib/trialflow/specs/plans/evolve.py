@@ -1,0 +1,335 @@
+"""The `evolve` operation: search a node's design, and score what is found on held-out targets."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from trialflow.specs.designs import NodeDesignSpec
+from trialflow.specs.faults import Faults, InvalidInput, Place, invalid, unknown
+from trialflow.specs.models import chosen_coordinates, completed, found_from, load_model
+from trialflow.specs.parts import SearchStrategySpec
+from trialflow.specs.plans.section import Section, Targets
+from trialflow.specs.plans.variation import block_warnings
+from trialflow.specs.registry import Registry
+from trialflow.specs.resolution import ResolvedTarget, checked_options
+from trialflow.specs.schema import spec
+from trialflow.specs.targets import (
+    ALL,
+    EvaluationTarget,
+    ModelReference,
+    PendingModel,
+    Replicate,
+    Training,
+)
+from trialflow.specs.values import (
+    MAY_BE_BLANK,
+    NO_OPTIONS,
+    Count,
+    FolderName,
+    Name,
+    Options,
+    Positive,
+    Seed,
+    as_list,
+)
+
+NORMALIZED, RAW = "normalized_score", "raw_score"
+SELECTED = "selected"
+
+MAX_GENERATION_TRIALS = 1_000_000
+MAX_COORDINATES = 100_000_000
+"""Of all candidates, or of all cells of an archive."""
+
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+Replicates = Annotated[Count, Field(le=1_000)]
+
+
+def _as_reference(value: object) -> object:
+    """Files may write `id`, as they do in a condition's `model`."""
+    if isinstance(value, dict) and "operation" in value:
+        raise ValueError("should give the `path` of a finished record; run that search first")
+    if isinstance(value, dict) and "model_id" not in value:
+        return {"model_id" if key == "id" else key: item for key, item in value.items()}
+    return value
+
+
+@spec
+class NormalInitialisation:
+    """The first generation is normal about a centre, in the coordinates of the node's design."""
+
+    centre: Literal["zero", "composition", "model"] = "zero"
+    """`zero` is the middle of a bounded range. `composition` is the first training target's."""
+    scale: Annotated[Positive, Field(le=1e6)] = Field(kw_only=True)
+    reference: Annotated[ModelReference | None, BeforeValidator(_as_reference)] = None
+    """The model, for the centre `model`."""
+    kind: Literal["normal"] = "normal"
+
+
+@spec
+class RunConfig:
+    """All that decides a search but its targets."""
+
+    strategy: Name
+    iterations: Annotated[Count, Field(le=100_000)]
+    """Generations, the first included. A search never stops early."""
+    search_seed: Annotated[Seed, PlainSerializer(str)]
+    """Seeds the strategy alone. The targets have seeds of their own."""
+    measure: Name = NORMALIZED
+    """Or `raw_score`, or one of the task's metrics."""
+    direction: Literal["maximise", "minimise"] = "maximise"
+    initialisation: NormalInitialisation = Field(kw_only=True)
+    options: Annotated[Options, MAY_BE_BLANK] = NO_OPTIONS
+
+
+def start_name(target: str) -> str:
+    """The run of the unevolved starting point on a held-out target."""
+    return f"{target[:90]} (start)"
+
+
+@spec
+class EvolveSection(Section):
+    training: Annotated[Names, Field(min_length=1, max_length=100)]
+    """Each gives a candidate one score."""
+    run: RunConfig
+    heldout: Names = ()
+    """Scored once, after selection, beside the starting point."""
+    replicates: Replicates = 1
+    """Independent searches."""
+
+    def references(self) -> Iterator[tuple[Place, str]]:
+        for key in ("training", "heldout"):
+            yield from (((key, position), name) for position, name in enumerate(getattr(self, key)))
+
+    def located(self, folder: Path) -> Self:
+        start = self.run.initialisation
+        if start.reference is None:
+            return self
+        reference = replace(start.reference, path=found_from(folder, start.reference.path))
+        start = replace(start, reference=reference)
+        return replace(self, run=replace(self.run, initialisation=start))
+
+    def design(self, targets: Targets) -> NodeDesignSpec:
+        design = targets[self.training[0]].composition.node.design
+        assert design is not None
+        return design
+
+    def centre(self, targets: Targets) -> tuple[float, ...]:
+        start, design = self.run.initialisation, self.design(targets)
+        if start.centre == "composition":
+            return design.encode(targets[self.training[0]].composition.parameters)
+        if start.reference is None:
+            return (0.0,) * design.dimension
+        reference, models = completed(start.reference)
+        [coordinates] = chosen_coordinates(models, reference.model_id, reference.replicate).values()
+        return coordinates
+
+    def start(self, targets: Targets) -> Mapping[str, Any]:
+        """The parameters at the centre. A composition's are its own to the last digit."""
+        design = self.design(targets)
+        values = design.decode(self.centre(targets))
+        if self.run.initialisation.centre != "composition":
+            return values
+        own = targets[self.training[0]].composition.parameters
+        return {name: design.fixed.get(name, own[name]) for name in values}
+
+    def trained_on(self, targets: Targets) -> tuple[Training, ...]:
+        met = (targets[name] for name in self.training)
+        return tuple(Training(each.composition.task.key, each.evaluation) for each in met)
+
+    def pending(
+        self, targets: Targets, operation: str | None, id: str, replicate: Replicate
+    ) -> PendingModel:
+        return PendingModel(operation, id, self.replicates, self.trained_on(targets), replicate)
+
+    def runs(self, targets: Targets, registry: Registry) -> Targets:
+        """What is simulated after the search."""
+        runs, start = {}, self.start(targets)
+        found = self.pending(
+            targets, None, SELECTED, replicate=ALL if self.replicates > 1 else None
+        )
+        for name in self.heldout:
+            target = targets[name]
+            runs[name] = target.with_model(load_model(found, target.composition.node))
+            runs[start_name(name)] = replace(target.with_parameters(start), id=start_name(name))
+        return runs
+
+    def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
+        run = self.run
+        self._check_targets(targets, faults)
+        with faults.within("run", "initialisation") as inner:
+            start = self._checked_start(targets, inner, usable=not faults.has())
+        with faults.under("run", "strategy"):
+            strategy = registry.search_strategy(run.strategy)
+        if faults.has("run", "strategy"):
+            return self
+        options = checked_options(strategy, run.options, faults, "run", "options")
+        self._check_strategy(strategy, targets, faults)
+        if faults.has() or not all(name in targets for name in self.training):
+            return self
+        dimension = self.design(targets).dimension
+        options = options.filled(dimension) if hasattr(options, "filled") else options
+        self._check_size(strategy, options, targets, faults)
+        return replace(self, run=replace(run, options=asdict(options), initialisation=start))
+
+    def _check_targets(self, targets: Targets, faults: Faults) -> None:
+        seen: list[str] = []
+        trained = [targets[name] for name in self.training if name in targets]
+        for place, name in self.references():
+            if name in seen:
+                faults.add(f"{name!r} is listed twice; remove one", *place)
+            elif name in map(start_name, self.heldout):
+                faults.add(f"{name!r} names a held-out start too; rename it", *place)
+            elif name in targets and (reason := _misfit(targets[name], trained, place)):
+                faults.add(f"{name!r} {reason}", *place)
+            elif name in targets and self.run.measure not in (known := _measures(targets[name])):
+                kind = f"measure of {targets[name].composition.task.key}"
+                faults.add(unknown(kind, self.run.measure, known), "run", "measure")
+            seen.append(name)
+
+    def _checked_start(
+        self, targets: Targets, faults: Faults, usable: bool
+    ) -> NormalInitialisation:
+        start = self.run.initialisation
+        if (start.centre == "model") != bool(start.reference):
+            message = "is only for the centre 'model'; remove it, or set that"
+            faults.add(message if start.reference else "is required by this centre", "reference")
+        elif usable and self.training[0] in targets and start.reference:
+            with faults.under("reference"):
+                if start.reference.replicate == ALL or start.reference.overridden:
+                    raise invalid("should be one whole model; give one replicate's number")
+                load_model(start.reference, targets[self.training[0]].composition.node)
+                return replace(start, reference=completed(start.reference)[0])
+        elif usable and self.training[0] in targets:
+            try:
+                self.centre(targets)
+            except InvalidInput as error:
+                causes = "; ".join(fault.message for fault in error.faults)
+                remedy = "change that, or use the centre 'zero'"
+                faults.add(f"in {self.training[0]!r}, {causes}; {remedy}", "centre")
+        return start
+
+    def _check_strategy(
+        self, strategy: SearchStrategySpec, targets: Targets, faults: Faults
+    ) -> None:
+        if len(self.training) < strategy.min_targets:
+            message = (
+                f"needs {strategy.min_targets} or more for {strategy.key}; add one, or use sepcma"
+            )
+            faults.add(message, "training")
+        if self.heldout and strategy.role != SELECTED:
+            faults.add(
+                f"is for a strategy that selects one model, and {strategy.key} does not; "
+                "remove it, and test the models in a benchmark",
+                "heldout",
+            )
+        if not strategy.has_archive:
+            return
+        if self.run.measure != NORMALIZED:
+            faults.add(f"should be {NORMALIZED}, on which {strategy.key} bins", "run", "measure")
+        for position, name in enumerate(self.training):
+            evaluation = name in targets and targets[name].evaluation
+            if evaluation and evaluation.aggregate == "sum" and evaluation.n_trials > 1:
+                message = f"{name!r} sums its trials, which can leave the bins' 0 to 1; use 'mean'"
+                faults.add(message, "training", position)
+
+    def _check_size(
+        self, strategy: SearchStrategySpec, options: Any, targets: Targets, faults: Faults
+    ) -> None:
+        dimension = self.design(targets).dimension
+        each = sum(targets[name].evaluation.n_trials for name in self.training)
+        if (trials := options.population * each) > MAX_GENERATION_TRIALS:
+            faults.add(
+                f"give a generation {trials:,} trials and the limit is {MAX_GENERATION_TRIALS:,}; "
+                "use a smaller population or fewer blocks",
+                *("run", "options"),
+            )
+        limit = f"coordinates and the limit is {MAX_COORDINATES:,}; use fewer"
+        total = self.replicates * self.run.iterations * options.population * dimension
+        if total > MAX_COORDINATES:
+            faults.add(f"would store {total:,} {limit}", "run", "iterations")
+        if (
+            strategy.has_archive
+            and options.bins ** len(self.training) * dimension > MAX_COORDINATES
+        ):
+            cells = f"{options.bins}^{len(self.training)} cells of {dimension}"
+            faults.add(f"give {cells} {limit}", "run", "options", "bins")
+
+    def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
+        design = self.design(targets)
+        options = registry.search_strategy(self.run.strategy).options(**self.run.options)
+        if hasattr(options, "warnings"):
+            yield from options.warnings(design.dimension)
+        trained = [targets[name] for name in self.training]
+        models = (target.with_parameters(design.typical()).composition for target in trained)
+        inert = set.intersection(*(model.inert_parameters for model in models))
+        for block in design.blocks:
+            if block.name in inert:
+                yield (
+                    f"The searched {block.name} has no effect with the settings of "
+                    f"{', '.join(self.training)}, so it will drift. Read nothing into its value."
+                )
+        for target in trained:
+            for name, value in design.fixed.items():
+                if target.composition.parameters[name] != value:
+                    yield f"The search sets {name} to {json.dumps(value)} in {target.id}."
+        runs = self.runs(targets, registry)
+        for name in self.heldout:
+            yield from runs[name].model_warnings()
+            yield from block_warnings(runs[name], 1)
+
+    def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "EvolutionPlan":
+        training, heldout = ([targets[n] for n in names] for names in (self.training, self.heldout))
+        return EvolutionPlan(id, tuple(training), self.run, tuple(heldout), self.replicates)
+
+
+def _measures(target: ResolvedTarget) -> tuple[str, ...]:
+    task = target.composition.task
+    return (*((NORMALIZED, RAW, task.outcome_key) if task.outcome_key else ()), *task.metrics)
+
+
+def _misfit(target: ResolvedTarget, trained: list[ResolvedTarget], place: Place) -> str | None:
+    node, evaluation = target.composition.node, target.evaluation
+    if target.model:
+        return "has a model already; remove that, or start from it with the centre 'model'"
+    if node.design is None:
+        return f"has the node {node.key}, which declares no design to search; choose another"
+    if trained and node.key != (first := trained[0].composition.node.key):
+        return f"has the node {node.key}, but {trained[0].id!r} has {first}; use one node"
+    if evaluation.aggregate == "none":
+        return "has the aggregate 'none', which leaves it without a score; use 'mean'"
+    same = [each.id for each in trained if each.evaluation.root_seed == evaluation.root_seed]
+    if place[0] == "heldout" and same:
+        return (
+            f"would meet the worlds of {same[0]!r} again, since both have the root_seed "
+            f"{evaluation.root_seed}; give one of them another"
+        )
+    return None
+
+
+@spec
+class EvolutionPlan:
+    """Search for the parameters with which a node does best on the training targets."""
+
+    operation: ClassVar[str] = "evolve"
+
+    id: FolderName
+    training_targets: Annotated[tuple[EvaluationTarget, ...], Field(min_length=1, max_length=100)]
+    run: RunConfig
+    heldout_targets: tuple[EvaluationTarget, ...] = ()
+    replicates: Replicates = 1
+
+    @property
+    def targets(self) -> tuple[EvaluationTarget, ...]:
+        return tuple(dict.fromkeys(self.training_targets + self.heldout_targets))
+
+    @property
+    def section(self) -> EvolveSection:
+        training, heldout = (
+            tuple(target.id for target in each)
+            for each in (self.training_targets, self.heldout_targets)
+        )
+        return EvolveSection(training, self.run, heldout, self.replicates)

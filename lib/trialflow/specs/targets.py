@@ -1,0 +1,80 @@
+"""Targets: a composition under an evaluation, and perhaps with an evolved model in it."""
+
+from pathlib import PurePath
+from typing import Annotated, Final, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.evaluation import EvaluationSpec
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, Name, Text
+
+ALL: Final = "all"
+
+
+def _checked_replicate(value: object) -> object:
+    if value not in (None, ALL) and not (type(value) is not bool and isinstance(value, int)):
+        raise ValueError(f"should be a replicate's number or {ALL!r}")
+    if isinstance(value, int) and value < 1:
+        raise ValueError("should be 1 or more")
+    return int(value) if isinstance(value, int) else value
+
+
+def _checked_path(path: str) -> str:
+    if ".." in PurePath(path).parts:
+        raise ValueError("should not hold '..'; count it from the working directory")
+    return path
+
+
+Replicate = Annotated[int | Literal["all"] | None, BeforeValidator(_checked_replicate)]
+Sha256 = Annotated[Text, Field(pattern="^[0-9a-f]{64}$")]
+
+
+@spec
+class ModelReference:
+    """A model in the record of a finished search."""
+
+    path: Annotated[Text, AfterValidator(_checked_path)]
+    """The record's folder."""
+    model_id: Name
+    node: Name | None = None
+    schema_sha256: Sha256 | None = None
+    coordinates_sha256: Sha256 | None = None
+    """What is left out of these three is taken from the record."""
+    replicate: Replicate = None
+    """Which of several independent searches, or `all`."""
+    overridden: tuple[Name, ...] = ()
+    """Parameters that keep the composition's value, rather than take the model's."""
+
+
+@spec
+class Training:
+    """A task on which a model was selected, and the seeds that it met there."""
+
+    task: Name
+    evaluation: EvaluationSpec
+
+
+@spec
+class PendingModel:
+    """A model that a search of the same experiment has yet to find."""
+
+    operation: Name | None
+    """None for the search whose held-out target this is."""
+    model_id: Name
+    replicates: Count
+    training: tuple[Training, ...]
+    replicate: Replicate = None
+    overridden: tuple[Name, ...] = ()
+
+
+@spec
+class EvaluationTarget:
+    """A named condition: a composition under an evaluation."""
+
+    id: Name
+    composition: CompositionSpec
+    evaluation: EvaluationSpec = EvaluationSpec()
+    model: ModelReference | PendingModel | None = None
+    """Sets the parameters that its search changed."""

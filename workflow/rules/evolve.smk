@@ -1,0 +1,23 @@
+rule evolve_generations:
+    """Replay a search's earlier generations, then run and store this job's own."""
+    input:
+        receipts=jobs.needs("evolve_generations"),
+    output:
+        receipt=jobs.receipt("evolve_generations"),
+    log:
+        jobs.log("evolve_generations"),
+    threads: jobs.threads("evolve_generations")
+    shell:
+        jobs.COMMAND
+
+
+rule select_models:
+    """Write the models of a finished search, for its held-out targets and later operations."""
+    input:
+        receipts=jobs.needs("select_models"),
+    output:
+        receipt=jobs.receipt("select_models"),
+    log:
+        jobs.log("select_models"),
+    shell:
+        jobs.COMMAND
