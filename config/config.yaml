@@ -3,7 +3,7 @@ id: quickstart
 title: A homeostatic reservoir against chance
 question: >-
   Does a spiking network that only regulates its own activity, with no reward and no training,
-  control anything better than random actions do?
+  control anything better than random actions do? Can evolution improve on its settings?
 limitations:
   - Tracking and Pong use published settings that were chosen for those tasks.
   - CartPole has no published settings, so it uses the model's defaults.
@@ -17,6 +17,8 @@ conditions:
   pong_random: {node: null_random, task: pong}
   cartpole_reservoir: {node: falandays, task: cartpole_plank_easy, n_nodes: 200}
   cartpole_random: {node: null_random, task: cartpole_plank_easy}
+  tracking_training: {preset: falandays_tracking, evaluation: {blocks: 8, root_seed: 7}}
+  tracking_evolved: {model: {operation: search, id: selected}}
 
 # A virtual rat learns a W maze. For a real one, see config/examples/maze.yaml.
 protocols:
@@ -37,5 +39,19 @@ operations:
         - {id: CartPole, conditions: [cartpole_reservoir, cartpole_random], baseline: cartpole_random}
   dynamics:
     profile: {target: tracking_reservoir}
+  search:
+    evolve:
+      training: [tracking_training]
+      run:
+        strategy: sepcma
+        iterations: 6
+        search_seed: 42
+        measure: raw_score
+        initialisation: {centre: composition, scale: 1}
+        options: {population: 12, reducer: mean}
+  versus_published:
+    benchmark:
+      cases:
+        - {id: Tracking, conditions: [tracking_evolved, tracking_reservoir], baseline: tracking_reservoir}
   match_to_sample:
     trials: {task: DelayMatchSample, options: {t_delay: [500 ms, 1 s]}, dt: 20 ms, count: {train: 2000, test: 500}}

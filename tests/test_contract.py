@@ -35,6 +35,8 @@ def test_a_pair_runs_and_recording_changes_nothing(node, task):
     assert set(rows["status"]) == {"ok"}
     assert task_outcome(sim).raw == rows["raw_score"][0] <= composition.task.ceiling
     assert sim.metrics["rate_mean"] == rows["rate_mean"][0]
+    declared = {composition.task.outcome_key, *composition.task.metrics}
+    assert sim.metrics.keys() - {"rate_mean", "rate_var", "alive"} == declared
     assert set(sim.recording) == {"tick", *composition.channels}
     spikes = sim.recording["spikes"]
     assert spikes.shape == (rows["window"][0], 30)

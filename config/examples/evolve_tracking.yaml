@@ -6,14 +6,14 @@ evaluation: {blocks: 64, root_seed: 4101}
 conditions:
   # With far fewer training blocks, the search selects for luck.
   development: {preset: falandays_tracking, evaluation: {blocks: 16, root_seed: 7}}
-  published: {preset: falandays_tracking}
+  new_seeds: {preset: falandays_tracking}
   evolved: {model: {operation: search, id: selected}}
 
 operations:
   search:
     evolve:
       training: [development]
-      heldout: [published]
+      heldout: [new_seeds]
       run:
         strategy: sepcma
         iterations: 15

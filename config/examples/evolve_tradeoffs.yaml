@@ -7,15 +7,15 @@ evaluation: {blocks: 4, root_seed: 7}
 conditions:
   tracking: {node: compartmental_structured, task: tracking, n_nodes: 16}
   wall: {node: compartmental_structured, task: wall, n_nodes: 16}
-  best_tracker:
+  best_at_wall:
     model: {operation: front, id: pareto-0001}
     evaluation: {blocks: 32, root_seed: 4101}
-  chance: {node: null_random, task: tracking, evaluation: {blocks: 32, root_seed: 4101}}
+  chance: {node: null_random, task: wall, evaluation: {blocks: 32, root_seed: 4101}}
 
 operations:
   front:
     evolve:
-      training: [tracking, wall]
+      training: [wall, tracking]
       run:
         strategy: nsga2
         iterations: 8
@@ -24,7 +24,7 @@ operations:
         options: {population: 24}
   archive:
     evolve:
-      training: [tracking, wall]
+      training: [wall, tracking]
       run:
         strategy: cmame
         iterations: 8
@@ -32,4 +32,4 @@ operations:
         initialisation: {centre: zero, scale: 2}
         options: {quality_reducer: mean, bins: 8}
   new_seeds:
-    benchmark: {cases: [{id: tracking, conditions: [best_tracker, chance], baseline: chance}]}
+    benchmark: {cases: [{id: wall, conditions: [best_at_wall, chance], baseline: chance}]}

@@ -3,12 +3,13 @@
 import argparse
 import sys
 
-from benchmarks import atlas, dataset, rig, simulation, trials
+from benchmarks import atlas, dataset, evolution, rig, simulation, trials
 
 MEASUREMENTS = {
     "speed": simulation.speed,
     "networks": simulation.networks,
     "atlas": atlas.whole,
+    "evolution": evolution.costs,
     "cores": simulation.cores,
     "memory": simulation.memory,
     "trials": trials.speed,

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import trialflow
 from support.projects import CHECKOUT, run
-from trialflow import cogtask
+from trialflow import cogtask, evolution
 from trialflow.cli import app
 from trialflow.cli.catalogue import Kind
 
@@ -61,7 +61,8 @@ def test_exit_status(arguments, status, message):
 
 def test_every_public_name_exists_and_is_documented():
     manual = "".join(page.read_text() for page in (CHECKOUT / "docs").glob("*.md"))
-    for name in trialflow.__all__:
-        assert getattr(trialflow, name)
-        assert name in manual
+    for module in (trialflow, evolution):
+        for name in module.__all__:
+            assert getattr(module, name)
+            assert name in manual
     assert [name for name in cogtask.__all__ if name not in manual] == []

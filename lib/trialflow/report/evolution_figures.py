@@ -18,6 +18,8 @@ from trialflow.specs.designs import DesignBlock
 from trialflow.specs.plans.evolve import NORMALIZED, RAW, start_name
 
 MAX_PANELS, MAX_BLOCKS = 6, 24
+CLEAR_OF_FLOOR = 1e-3
+"""At the floor, clipping lifts the null's normalised score above its chance level."""
 
 
 def _settings(record: Record) -> Any:
@@ -60,7 +62,9 @@ def _draw_chance(axes: Axes, record: Record, name: str, *, across: bool) -> None
         level = (outcome["chance"]["mean"] - outcome["floor"]) / (
             outcome["ceiling"] - outcome["floor"]
         )
-        outcome = {"chance": outcome["chance"] | {"mean": max(0, level)}}
+        if level < CLEAR_OF_FLOOR:
+            return
+        outcome = {"chance": outcome["chance"] | {"mean": level}}
     style.draw_chance(axes, [outcome], across=across)
 
 
@@ -114,7 +118,7 @@ def _selection(record: Record) -> Figure:
         blocks = record.tables["heldout_blocks"].query("target == @name")
         rows = record.tables["heldout"].query("target == @name")
         for prefix, colour, label in (
-            ("", style.MODEL, name),
+            ("", style.MODEL, f"{name} (evolved)"),
             ("start_", style.BASELINE, start_name(name)),
         ):
             values = blocks[blocks["replicate"] == 1][f"{prefix}score"]

@@ -108,14 +108,16 @@ def load_model(source: Source, node: NodeSpec) -> Model:
     """Check that a model fits a node, and find the parameters that it stands for."""
     if node.design is None:
         raise invalid(f"{node.key} has no design, and so no evolved models; remove this")
+    models = None
+    if isinstance(source, ModelReference):
+        source, models = completed(source)
+    if source.node != node.key:
+        raise invalid(f"it was evolved for {source.node}, not {node.key}; use that node")
     if isinstance(source, PendingModel):
         replicates = chosen_replicates(source.replicate, source.replicates)
         values, training = dict.fromkeys(replicates, node.design.typical()), source.training
     else:
-        source, models = completed(source)
-        if source.node != node.key:
-            raise invalid(f"it was evolved for {source.node}, not {node.key}; use that node")
-        if models.design != node.design.described():
+        if models is None or models.design != node.design.described():
             raise invalid(f"the design of {node.key} has changed since it was evolved; restore it")
         chosen = chosen_coordinates(models, source.model_id, source.replicate)
         values, training = {n: node.design.decode(x) for n, x in chosen.items()}, models.training

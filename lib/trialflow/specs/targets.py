@@ -63,6 +63,7 @@ class PendingModel:
     operation: Name | None
     """None for the search whose held-out target this is."""
     model_id: Name
+    node: Name
     replicates: Count
     training: tuple[Training, ...]
     replicate: Replicate = None

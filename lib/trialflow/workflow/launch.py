@@ -66,9 +66,11 @@ def resume(
 
 def resume_record(record: Path, arguments: Sequence[str]) -> Path | None:
     """Returns the record, unless `arguments` left it unfinished."""
-    study = unfinished_study(record)
-    record = study.workspace.folder / study.operations[0].record
-    if status := _snakemake({"resume": str(record)}, arguments):
+    # The finished record takes the folder's place, so Snakemake cannot work from inside it.
+    is_inside = Path.cwd().is_relative_to(record.resolve())
+    record = record.resolve() if is_inside else record
+    study, folder = unfinished_study(record), record.parent if is_inside else None
+    if status := _snakemake({"resume": str(record)}, arguments, folder):
         raise _failure(study, status)
     return None if study.workspace.unfinished(record.name).exists() else record
 
@@ -79,7 +81,9 @@ def run_acquisition(file: Path, root: Path | None, arguments: Sequence[str]) -> 
         raise RunFailed("The session did not end as planned; the cause is printed above.")
 
 
-def _snakemake(request: Mapping[str, str], arguments: Sequence[str]) -> int:
+def _snakemake(
+    request: Mapping[str, str], arguments: Sequence[str], cwd: Path | None = None
+) -> int:
     if find_spec("snakemake") is None:
         raise RunFailed(
             "This needs Snakemake, which a rig's own installation lacks. Use `trialflow acquire` "
@@ -87,7 +91,7 @@ def _snakemake(request: Mapping[str, str], arguments: Sequence[str]) -> int:
         )
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")]
     environment = os.environ | {REQUEST_VARIABLE: json.dumps(request)}
-    with subprocess.Popen([*command, *arguments], env=environment) as snakemake:
+    with subprocess.Popen([*command, *arguments], cwd=cwd, env=environment) as snakemake:
         try:
             snakemake.wait()
         except KeyboardInterrupt:  # Snakemake got it too, and is stopping its jobs.

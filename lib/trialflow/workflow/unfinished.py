@@ -55,7 +55,6 @@ def unfinished_study(record: Path) -> Study:
     def refusal(reason: str) -> InvalidInput:
         return InvalidInput([Fault((), reason)], str(record))
 
-    record = record if record.name not in ("", "..") else record.resolve()
     workspace, is_marked = Workspace(record.parent), (record / layout.INCOMPLETE).is_file()
     if not (path := workspace.unfinished(record.name)).is_file():
         if (record / layout.DONE).is_file():

@@ -119,7 +119,7 @@ $$W_{ij} \leftarrow W_{ij} - \eta_W\,p_i\,\varepsilon_j / c_j$$
 
 $$T_j \leftarrow \max(T_j + \eta_T\,\varepsilon_j,\; T_{\min})$$
 
-An effector is the mean activity of the nodes wired to it. Nothing is trained on the score.
+An effector is the mean activity of the nodes wired to it. No weight learns from the score.
 
 Membrane noise adds $\xi_j\,(\sigma + g \max(0,\, \mu T_j - h_j))$ to $h_j$, with $\xi_j$ standard
 normal. With `dale`, a weight keeps its source's sign, and stops at 0.

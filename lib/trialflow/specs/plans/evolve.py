@@ -143,7 +143,10 @@ class EvolveSection(Section):
     def pending(
         self, targets: Targets, operation: str | None, id: str, replicate: Replicate
     ) -> PendingModel:
-        return PendingModel(operation, id, self.replicates, self.trained_on(targets), replicate)
+        node = targets[self.training[0]].composition.node.key
+        return PendingModel(
+            operation, id, node, self.replicates, self.trained_on(targets), replicate
+        )
 
     def runs(self, targets: Targets, registry: Registry) -> Targets:
         """What is simulated after the search."""

@@ -1,0 +1,71 @@
+"""What a search costs beside its simulation."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from benchmarks.harness import isolated, verdict
+from trialflow import evaluate
+from trialflow.operations.searches.running import run_generations
+from trialflow.operations.searches.search import searches_of
+from trialflow.specs.plans import ResolvedPlan
+from trialflow.workflow.locations import SHIPPED
+from trialflow.workflow.study import load_study
+
+EXAMPLE = SHIPPED / "config/examples/evolve_tracking.yaml"
+ROUNDS, THREADS = 5, 2
+RATE_TARGET, DAG_SECONDS, EXAMPLE_SECONDS = 0.8, 10, 300
+
+
+def _rates() -> list[float]:
+    """Each generation, with its asking, telling and storing, against as many plain trials."""
+    plan = next(each.plan for each in load_study(EXAMPLE).operations if each.record == "search")
+    assert isinstance(plan, ResolvedPlan)
+    [search] = searches_of(plan, "float32")
+    target = search.training[0].target.to_spec()
+    plain = replace(target, evaluation=replace(target.evaluation, blocks=search.generation_trials))
+    ratios, began = [], time.perf_counter()
+
+    def compare() -> None:
+        nonlocal began
+        ended = time.perf_counter()
+        evaluate(plain, threads=THREADS)
+        ratios.append((time.perf_counter() - ended) / (ended - began))
+        began = time.perf_counter()
+
+    with tempfile.TemporaryDirectory() as folder:
+        run_generations(search, 1 + ROUNDS, Path(folder), THREADS, compare)
+    return ratios[1:]  # the first includes compilation
+
+
+def _seconds(text: str, *arguments: str) -> float:
+    command = [sys.executable, "-m", "trialflow.cli", "run", "--", f"--cores={THREADS}", *arguments]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "config.yaml").write_text(text)
+        start = time.perf_counter()
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        return time.perf_counter() - start
+
+
+def costs() -> bool:
+    ratios, example = isolated(_rates), EXAMPLE.read_text()
+    rate = f"{median(ratios):.2f} × the rate of evaluate (range {min(ratios):.2f} to {max(ratios):.2f})"
+    long = example.replace("iterations: 15", "iterations: 1000")
+    dag = _seconds(long + "execution: {generations_per_job: 1}\n", "--dry-run")
+    whole = _seconds(example)
+    met = [
+        verdict(f"a generation: {rate}", f"{RATE_TARGET} ×", median(ratios) >= RATE_TARGET),
+        verdict(
+            f"a dry run of 1,000 chained jobs: {dag:.1f} s",
+            f"under {DAG_SECONDS} s",
+            dag < DAG_SECONDS,
+        ),
+        verdict(
+            f"{EXAMPLE.name}: {whole:.0f} s", f"under {EXAMPLE_SECONDS} s", whole < EXAMPLE_SECONDS
+        ),
+    ]
+    return all(met)

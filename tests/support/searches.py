@@ -1,0 +1,54 @@
+"""Small searches."""
+
+import json
+
+from trialflow.operations.searches.running import run_generations
+from trialflow.operations.searches.search import searches_of
+from trialflow.workflow.study import load_study
+
+WALL = {"node": "falandays", "task": "wall", "n_nodes": 30}
+OPTIONS = {
+    "sepcma": {"reducer": "mean", "population": 9},
+    "nsga2": {"population": 6},
+    "cmame": {"quality_reducer": "mean", "emitters": 2, "emitter_population": 3, "patience": 1},
+}
+
+
+def evolve(strategy="sepcma", *, run=(), **keys):
+    """An entry of `operations`."""
+    settings = {"strategy": strategy, "iterations": 4, "search_seed": 42}
+    settings |= {"initialisation": {"centre": "composition", "scale": 0.5}}
+    settings |= {"options": OPTIONS.get(strategy)} | dict(run)
+    return {"evolve": {"training": ["a", "b"], "run": settings} | keys}
+
+
+def experiment(operations, conditions=(), **keys):
+    usual = {
+        "a": WALL | {"evaluation": {"root_seed": 1, "blocks": 2}},
+        "b": WALL | {"evaluation": {"root_seed": 2, "blocks": 1}},
+        "new": WALL,
+    }
+    return {
+        "id": "study",
+        "evaluation": {"blocks": 6, "horizon": 200, "root_seed": 3},
+        "conditions": usual | dict(conditions),
+        "operations": operations,
+    } | keys
+
+
+def saved(folder, *arguments, **keys):
+    folder.mkdir(exist_ok=True)
+    (folder / "config.yaml").write_text(json.dumps(experiment(*arguments, **keys), indent=1))
+    return folder / "config.yaml"
+
+
+def planned(folder, operation, conditions=()):
+    """The resolved plan of one search."""
+    return load_study(saved(folder, {"search": operation}, conditions)).operations[0].plan
+
+
+def searched(plan, chunks, until=None, threads=2):
+    """Run the first replicate in this process."""
+    search = searches_of(plan, "float32")[0]
+    run_generations(search, until or plan.section.run.iterations, chunks, threads, lambda: None)
+    return search
