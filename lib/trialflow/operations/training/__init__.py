@@ -1,0 +1,1 @@
+"""The `train` operation: train each seed's network from checkpoints, and gather its record."""

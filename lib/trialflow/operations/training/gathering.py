@@ -1,0 +1,102 @@
+"""Turn the checkpoints and last tests of each seed's network into a record."""
+
+import json
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from trialflow.operations import benchmark
+from trialflow.operations.chunks import MissingChunks
+from trialflow.operations.training import tables
+from trialflow.operations.training.course import Course
+from trialflow.operations.trials import typed
+from trialflow.records import layout
+from trialflow.records.tables import write_table
+from trialflow.specs.files.documents import to_toml
+from trialflow.specs.values import thaw
+
+
+class _Results:
+    def __init__(self, course: Course, settings: Mapping[str, Any], chunks: Path) -> None:
+        self._stores = {seed: course.stores(chunks, seed) for seed in settings["seeds"]}
+        self._whole, self._intervals = range(settings["steps"]), course.intervals(settings["steps"])
+
+    def paths(self, part: str) -> Iterator[tuple[int, Path]]:
+        for seed, stores in self._stores.items():
+            for steps in self._intervals if part == "scores" else [self._whole]:
+                if (path := stores[part].find(steps)) is None:
+                    raise MissingChunks
+                yield seed, path
+
+    def frames(self, part: str) -> Iterator[pd.DataFrame]:
+        for seed, path in self.paths(part):
+            rows = pd.read_parquet(path)
+            rows["seed"] = pd.Series(seed, rows.index, "uint64")
+            yield rows[sorted(rows, key=lambda name: (name != "seed", name != "task"))]
+
+
+def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str, Any]:
+    """Write the results into `record`, and return what its manifest should say of them."""
+    course = Course.thaw(settings["course"])
+    results = _Results(course, settings, chunks)
+    notes = [pq.read_schema(path).metadata for _, path in results.paths("weights")]
+    found = json.loads(notes[0][b"found"])
+    learning, trials = (
+        pd.concat(results.frames(p), ignore_index=True) for p in ("scores", "trials")
+    )
+    performance = tables.performance(learning)
+    variables = {name: task["variables"] for name, task in found["tasks"].items()}
+    written: dict[str, Any] = {
+        "learning": learning,
+        "performance": performance,
+        "trials": trials,
+        "psychometric": tables.psychometric(trials, variables),
+        "trajectories": results.frames("trajectories"),
+        "weights": results.frames("weights"),
+        "seeds": pd.DataFrame({"seed": pd.Series(settings["seeds"], dtype="uint64")}),
+        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
+        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
+    }
+    for name, table in written.items():
+        write_table(record, name, table)
+    (record / layout.RESOLVED).write_bytes(to_toml(_resolution(course, settings, found)).encode())
+    last = performance[performance["step"] == settings["steps"]]
+    summary = {
+        "performance": thaw(last.to_dict("records")),
+        "warnings": [*settings["warnings"], *_warnings(last)],
+    }
+    (record / layout.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+    return {
+        "kind": "train",
+        "source": "simulated",
+        "diagnostic": False,
+        "dtype": "float32",
+        "jax_version": metadata.version("jax"),
+        "backend": ", ".join(sorted({note[b"backend"].decode() for note in notes})),
+    }
+
+
+def _resolution(
+    course: Course, settings: Mapping[str, Any], found: Mapping[str, Any]
+) -> dict[str, Any]:
+    tasks = [
+        {"name": name, "task": dataset.request.name, "options": thaw(dataset.request.options)}
+        | dataset.frozen["facts"]
+        | found["tasks"][name]
+        for name, dataset in course.tasks.items()
+    ]
+    own = course.settings | {key: settings[key] for key in ("steps", "seeds")} | found["channels"]
+    resolution = layout.resolution("train", settings["id"], "float32")
+    return resolution | {"tasks": tasks, "operation_settings": own}
+
+
+def _warnings(last: pd.DataFrame) -> Iterator[str]:
+    for task in last.loc[(last["chance"] == 1) | last["score"].isna(), "task"]:
+        yield (
+            f"Every held-out trial of {task} ends in the same target, so its score says nothing. "
+            "Read the loss and the error over all response steps."
+        )

@@ -1,0 +1,189 @@
+"""Train one seed's network, from whatever checkpoints it has."""
+
+import copy
+import io
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from trialflow.cogtask import Task
+from trialflow.operations.chunks import MissingChunks
+from trialflow.operations.datasets.dataset import Dataset
+from trialflow.operations.digests import canonical
+from trialflow.operations.training.course import FINAL_PARTS, INTERVAL_PARTS, Course
+from trialflow.operations.training.held_out import HeldOut, draw
+from trialflow.records.files import sha256
+from trialflow.records.tables import parquet_bytes
+from trialflow.specs.cognitive.train import MAX_HELD_OUT
+from trialflow.specs.faults import InvalidInput, invalid
+from trialflow.specs.plugins import explain, users_imports
+from trialflow.specs.seeds import derive_seed
+from trialflow.training.lessons import Lesson
+from trialflow.training.loop import State, Trainer
+from trialflow.training.networks import Recurrent
+from trialflow.worlds.cognitive.building import build_task
+
+_AGAIN = "has changed since this job was planned; run the command again"
+_POOL_SIZE = "PJRT_NPROC"
+
+
+def train(
+    settings: Mapping[str, Any], chunks: Path, threads: int, progress: Callable[..., Any]
+) -> list[Path]:
+    """Compute what is missing, on one thread whatever `threads` is, and return all the files."""
+    course, seed, steps = Course.thaw(settings["course"]), settings["seed"], settings["steps"]
+    if canonical(course.frozen) != canonical(settings["course"]):
+        raise invalid(f"the code {_AGAIN}")
+    stores, intervals = course.stores(chunks, seed), course.intervals(steps)
+    wanted = [(part, interval) for interval in intervals for part in INTERVAL_PARTS]
+    wanted += [(part, range(steps)) for part in FINAL_PARTS]
+    if missing := [(part, span) for part, span in wanted if not stores[part].find(span)]:
+        due = [*dict.fromkeys(span for part, span in missing if part in INTERVAL_PARTS)]
+        label = f"{course.network.kind} on {', '.join(course.tasks)}, seed {seed}"
+        with _computing(label):
+            run = _Run(course, seed, chunks)
+            shown = progress(label, sum(map(len, due)), unit="steps")
+            for interval in due:
+                run.train(interval)
+                shown.advance(len(interval))
+            run.finish(steps)
+    return [path for part, span in wanted if (path := stores[part].find(span))]
+
+
+@contextmanager
+def _computing(label: str) -> Iterator[None]:
+    # XLA splits sums among the threads of its pool, so their number would change the rounding.
+    before = os.environ.copy()
+    os.environ[_POOL_SIZE] = "1"
+    jax.devices()
+    del os.environ[_POOL_SIZE]
+    os.environ.update(before)
+    with (
+        users_imports(),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+        jax.enable_x64(False),
+        jax.threefry_partitionable(True),
+    ):
+        try:
+            yield
+        except (InvalidInput, OSError):
+            raise
+        except Exception as error:  # most likely from a task's own code
+            raise invalid(f"{label}: {explain(error)}") from None
+
+
+def _built(dataset: Dataset) -> Task:
+    task, plugin = build_task(dataset.request, dataset.seed)
+    for name, checksum in dataset.facts.sources.items():
+        if not plugin or sha256(plugin.path.parent / name) != checksum:
+            raise invalid(f"{name} {_AGAIN}")
+    return task
+
+
+def _channels(course: Course, tasks: Mapping[str, Task]) -> dict[str, dict[str, list[str]]]:
+    """The names of each task's inputs and outputs. Tasks share those that have the same name."""
+    named: dict[str, dict[str, list[str]]] = {"inputs": {}, "outputs": {}}
+    for name, dataset in course.tasks.items():
+        labels = [f"label_{label}" for label in range(tasks[name].num_classes or 0)]
+        named["inputs"][name] = dataset.series["inputs"] + [f"cue_{name}"] * (len(tasks) > 1)
+        named["outputs"][name] = labels or dataset.series["targets"]
+    return named
+
+
+class _Run:
+    def __init__(self, course: Course, seed: int, chunks: Path) -> None:
+        self._course, self._seed, self._stores = course, seed, course.stores(chunks, seed)
+        tasks = {name: _built(dataset) for name, dataset in course.tasks.items()}
+        self._own = _channels(course, tasks)
+        self._shared = {
+            side: [*dict.fromkeys(channel for own in named.values() for channel in own)]
+            for side, named in self._own.items()
+        }
+        self._trainer = Trainer(
+            Recurrent(course.network, next(iter(course.tasks.values())).facts.dt_ms),
+            [self._lesson(position, *item) for position, item in enumerate(tasks.items())],
+            [draw(task, MAX_HELD_OUT, 0)._replace(meta=None) for task in tasks.values()],
+            course.batch_size,
+            course.learning_rate,
+        )
+        self._tests = {
+            name: HeldOut(self._trainer, position, task, course.held_out)
+            for position, (name, task) in enumerate(tasks.items())
+        }
+        self._first = self._trainer.start(derive_seed(seed, "first_weights"))
+
+    def _lesson(self, position: int, name: str, task: Task) -> Lesson:
+        task = copy.copy(task)
+        task.seed = derive_seed(self._seed, "training_trials", position)
+        inputs, outputs = (
+            [*map(self._shared[side].index, named[name])] for side, named in self._own.items()
+        )
+        return Lesson(task, inputs, outputs, len(self._shared["inputs"]))
+
+    def _state_at(self, step: int) -> State:
+        """Always from its file, so that a resumed run does just what an unbroken one does."""
+        if step == 0:
+            return self._first
+        path = self._stores["state"].find(self._course.intervals(step)[-1])
+        if path is None:
+            raise MissingChunks
+        arrays = [np.load(io.BytesIO(cell)) for cell in pd.read_parquet(path)["array"]]
+        state: State = jax.tree.unflatten(jax.tree.structure(self._first), arrays)
+        return jax.device_put(state)  # type: ignore[no-any-return]
+
+    def _scores(self, state: State, losses: Any) -> list[dict[str, Any]]:
+        weights = self._trainer.weights(state.parameters)
+        return [
+            {"task": name, "step": int(state.step), "training_loss": loss} | test.scores(weights)
+            for (name, test), loss in zip(self._tests.items(), losses, strict=True)
+        ]
+
+    def train(self, interval: range) -> None:
+        state = self._state_at(interval.start)
+        untrained = [] if interval.start else self._scores(state, [np.nan] * len(self._tests))
+        state, totals = self._trainer.advance(state, np.int32(interval.stop))
+        with np.errstate(invalid="ignore", over="ignore"):
+            rows = self._scores(state, np.asarray(totals, float) / len(interval))
+        if not np.isfinite([[row["training_loss"], row["loss"]] for row in rows]).all():
+            raise invalid(
+                f"seed {self._seed} diverged: at step {int(state.step):,} its loss was not a finite "
+                f"number. Lower learning_rate from {self._course.learning_rate:g}, or use a GRU or "
+                "activation: tanh; if it stays so, check the task's numbers with `trials`"
+            )
+        self._stores["scores"].write(interval, parquet_bytes(pd.DataFrame(untrained + rows)))
+        arrays = pd.DataFrame({"array": [*map(_npy, jax.tree.leaves(state))]})
+        self._stores["state"].write(interval, parquet_bytes(arrays))
+
+    def finish(self, steps: int) -> None:
+        weights = self._trainer.weights(self._state_at(steps).parameters)
+        trials, paths, tasks = [], [], {}
+        for lesson, (name, test) in zip(self._trainer.lessons, self._tests.items(), strict=True):
+            rows, variables = test.trials(weights, self._own["outputs"][name])
+            trials.append(rows.assign(task=name))
+            paths.append(test.trajectories(weights).assign(task=name))
+            tasks[name] = {side: named[name] for side, named in self._own.items()}
+            tasks[name] |= {"variables": variables, "response_phases": [*lesson.response_phases]}
+        matrices = pd.DataFrame(
+            {"matrix": name, "row": row, "values": values}
+            for name, matrix in self._trainer.network.matrices(weights).items()
+            for row, values in enumerate(matrix)
+        )
+        found = json.dumps({"channels": self._shared, "tasks": tasks})
+        tables = pd.concat(trials, ignore_index=True), pd.concat(paths, ignore_index=True), matrices
+        for part, table in zip(FINAL_PARTS, tables, strict=True):
+            content = parquet_bytes(table, backend=jax.default_backend(), found=found)
+            self._stores[part].write(range(steps), content)
+
+
+def _npy(array: Any) -> bytes:
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue()

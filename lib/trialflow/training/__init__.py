@@ -1,0 +1,1 @@
+"""Recurrent networks, and the compiled loop that fits them to cognitive tasks. Pure JAX."""

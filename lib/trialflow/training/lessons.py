@@ -1,0 +1,106 @@
+"""A task as a network meets it: on some of its channels, and with steps that count as responses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from trialflow.cogtask import Task
+from trialflow.cogtask.batching import Batch, Parts
+
+
+class Trials(NamedTuple):
+    """A batch. Arrays are [step, trial], and then the channel if they have one."""
+
+    inputs: Array
+    targets: Array
+    mask: Array
+    responding: Array
+
+    @property
+    def decision(self) -> Array:
+        """Each trial's last response step, at which its choice is read."""
+        return len(self.mask) - 1 - jnp.argmax(self.responding[::-1], axis=0)
+
+
+class Outcome(NamedTuple):
+    """What a network did in each trial."""
+
+    loss: Array
+    decision: Array
+    target: Array
+    choice: Array
+    response_error: Array
+    """The share of response steps with a wrong label, or their mean squared error."""
+
+
+def _within(bounds: Any, steps: int) -> Any:
+    """[step, trial]: whether a step is in any of a phase's passes, given as [trial, pass, 2]."""
+    step = np.arange(steps)[:, None, None]
+    return ((bounds[..., 0] <= step) & (bounds[..., 1] > step)).any(axis=2)
+
+
+def _mean(values: Array, steps: Array) -> Array:
+    return jnp.sum(jnp.where(steps, values, 0), axis=0) / jnp.maximum(steps.sum(axis=0), 1)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    task: Task
+    """It draws the training trials."""
+    inputs: Sequence[int]
+    """The network's input for each of the task's, and then for its cue if it has one."""
+    outputs: Sequence[int]
+    n_inputs: int
+    """Of the network."""
+    response_phases: tuple[str, ...] = ()
+
+    def surveyed(self, batch: Batch) -> "Lesson":
+        """With its response phases: those in which any of these trials has a target of its own.
+
+        Going by phase, not by step, makes a withheld response count as much as any other.
+        """
+        targets, mask = np.asarray(batch.targets), np.asarray(batch.mask)
+        asks = targets != 0 if targets.ndim == 2 else (targets != targets[0, 0]).any(axis=2)
+        phases = tuple(
+            name
+            for name, bounds in sorted(batch.leaves.items())
+            if (asks & mask & _within(np.asarray(bounds), len(mask))).any()
+        )
+        return replace(self, response_phases=phases)
+
+    def draw(self, size: int, first: Array) -> Trials:
+        return self.trials(self.task.draw_batch(size, first, Parts(mask=True, leaves=True)))
+
+    def trials(self, batch: Batch) -> Trials:
+        mask = batch.mask
+        cue = jnp.ones((*mask.shape, len(self.inputs) - batch.inputs.shape[2]), jnp.float32)
+        own = jnp.concatenate([batch.inputs.astype(jnp.float32), cue], axis=2)
+        sources = np.full(self.n_inputs, len(self.inputs))
+        sources[list(self.inputs)] = range(len(self.inputs))
+        inputs = jnp.pad(own, ((0, 0), (0, 0), (0, 1)))[..., sources]
+        responding = jnp.zeros_like(mask)
+        for name in self.response_phases:
+            responding |= _within(batch.leaves[name], len(mask)) & mask
+        last = jnp.arange(1, len(mask) + 1)[:, None] == mask.sum(axis=0)
+        return Trials(inputs, batch.targets, mask, responding | (last & ~responding.any(axis=0)))
+
+    def outcome(self, trials: Trials, outputs: Array) -> Outcome:
+        """Half of a trial's loss is that of its response steps, however few they are."""
+        outputs, targets = outputs[..., np.asarray(self.outputs)], trials.targets
+        if targets.ndim == 2:
+            wanted = jax.nn.one_hot(targets, outputs.shape[2], dtype=jnp.float32)
+            losses = -jnp.sum(wanted * jax.nn.log_softmax(outputs), axis=2)
+            choices = outputs.argmax(axis=2)
+            errors = (choices != targets).astype(jnp.float32)
+        else:
+            choices = outputs
+            losses = errors = jnp.mean((outputs - targets) ** 2, axis=2)
+        waiting = trials.mask & ~trials.responding
+        loss = (_mean(losses, trials.responding) + _mean(losses, waiting)) / 2
+        at = trials.decision, jnp.arange(targets.shape[1])
+        return Outcome(loss, at[0], targets[at], choices[at], _mean(errors, trials.responding))

@@ -1,0 +1,106 @@
+"""The compiled loop. A step depends on the state and its own number, never on how many follow."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from trialflow.cogtask.batching import Batch
+from trialflow.specs.cognitive.train import MAX_HELD_OUT
+from trialflow.training.lessons import Lesson, Outcome, Trials
+from trialflow.training.networks import Recurrent, Weights
+
+MAX_GRADIENT_NORM = 1.0
+DECAY_STEPS = 100
+ADAM_B2 = 0.99
+MIN_SPREAD = 0.1
+"""So that a nearly constant input is not blown up. It shrinks if all inputs are small."""
+
+
+class State(NamedTuple):
+    step: Array
+    """How many updates have been made."""
+    parameters: Weights
+    """The weights for standardised inputs, on which gradient descent is better conditioned."""
+    optimiser: Any
+
+
+class Trainer:
+    def __init__(
+        self,
+        network: Recurrent,
+        lessons: Sequence[Lesson],
+        surveys: Sequence[Batch],
+        batch_size: int,
+        learning_rate: float,
+    ) -> None:
+        """`surveys` are some trials of each lesson, which show its responses and its inputs."""
+        self.network, self._batch_size = network, batch_size
+        self.lessons = [*map(Lesson.surveyed, lessons, surveys)]
+        self._centre, self._spread = _input_statistics(
+            [jax.jit(each.trials)(batch) for each, batch in zip(lessons, surveys, strict=True)]
+        )
+        self._optimiser = optax.chain(
+            optax.clip_by_global_norm(MAX_GRADIENT_NORM),
+            optax.adam(lambda step: learning_rate / jnp.sqrt(1 + step / DECAY_STEPS), b2=ADAM_B2),
+        )
+        self.advance = jax.jit(self._advance)
+        self.weights = jax.jit(self._weights)
+        self.test = jax.jit(self._test, static_argnums=0)
+
+    def start(self, seed: int) -> State:
+        outputs = 1 + max(max(lesson.outputs) for lesson in self.lessons)
+        longest = max(lesson.task.max_trial_duration() for lesson in self.lessons)
+        parameters = self.network.first_weights(seed, len(self._centre), outputs, longest)
+        return State(jnp.int32(0), parameters, self._optimiser.init(parameters))
+
+    def _weights(self, parameters: Weights) -> Weights:
+        """The same network, for inputs as the tasks give them."""
+        scaled = parameters["input"] / self._spread
+        return parameters | {"input": scaled, "bias": parameters["bias"] - scaled @ self._centre}
+
+    def _loss(self, parameters: Weights, batches: list[Trials]) -> tuple[Array, Array]:
+        weights = self._weights(parameters)
+        losses = [
+            lesson.outcome(trials, self.network.run(weights, trials.inputs)[1]).loss.mean()
+            for lesson, trials in zip(self.lessons, batches, strict=True)
+        ]
+        return jnp.stack(losses).mean(), jnp.stack(losses)
+
+    def _advance(self, state: State, stop: Array) -> tuple[State, Array]:
+        """Train up to step `stop`, and sum each task's loss. A sum that is not finite ends it."""
+
+        def goes_on(carry: tuple[State, Array]) -> Array:
+            return (carry[0].step < stop) & jnp.isfinite(carry[1]).all()
+
+        def update(carry: tuple[State, Array]) -> tuple[State, Array]:
+            (step, parameters, optimiser), total = carry
+            first = MAX_HELD_OUT + step * self._batch_size
+            batches = [lesson.draw(self._batch_size, first) for lesson in self.lessons]
+            gradient, losses = jax.grad(self._loss, has_aux=True)(parameters, batches)
+            change, optimiser = self._optimiser.update(gradient, optimiser)
+            parameters = optax.apply_updates(parameters, change)
+            return State(step + 1, parameters, optimiser), total + losses
+
+        nothing = jnp.zeros(len(self.lessons), jnp.float32)
+        return jax.lax.while_loop(goes_on, update, (state, nothing))
+
+    def _test(self, position: int, weights: Weights, batch: Batch) -> tuple[Outcome, Array]:
+        """The outcomes and the hidden states of some trials of the lesson at `position`."""
+        lesson = self.lessons[position]
+        trials = lesson.trials(batch)
+        states, outputs = self.network.run(weights, trials.inputs)
+        return lesson.outcome(trials, outputs), states
+
+
+def _input_statistics(surveys: list[Trials]) -> tuple[Any, Any]:
+    """Each input's mean and standard deviation, with the tasks weighted equally."""
+    steps = [np.asarray(trials.inputs, float)[np.asarray(trials.mask)] for trials in surveys]
+    centre = np.mean([each.mean(axis=0) for each in steps], axis=0)
+    spread = np.sqrt(np.mean([((each - centre) ** 2).mean(axis=0) for each in steps], axis=0))
+    floor = MIN_SPREAD * min(1.0, spread.max()) or 1.0
+    return centre.astype(np.float32), np.maximum(spread, floor).astype(np.float32)
