@@ -35,8 +35,8 @@ def findings(record: Record) -> Iterator[Finding]:
     kind = "GRU" if spec["kind"] == "gru" else "leaky rate network"
     yield Finding(
         f"{count(seeds, 'simulated ' + kind)} of {count(spec['units'], 'unit')}.",
-        f"{'Each was' if seeds > 1 else 'It was'} trained for {count(settings['steps'], 'step')} of "
-        f"{count(settings['batch_size'], 'new trial')}, and scored on {settings['held_out']:,} "
+        f"{'Each was' if seeds > 1 else 'It was'} trained for {count(settings['steps'], 'step')} "
+        f"of {count(settings['batch_size'], 'new trial')}, and scored on {settings['held_out']:,} "
         f"others{', of each task' * (len(record.resolved['tasks']) > 1)}.",
     )
 

@@ -68,8 +68,8 @@ def psychometric_curves(curves: pd.DataFrame) -> Figure:
         axes, scores = figure.add_subplot(rows, COLUMNS, position), own[own["choice"].isna()]
         measure = scores["measure"].iloc[0]
         axes.vlines(scores["value"], scores["ci_lower"], scores["ci_upper"], color=style.MODEL)
-        score = {"color": style.MODEL, "label": MEASURES[measure], "markersize": 4, "zorder": 3}
-        axes.plot(scores["value"], scores["score"], "D-", **score)
+        points = scores["value"], scores["score"]
+        axes.plot(*points, "D-", color=style.MODEL, label=MEASURES[measure], ms=4, zorder=3)
         for _, shares in own.groupby("choice"):
             label = shares["choice"].iloc[0]
             look = {"color": _colour(label), "label": f"chose {label}", "linewidth": 1}

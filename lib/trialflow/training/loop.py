@@ -17,6 +17,9 @@ from trialflow.training.networks import Recurrent, Weights
 MAX_GRADIENT_NORM = 1.0
 DECAY_STEPS = 100
 ADAM_B2 = 0.99
+AVERAGED_STEPS = 50
+FULL_RATE_UNITS = 64
+"""Adam moves all weights alike, so with more units than this, those from units move less."""
 MIN_SPREAD = 0.1
 """So that a nearly constant input is not blown up. It shrinks if all inputs are small."""
 
@@ -26,6 +29,8 @@ class State(NamedTuple):
     """How many updates have been made."""
     parameters: Weights
     """The weights for standardised inputs, on which gradient descent is better conditioned."""
+    average: Weights
+    """Their running mean. It is what is scored, since the last few batches bias the choices."""
     optimiser: Any
 
 
@@ -56,7 +61,7 @@ class Trainer:
         outputs = 1 + max(max(lesson.outputs) for lesson in self.lessons)
         longest = max(lesson.task.max_trial_duration() for lesson in self.lessons)
         parameters = self.network.first_weights(seed, len(self._centre), outputs, longest)
-        return State(jnp.int32(0), parameters, self._optimiser.init(parameters))
+        return State(jnp.int32(0), parameters, parameters, self._optimiser.init(parameters))
 
     def _weights(self, parameters: Weights) -> Weights:
         """The same network, for inputs as the tasks give them."""
@@ -65,10 +70,10 @@ class Trainer:
 
     def _loss(self, parameters: Weights, batches: list[Trials]) -> tuple[Array, Array]:
         weights = self._weights(parameters)
-        losses = [
-            lesson.outcome(trials, self.network.run(weights, trials.inputs)[1]).loss.mean()
-            for lesson, trials in zip(self.lessons, batches, strict=True)
-        ]
+        losses = []
+        for lesson, trials in zip(self.lessons, batches, strict=True):
+            outputs = self.network.run(weights, trials.inputs, trials.mask)[1]
+            losses.append(lesson.outcome(trials, outputs).loss.mean())
         return jnp.stack(losses).mean(), jnp.stack(losses)
 
     def _advance(self, state: State, stop: Array) -> tuple[State, Array]:
@@ -78,13 +83,18 @@ class Trainer:
             return (carry[0].step < stop) & jnp.isfinite(carry[1]).all()
 
         def update(carry: tuple[State, Array]) -> tuple[State, Array]:
-            (step, parameters, optimiser), total = carry
+            (step, parameters, average, optimiser), total = carry
             first = MAX_HELD_OUT + step * self._batch_size
             batches = [lesson.draw(self._batch_size, first) for lesson in self.lessons]
             gradient, losses = jax.grad(self._loss, has_aux=True)(parameters, batches)
             change, optimiser = self._optimiser.update(gradient, optimiser)
+            for name in ("recurrent", "output"):
+                change[name] *= min(1, FULL_RATE_UNITS / self.network.spec.units)
             parameters = optax.apply_updates(parameters, change)
-            return State(step + 1, parameters, optimiser), total + losses
+            # Over the last tenth of the steps at first, so that the first weights are soon gone.
+            span = jnp.minimum(1 + step / 10, AVERAGED_STEPS)
+            average = optax.incremental_update(parameters, average, 1 / span)
+            return State(step + 1, parameters, average, optimiser), total + losses
 
         nothing = jnp.zeros(len(self.lessons), jnp.float32)
         return jax.lax.while_loop(goes_on, update, (state, nothing))
@@ -93,7 +103,7 @@ class Trainer:
         """The outcomes and the hidden states of some trials of the lesson at `position`."""
         lesson = self.lessons[position]
         trials = lesson.trials(batch)
-        states, outputs = self.network.run(weights, trials.inputs)
+        states, outputs = self.network.run(weights, trials.inputs, trials.mask)
         return lesson.outcome(trials, outputs), states
 
 

@@ -18,8 +18,12 @@ from trialflow.specs.cognitive.train import Network
 Weights = dict[str, Array]
 
 GRU_BLOCKS = ("update", "reset", "candidate")
-INPUT_GAIN = OUTPUT_GAIN = 0.3
-RATE_SELF_WEIGHT, RATE_GAIN = 0.8, 0.2
+OUTPUT_GAIN = 0.3
+RATE_STARTS = {"relu": (0.8, 0.2, 1.0), "tanh": (0.95, 0.3, 0.3)}
+"""A unit's weight onto itself, and the gains of the random recurrent and input weights.
+
+Saturation makes a tanh unit forget, so it starts with weaker inputs and holds on more.
+"""
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,14 @@ class Recurrent:
         def normal(to: int, sources: int) -> NDArray[np.float64]:
             return random.normal(0, sources**-0.5, (to, sources))
 
-        recurrent, bias = normal(rows, units), np.zeros(rows)
+        recurrent, bias, input_gain = normal(rows, units), np.zeros(rows), 1.0
         if self.spec.kind == "gru":  # time scales from one step up to the `longest` trial
             bias[:units] = -np.log(random.uniform(1, longest, units))
         else:
-            recurrent = RATE_SELF_WEIGHT * np.eye(units) + RATE_GAIN * recurrent
+            own, gain, input_gain = RATE_STARTS[str(self.spec.activation)]
+            recurrent = own * np.eye(units) + gain * recurrent
         weights = {
-            "input": INPUT_GAIN * normal(rows, inputs),
+            "input": input_gain * normal(rows, inputs),
             "recurrent": recurrent,
             "bias": bias,
             "output": OUTPUT_GAIN * normal(outputs, units),
@@ -49,16 +54,21 @@ class Recurrent:
         }
         return {name: jnp.asarray(value, jnp.float32) for name, value in weights.items()}
 
-    def run(self, weights: Weights, inputs: Array) -> tuple[Array, Array]:
-        """The states and the outputs that inputs give. All are [step, trial, channel]."""
+    def run(self, weights: Weights, inputs: Array, mask: Array) -> tuple[Array, Array]:
+        """The states and the outputs [step, trial, channel] that inputs give.
+
+        Past a trial's end its state is held, since no loss keeps it from overflowing there.
+        """
         recurrent = weights["recurrent"].T
 
-        def advance(state: Array, drive: Array) -> tuple[Array, Array]:
-            state = self._next(state, drive, state @ recurrent)
+        def advance(state: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
+            drive, within = step
+            state = jnp.where(within[:, None], self._next(state, drive, state @ recurrent), state)
             return state, state
 
         start = jnp.zeros((inputs.shape[1], self.spec.units), jnp.float32)
-        states = jax.lax.scan(advance, start, inputs @ weights["input"].T + weights["bias"])[1]
+        drives = inputs @ weights["input"].T + weights["bias"]
+        states = jax.lax.scan(advance, start, (drives, mask))[1]
         return states, states @ weights["output"].T + weights["output_bias"]
 
     def _next(self, state: Array, drive: Array, feedback: Array) -> Array:
@@ -72,7 +82,7 @@ class Recurrent:
 
     def matrices(self, weights: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
         """Each weight as a matrix of its own, with a GRU's blocks apart and biases as columns."""
-        matrices = {}
+        matrices: dict[str, NDArray[Any]] = {}
         for name in ("input", "recurrent", "bias", "output", "output_bias"):
             matrix = np.asarray(weights[name]).reshape(len(weights[name]), -1)
             if self.spec.kind == "gru" and not name.startswith("output"):

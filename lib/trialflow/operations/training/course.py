@@ -70,7 +70,7 @@ class Course:
         return cls(tasks, **settings | {"network": parse(Network, settings["network"])})
 
     def stores(self, folder: Path, seed: int) -> dict[str, ChunkStore]:
-        """One for each part, with ranges of steps. Where a plugin lies is no part of their names."""
+        """Each part's, by ranges of steps. Where a plugin lies is no part of their names."""
         tasks = [
             [name, task | {"request": task["request"] | {"plugins": []}}]
             for name, task in self.frozen["tasks"]
@@ -90,4 +90,4 @@ class Course:
             self.batch_size + self.held_out / self.checkpoint_every / 3,
         )
         time_steps = sum(dataset.facts.steps for dataset in self.tasks.values())
-        return trials * time_steps * self.network.blocks * units * (1.2e-8 + 8e-11 * units)
+        return trials * time_steps * self.network.blocks * units * (2.6e-8 + 8e-11 * units)

@@ -49,12 +49,13 @@ class HeldOut:
         network, first = self._trainer.network.spec, 0
         while first < self._count:
             batch = draw(self._task, first, (1 + network.blocks) * network.units)
-            yield batch, *self._trainer.test(self._position, weights, batch._replace(meta=None))
+            outcome, states = self._trainer.test(self._position, weights, batch._replace(meta=None))
+            yield batch, outcome, states
             first += batch.mask.shape[1]
 
     def _outcome(self, weights: Weights) -> Outcome:
         parts = [jax.device_get(outcome) for _, outcome, _ in self._batches(weights)]
-        return Outcome(*(np.concatenate(p)[: self._count] for p in zip(*parts, strict=True)))
+        return Outcome._make(np.concatenate(p)[: self._count] for p in zip(*parts, strict=True))
 
     def scores(self, weights: Weights) -> dict[str, Any]:
         outcome = self._outcome(weights)

@@ -140,7 +140,7 @@ class _Run:
         return jax.device_put(state)  # type: ignore[no-any-return]
 
     def _scores(self, state: State, losses: Any) -> list[dict[str, Any]]:
-        weights = self._trainer.weights(state.parameters)
+        weights = self._trainer.weights(state.average)
         return [
             {"task": name, "step": int(state.step), "training_loss": loss} | test.scores(weights)
             for (name, test), loss in zip(self._tests.items(), losses, strict=True)
@@ -154,8 +154,8 @@ class _Run:
             rows = self._scores(state, np.asarray(totals, float) / len(interval))
         if not np.isfinite([[row["training_loss"], row["loss"]] for row in rows]).all():
             raise invalid(
-                f"seed {self._seed} diverged: at step {int(state.step):,} its loss was not a finite "
-                f"number. Lower learning_rate from {self._course.learning_rate:g}, or use a GRU or "
+                f"seed {self._seed} diverged: at step {int(state.step):,} its loss was not finite. "
+                f"Lower learning_rate from {self._course.learning_rate:g}, or use a GRU or "
                 "activation: tanh; if it stays so, check the task's numbers with `trials`"
             )
         self._stores["scores"].write(interval, parquet_bytes(pd.DataFrame(untrained + rows)))
@@ -163,7 +163,7 @@ class _Run:
         self._stores["state"].write(interval, parquet_bytes(arrays))
 
     def finish(self, steps: int) -> None:
-        weights = self._trainer.weights(self._state_at(steps).parameters)
+        weights = self._trainer.weights(self._state_at(steps).average)
         trials, paths, tasks = [], [], {}
         for lesson, (name, test) in zip(self._trainer.lessons, self._tests.items(), strict=True):
             rows, variables = test.trials(weights, self._own["outputs"][name])

@@ -79,7 +79,7 @@ class TrainSection:
     dt: TimeStep | None = None
     """By default 20 ms, unless a plugin's task has its own."""
     network: Annotated[Network, BeforeValidator(_as_network)] = Field(default_factory=Network)
-    steps: Annotated[Count, Field(le=MAX_TRAINING_TRIALS)] = 1_500
+    steps: Annotated[Count, Field(le=MAX_TRAINING_TRIALS)] = 1_000
     """Updates of the weights."""
     batch_size: Annotated[Count, Field(le=MAX_BATCH)] = 32
     """The trials of each task in a step."""
