@@ -122,7 +122,9 @@ def test_held_out_trials_are_never_trained_on(tmp_path):
     label = "label: 1 if trial_index < 100000 else 2"
     task = f"{{inputs: {{x: 1}}, outputs: {{y: 3}}, phases: [{{name: a, duration: 20, {label}}}]}}"
     keys = "task: split, steps: 50, learning_rate: 0.1, network: {units: 2}, held_out: 10"
-    record = gathered(tmp_path, f"tasks: {{split: {task}}}\noperations: {{a: {{train: {{{keys}}}}}}}")
+    record = gathered(
+        tmp_path, f"tasks: {{split: {task}}}\noperations: {{a: {{train: {{{keys}}}}}}}"
+    )
     assert {*record.tables["trials"][["target", "choice"]].itertuples(index=False)} == {(1, 2)}
     assert "its score says nothing" in record.summary["warnings"][0]
     assert "no final choice" in next(view.findings(record)).claim

@@ -39,7 +39,7 @@ def study(tmp_path_factory):
         ("task: [tiny, {task: GoNoGo, options: {t: 1}}]", ("task", 1, "options", "t"), "unknown"),
         ("task: [tiny, timed]", ("dt",), "5 ms and 20 ms"),
         ("task: tiny, seeds: [1, 2, 1]", ("seeds", 2), "listed twice"),
-        ("task: tiny, network: lstm", ("network", "kind"), "known: gru, rate"),
+        ("task: tiny, network: {kind: rnn, tau: 50}", ("network", "kind"), "known: gru, rate"),
         ("task: tiny, network: {tau: 50}", ("network", "tau"), "set kind: rate"),
         ("task: tiny, network: {kind: rate, tau: 0.1}", ("network", "tau"), "less than a time"),
         ("task: tiny, network: {units: 1e6}", ("network", "units"), "2048"),
@@ -52,7 +52,9 @@ def study(tmp_path_factory):
 def test_a_fault_has_its_place(study, keys, place, message):
     with pytest.raises(InvalidInput, match=message) as raised:
         study(keys)
-    assert [fault.place for fault in raised.value.faults] == [("operations", "rnn", "train", *place)]
+    assert [fault.place for fault in raised.value.faults] == [
+        ("operations", "rnn", "train", *place)
+    ]
 
 
 @pytest.mark.parametrize(

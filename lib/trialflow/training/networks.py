@@ -19,10 +19,10 @@ Weights = dict[str, Array]
 
 GRU_BLOCKS = ("update", "reset", "candidate")
 OUTPUT_GAIN = 0.3
-RATE_STARTS = {"relu": (0.8, 0.2, 1.0), "tanh": (0.95, 0.3, 0.3)}
+RATE_STARTS = {"relu": (0.8, 0.2, 1.0), "tanh": (1.2, 0.1, 0.5)}
 """A unit's weight onto itself, and the gains of the random recurrent and input weights.
 
-Saturation makes a tanh unit forget, so it starts with weaker inputs and holds on more.
+Saturation makes a tanh unit forget, so it starts bistable and with weaker inputs.
 """
 
 

@@ -60,7 +60,7 @@ def train(
 
 @contextmanager
 def _computing(label: str) -> Iterator[None]:
-    # XLA splits sums among the threads of its pool, so their number would change the rounding.
+    # One thread keeps a job to its core, and its rounding the same on any number of cores.
     before = os.environ.copy()
     os.environ[_POOL_SIZE] = "1"
     jax.devices()

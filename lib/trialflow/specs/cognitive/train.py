@@ -20,6 +20,7 @@ MAX_HELD_OUT = 100_000
 MAX_TRAINING_TRIALS = 2_000_000_000
 MAX_CHECKPOINTS = 2_000
 MAX_MEMORY_BYTES, MAX_STORED_BYTES = 8e9, 20e9
+_RATE_KEYS = ("tau", "activation")
 
 Find = Callable[[str, Mapping[str, Any], float | None, Place], tuple[TaskRequest, TaskFacts] | None]
 
@@ -141,6 +142,8 @@ class TrainPlan:
 
 def plan_training(id: str, section: TrainSection, find: Find, faults: Faults) -> TrainPlan | None:
     at = ("operations", id, "train")
+    for key in _RATE_KEYS if faults.has(*at, "network", "kind") else ():
+        faults.explain(*at, "network", key)
     with faults.within(*at) as inner:
         _check_settings(section, inner)
     if len(section.task) > MAX_TASKS or faults.has(*at, "dt"):
@@ -174,7 +177,7 @@ def _check_settings(section: TrainSection, faults: Faults) -> None:
         faults.add(message, "task", position)
     if section.options and (len(section.task) > 1 or section.task[0].options):
         faults.add("is for a task named alone; list each as {task: …, options: …}", "options")
-    for key in ("tau", "activation"):
+    for key in _RATE_KEYS:
         if section.network.kind == "gru" and getattr(section.network, key):
             faults.add("is not a setting of a GRU; remove it, or set kind: rate", "network", key)
 
