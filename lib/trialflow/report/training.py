@@ -56,7 +56,7 @@ def _finding(row: Any, networks: list[Any]) -> Finding:
     if len(networks) == 1:
         spread = f"The 95% CI over trials is {interval}."
     elif min(scores) == max(scores):
-        spread = f"All {len(networks)} seeds have that score."
+        spread = f"Each of the {len(networks)} seeds has that score."
     else:
         spread = (
             f"That is the mean of {len(networks)} seeds (95% CI {interval}), which range from "
