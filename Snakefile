@@ -22,6 +22,7 @@ elif workflow.is_main_process:
 include: "workflow/rules/simulate.smk"
 include: "workflow/rules/evolve.smk"
 include: "workflow/rules/trials.smk"
+include: "workflow/rules/train.smk"
 include: "workflow/rules/maze.smk"
 include: "workflow/rules/gather.smk"
 include: "workflow/rules/figures.smk"

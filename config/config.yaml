@@ -19,6 +19,8 @@ conditions:
   cartpole_random: {node: null_random, task: cartpole_plank_easy}
   tracking_training: {preset: falandays_tracking, evaluation: {blocks: 8, root_seed: 7}}
   tracking_evolved: {model: {operation: search, id: selected}}
+  learner: {node: q_learning, task: maze, task_options: {protocol: w_track}, evaluation: {blocks: 16}}
+  walker: {node: random_walker, task: maze, task_options: {protocol: w_track}, evaluation: {blocks: 16}}
 
 # A virtual rat learns a W maze. For a real one, see config/examples/maze.yaml.
 protocols:
@@ -53,5 +55,7 @@ operations:
     benchmark:
       cases:
         - {id: Tracking, conditions: [tracking_evolved, tracking_reservoir], baseline: tracking_reservoir}
+  learning:
+    behaviour: {subjects: all, conditions: [learner, walker]}
   match_to_sample:
     trials: {task: DelayMatchSample, options: {t_delay: [500 ms, 1 s]}, dt: 20 ms, count: {train: 2000, test: 500}}

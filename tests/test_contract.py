@@ -26,7 +26,7 @@ PARTS = [
 
 @pytest.mark.parametrize(("node", "task"), sorted(PAIRS))
 def test_a_pair_runs_and_recording_changes_nothing(node, task):
-    horizon = None if REGISTRY.task_spec(task).is_probe else 60
+    horizon = None if REGISTRY.task_spec(task).whole_episodes else 60
     condition = target(node, task, blocks=8, horizon=horizon, parameters=LIVELY.get(node, {}))
     composition = resolve_composition(condition.composition)
     rows = evaluate(condition)
@@ -66,13 +66,14 @@ def test_a_part_declares_the_code_that_it_imports(part):
                 is_package = find_spec(line.module).submodule_search_locations
                 imported |= {line.module + f".{n.name}" * bool(is_package) for n in line.names}
     code = {name for name in imported if not name.startswith("trialflow.specs.")}
-    assert code <= {*part.modules, *SHARED_CODE}
+    declared = tuple(f"{name}." for name in (*part.modules, *SHARED_CODE))
+    assert all(f"{name}.".startswith(declared) for name in code)
     assert part.method
 
 
 @pytest.mark.parametrize("task", REGISTRY.tasks())
 def test_the_stored_chance_level_is_what_the_null_scores(task):
-    chance = REGISTRY.task_spec(task).chance
-    scores = evaluate(target("null_random", task, horizon=None, blocks=200))["raw_score"]
-    assert chance.trials >= 1_000 or REGISTRY.task_spec(task).is_probe
+    null = target("null_random", task, horizon=None, blocks=200)
+    chance, scores = resolve_composition(null.composition).task.chance, evaluate(null)["raw_score"]
+    assert chance.trials >= 1_000 or REGISTRY.task_spec(task).whole_episodes
     assert abs(scores.mean() - chance.mean) < 4 * np.hypot(scores.sem(), chance.standard_error)

@@ -38,6 +38,7 @@ def test_shipped_files_are_valid(file):
 
 @pages_with("yaml")
 def test_yaml_is_valid(page, tmp_path):
+    (tmp_path / "config").symlink_to(CHECKOUT / "config")
     for block in blocks(page, "yaml"):
         (tmp_path / "example.yaml").write_text(block)
         assert has_work(tmp_path / "example.yaml")

@@ -5,7 +5,8 @@
 #   trialflow run config/examples/maze.yaml
 id: sequence_learning
 title: Does error correction speed the learning of a sequence?
-lab: {institution: Example Institute}
+# For NWB files, add `experimenter: "Last, First"`.
+lab: {institution: Example Institute, keywords: [radial maze, sequence learning]}
 
 rigs:
   radial:
@@ -46,3 +47,7 @@ schedule:
   - {sessions: 3, protocol: habituation}
   - {sessions: 17, protocol: with_correction, groups: corrected}
   - {sessions: 17, protocol: without_correction, groups: uncorrected}
+
+operations:
+  learning:
+    behaviour: {subjects: all}  # whatever has been run so far

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks import atlas, dataset, evolution, rig, simulation, trials
+from benchmarks import atlas, behaviour, dataset, evolution, rig, simulation, training, trials
 
 MEASUREMENTS = {
     "speed": simulation.speed,
@@ -14,6 +14,8 @@ MEASUREMENTS = {
     "memory": simulation.memory,
     "trials": trials.speed,
     "dataset": dataset.million,
+    "training": training.accuracy,
+    "behaviour": behaviour.cohort,
     "rig": rig.latency,
 }
 

@@ -53,7 +53,8 @@ def _seconds(text: str, *arguments: str) -> float:
 
 def costs() -> bool:
     ratios, example = isolated(_rates), EXAMPLE.read_text()
-    rate = f"{median(ratios):.2f} × the rate of evaluate (range {min(ratios):.2f} to {max(ratios):.2f})"
+    spread = f"range {min(ratios):.2f} to {max(ratios):.2f}"
+    rate = f"{median(ratios):.2f} × the rate of evaluate ({spread})"
     long = example.replace("iterations: 15", "iterations: 1000")
     dag = _seconds(long + "execution: {generations_per_job: 1}\n", "--dry-run")
     whole = _seconds(example)

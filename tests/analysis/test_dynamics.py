@@ -166,14 +166,14 @@ def test_ridge_is_that_of_scikit_learn_for_every_column(rng):
     features, targets = rng.normal(size=(90, 60)), rng.choice([-1.0, 1.0], (90, 7))
     features -= features[:40].mean(axis=0)
     fit, validation, lambdas = np.arange(40), np.arange(40, 60), [100, 0.01, 1]
-    ours = decoding.ridge(features, targets, fit, validation, lambdas)
+    ours = decoding.ridge(features, targets[..., None], fit, validation, lambdas)
     for column, target in enumerate(targets.T):
         models = [Ridge(a).fit(features[fit], target[fit]) for a in sorted(lambdas)]
         hits = [np.sum(m.predict(features[validation]) * target[validation] > 0) for m in models]
         best = models[np.argmax(hits)]
         assert ours.penalties[column] == best.alpha
-        assert ours.predictions[:, column] == pytest.approx(best.predict(features))
-        assert ours.weights[:, column] == pytest.approx(best.coef_)
+        assert ours.predictions[:, column, 0] == pytest.approx(best.predict(features))
+        assert ours.weights[:, column, 0] == pytest.approx(best.coef_)
 
 
 def test_the_decoder_finds_the_best_accuracy_there_is_and_no_more(rng):

@@ -90,3 +90,19 @@ def test_the_sampled_sign_flip_test_approaches_the_sign_test_and_is_never_zero()
 def test_holm():
     adjusted = statistics.holm([0.04, NAN, 0.01, 0.03, 0.9, 0.005])
     np.testing.assert_allclose(adjusted, [0.09, NAN, 0.04, 0.09, 0.9, 0.025])
+
+
+@pytest.mark.parametrize(("searches", "luck"), [(0.0, 1.0), (1.0, 0.0), (0.3, 1.0)])
+def test_replicates_that_share_their_blocks_are_covered_95_times_in_100(searches, luck):
+    generator = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([range(8), range(16)], names=["replicate", "block"])
+    covered = []
+    for _ in range(300):
+        effects = searches * generator.normal(size=(8, 1)) + luck * generator.normal(size=16)
+        estimate = statistics.mean_interval(
+            pd.Series((effects + generator.normal(size=(8, 16))).ravel(), index)
+        )
+        covered.append(estimate.lower < 0 < estimate.upper)
+        assert estimate.n == 8
+        assert covered[-1] or estimate.least_p_value < 0.05
+    assert 0.91 < np.mean(covered) < 0.99

@@ -125,5 +125,5 @@ def test_silent_cells_are_flagged_as_flat(tmp_path, scale, flat):
     cells = {"node": "compartmental_structured", "task": "tracking", "n_nodes": 8}
     run = {"initialisation": {"scale": scale}, "iterations": 2, "measure": "raw_score"}
     result = gathered(tmp_path, evolve(training=["a"], run=run), {"a": cells})
-    assert result.summary["flat"] is flat
+    assert result.summary["flat"] == ["a"] * flat
     assert any("Most networks were silent" in text for text in result.warnings) is flat

@@ -2,13 +2,13 @@
 
 import csv
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.projects import CHECKOUT
 from trialflow.sequence import (
     TICK,
     DefaultSeqControl,
@@ -18,7 +18,7 @@ from trialflow.sequence import (
     make_control,
 )
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = CHECKOUT / "config/examples/rats"
 DISTINCT, REPEATED = [3, 1, 4, 2], [1, 2, 1, 3, 4]
 CYCLE_INPUTS, REPEAT_INPUTS = "1 3 0 1 2 3 3 7 4 9 2", "1 3 1 2 1 1 2 1 3 4"
 W_INPUTS = "3 2 1 3 2 1 0 1 2 1 2 2 4 9 2"

@@ -136,6 +136,7 @@ BAD = [
     (evolve(), {"m": {"model": {"id": "selected"}}}, "either an `operation`"),
     (evolve("nsga2"), {"m": {"model": SELECTED}}, "but only pareto-0001"),
     (evolve("cmame"), {"m": {"model": SELECTED | {"id": "cell-1"}}}, "but only cell-0001"),
+    (evolve("nsga2"), {"m": {"model": SELECTED | {"id": "pareto-0007"}}}, "at most 6 models"),
     (evolve(replicates=2), {"m": {"model": SELECTED}}, "replicate: is required"),
     (evolve(replicates=2), {"m": {"model": SELECTED | {"replicate": 3}}}, "at most 2"),
     (evolve(), {"m": {"model": SELECTED | {"replicate": "best"}}}, "number or 'all'"),
@@ -191,6 +192,7 @@ def test_warnings(tmp_path):
         planned(tmp_path, evolve(), {"a": preset, "b": preset})
     )
     assert "no effect" not in said(planned(tmp_path, evolve(), {"a": preset}))
+    assert "what b has is not used" in said(planned(tmp_path, evolve(), {"a": preset}))
     deaf = CELLS | {"parameters": {"soma_back": False}}
     text = said(planned(tmp_path, start(), {"a": deaf, "b": deaf}))
     assert "W_s_d has no effect" in text
@@ -329,3 +331,12 @@ def test_a_plan_of_a_search_round_trips_and_needs_version_two(tmp_path):
     path.write_text(path.read_text().replace("format_version = 2", "format_version = 1"))
     with pytest.raises(InvalidInput, match=r"Set it to 2, .* `popsize` as `options.population`"):
         read_plan(path)
+
+
+def test_a_search_cannot_start_from_the_record_that_it_replaces(record, tmp_path):
+    shutil.copytree(record, tmp_path / "results/study/search")
+    with pytest.raises(InvalidInput, match="which this file's search replaces"):
+        planned(
+            tmp_path,
+            start(centre="model", reference={"path": "results/study/search", "id": "selected"}),
+        )

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -13,10 +14,11 @@ import pytest
 from scipy import stats
 
 from support.pages import Page
-from support.projects import CHECKOUT, TRIALFLOW, contents, trialflow
+from support.projects import CHECKOUT, TRIALFLOW, contents, run, trialflow
 from support.searches import OPTIONS, WALL, evolve, saved
 from support.targets import target
 from trialflow import InvalidInput, evaluate, read_plan, read_record
+from trialflow.analysis.statistics import mean_interval
 from trialflow.evolution import model_reference, resume
 
 pytestmark = pytest.mark.xdist_group("evolution")
@@ -95,8 +97,8 @@ def test_all_winners_go_through_a_benchmark_with_the_replicate_as_the_unit(recor
     assert scores["front"] == alone(records["nsga2"], None, "pareto-0001")["raw_score"].tolist()
     contrasts = tables["contrasts"].set_index("condition")
     assert contrasts["n"].to_dict() == {"winners": 2, "second": 6, "front": 6}
-    means = own.groupby("replicate")["raw_score"].mean() - pd.Series(scores[NAME]).mean()
-    interval = stats.ttest_1samp(means, 0).confidence_interval()
+    crossed = mean_interval(own.set_index(["replicate", "block"])["raw_score"] - scores[NAME] * 2)
+    interval = crossed.lower, crossed.upper
     assert [*contrasts.loc["winners", ["raw_ci_lower", "raw_ci_upper"]]] == pytest.approx(interval)
     assert contrasts["inference_unit"]["winners"] == "paired_replicate"
 
@@ -188,6 +190,28 @@ def own_node(tmp_path):
     configure(3)
     killed(tmp_path, lambda: generations(tmp_path))
     return configure
+
+
+def test_a_node_that_a_script_imports_can_be_evolved_and_its_helpers_are_watched(tmp_path):
+    plugin = (CHECKOUT / "config/examples/leaky_units.py").read_text()
+    (tmp_path / "leaky_units.py").write_text(plugin + "import helper\n")
+    (tmp_path / "helper.py").write_text("")
+    script = """
+import leaky_units
+from trialflow import *
+from trialflow.evolution import *
+own = EvaluationTarget("a", CompositionSpec("a", "leaky_units", "wall", 2))
+start = NormalInitialisation("composition", scale=0.1)
+run = RunConfig("nsga2", 1, 1, initialisation=start, options={"population": 4})
+other = EvaluationTarget("b", own.composition, EvaluationSpec(root_seed=1))
+write_plan("plan.toml", EvolutionPlan("s", [own, other], run))
+"""
+    run(tmp_path, sys.executable, "-c", script)
+    until = "run", "plan.toml", "--", "--until", "evolve_generations"
+    trialflow(tmp_path, *until)
+    (tmp_path / "helper.py").write_text("# edited")
+    [record] = tmp_path.glob("records/s-*")
+    assert "code or packages" in trialflow(tmp_path, "resume", record, expect=1).stderr
 
 
 def test_resume_refuses_changes_keeps_the_length_and_a_longer_search_goes_on(tmp_path, own_node):

@@ -40,7 +40,7 @@ class Killer:
 
 if hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-train(json.loads(sys.argv[1]), Path(sys.argv[2]), 1, Killer)
+train(json.loads(sys.argv[1]), Path(sys.argv[2]), Killer)
 """
 
 

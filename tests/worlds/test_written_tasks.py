@@ -10,7 +10,7 @@ from support.trials import assert_batch_equals_single, drawn
 from trialflow import InvalidInput
 from trialflow.cogtask import Context
 from trialflow.specs.cognitive.trials import TaskRequest
-from trialflow.specs.plugins import users_imports
+from trialflow.specs.user_code import users_imports
 from trialflow.worlds.cognitive.arithmetic import evaluate
 from trialflow.worlds.cognitive.building import build_task
 

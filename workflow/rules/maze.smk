@@ -19,3 +19,15 @@ rule simulate_sessions:
         jobs.log("simulate_sessions"),
     shell:
         jobs.COMMAND
+
+
+rule analyse_behaviour:
+    """Rescore some subjects' visits, and find their learning curves, measures and strategies."""
+    input:
+        receipts=jobs.needs("analyse_behaviour"),
+    output:
+        receipt=jobs.receipt("analyse_behaviour"),
+    log:
+        jobs.log("analyse_behaviour"),
+    shell:
+        jobs.COMMAND

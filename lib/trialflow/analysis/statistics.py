@@ -1,6 +1,6 @@
 """Intervals and tests. The independent unit is the block: its trials never add to n.
 
-Of a condition that has all of a search's models, it is the replicate, whose blocks never do.
+Of a condition that has all of a search's models, it is the replicate.
 """
 
 import math
@@ -31,6 +31,8 @@ class Estimate:
     upper: float = math.nan
     degenerate: bool = False
     """All blocks agree, so the interval has no width and says nothing of the uncertainty."""
+    least_p_value: float = 0.0
+    """Of replicates that share their blocks: no test of the mean against 0 may claim less."""
 
 
 def block_keys(trials: pd.DataFrame) -> list[str]:
@@ -42,16 +44,12 @@ def unit_values(blocks: "pd.Series[float]") -> "pd.Series[float]":
     return blocks.groupby(REPLICATE).mean() if REPLICATE in blocks.index.names else blocks
 
 
-def paired_units(own: "pd.Series[float]", other: "pd.Series[float]") -> pd.DataFrame:
-    """Each unit's `own` and `other` value, over the blocks in which both have one."""
+def paired_blocks(own: "pd.Series[float]", other: "pd.Series[float]") -> pd.DataFrame:
+    """The `own` and the `other` value of each block, and any replicate, in which both have one."""
     keys = [name for name in own.index.names if name in other.index.names]
     sides = own.rename("own").reset_index(), other.rename("other").reset_index()
     pairs = sides[0].merge(sides[1], on=keys).dropna()
-    return (
-        pairs.set_index(block_keys(pairs)).apply(unit_values)
-        if len(pairs)
-        else pairs[["own", "other"]]
-    )
+    return pairs.set_index(block_keys(pairs))
 
 
 def block_values(trials: pd.DataFrame, column: str, aggregate: Aggregate) -> "pd.Series[float]":
@@ -87,6 +85,33 @@ def t_interval(values: ArrayLike) -> Estimate:
     )
     reach = float(special.stdtrit(n - 1, 0.975)) * std / math.sqrt(n)
     return Estimate(n, mean, std, mean - reach, mean + reach)
+
+
+def mean_interval(blocks: "pd.Series[float]") -> Estimate:
+    """Student's interval over the units, of values that are indexed by `block_keys`.
+
+    Replicates all meet the same blocks, whose luck no number of replicates averages away. So its
+    variance is added, as in a two-way random-effects model, by Satterthwaite's approximation.
+    """
+    plain = t_interval(unit_values(blocks))
+    if REPLICATE not in blocks.index.names or plain.n < 2:
+        return plain
+    table = blocks.dropna().unstack("block")
+    n, by_block = table.shape[1], table.mean()
+    residuals = (table - by_block).sub(table.mean(axis=1), axis=0) + plain.mean
+    noise = (residuals**2).sum().sum() / max(1, table.count().sum() - plain.n - n + 1) / plain.n
+    own, shared = plain.std**2 / plain.n, max(0.0, by_block.var() - noise) / n if n > 1 else 0.0
+    if not shared > 0:
+        return plain
+    freedom = 1 / (
+        (own / (own + shared)) ** 2 / (plain.n - 1) + (shared / (own + shared)) ** 2 / (n - 1)
+    )
+    error = math.sqrt(own + shared)
+    reach = float(special.stdtrit(freedom, 0.975)) * error
+    p_value = 2 * float(special.stdtr(freedom, -abs(plain.mean) / error))
+    return Estimate(
+        plain.n, plain.mean, plain.std, plain.mean - reach, plain.mean + reach, False, p_value
+    )
 
 
 def wilson_interval(outcomes: ArrayLike) -> Estimate:

@@ -6,7 +6,10 @@ from itertools import groupby
 from trialflow.operations.searches.search import searches_of
 from trialflow.operations.sessions.sources import Source
 from trialflow.report.wording import count
+from trialflow.specs.behaviour.plan import BehaviourPlan
+from trialflow.specs.cognitive.train import TrainPlan
 from trialflow.specs.cognitive.trials import TrialsPlan
+from trialflow.specs.files.experiment import OwnPlan
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
@@ -15,7 +18,9 @@ from trialflow.workflow.progress import duration
 from trialflow.workflow.study import Study
 
 
-def _size(plan: ResolvedPlan | TrialsPlan) -> str:
+def _size(plan: ResolvedPlan | OwnPlan) -> str:
+    if isinstance(plan, TrainPlan | BehaviourPlan):
+        return plan.size()
     if isinstance(plan, TrialsPlan):
         steps = f"{'up to ' * plan.facts.variable_length}{count(plan.facts.steps, 'step')}"
         megabytes = f"{max(1, plan.n_bytes / 1e6):,.0f} MB before compression"

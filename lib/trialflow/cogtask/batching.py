@@ -123,9 +123,13 @@ class Batcher:
             index = np.uint32(index)
         return self._make_trial(index, threefry.subkey(root, 0, index) if key is None else key)
 
+    def traced(self, root: Any, first: Any, size: int, parts: Parts) -> Batch:
+        """A batch within a compiled function, where no check can raise."""
+        return self._compiled(root, first, size, parts)[0]  # type: ignore[no-any-return]
+
     def __call__(self, root: Any, first: Any, size: int, parts: Parts) -> Batch:
         if is_traced(first):
-            return self._compiled(root, first, size, parts)[0]  # type: ignore[no-any-return]
+            return self.traced(root, first, size, parts)
         if self.obstacle is None:
             # Signed while they fit, so that subtracting from `trial_index` cannot wrap around.
             start = np.int32(first) if first + size <= 2**31 else np.uint32(first)

@@ -11,8 +11,8 @@ from trialflow.analysis.statistics import (
     REPLICATE,
     Estimate,
     block_keys,
+    mean_interval,
     t_interval,
-    unit_values,
     wilson_interval,
 )
 from trialflow.operations import benchmark
@@ -91,7 +91,7 @@ def _by_block(values: "pd.Series[float]", of: pd.DataFrame) -> "pd.Series[float]
 
 def _accuracy(scores: "pd.Series[float]", of: pd.DataFrame, trials: Trials) -> Estimate:
     if _unit(trials) != "trial":
-        return t_interval(unit_values(_by_block(scores, of)))
+        return mean_interval(_by_block(scores, of))
     binary = trials.target.composition.task.binary_outcome
     return (wilson_interval if binary else t_interval)(scores)
 
@@ -106,7 +106,7 @@ def _above_chance(correct: "pd.Series[float]", of: pd.DataFrame, trials: Trials)
     constant = CHANCE + (left - CHANCE).abs()
     if _unit(trials) == "trial":
         return bool(wilson_interval(correct).lower > constant.iloc[0])
-    return t_interval(unit_values(_by_block(correct, of) - constant)).lower > 1e-12
+    return mean_interval(_by_block(correct, of) - constant).lower > 1e-12
 
 
 def _ends(name: str, estimate: Estimate) -> dict[str, float]:

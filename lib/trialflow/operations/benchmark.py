@@ -116,9 +116,9 @@ def _share(count: int, total: int) -> float:
 
 def statistics_row(trials: Trials) -> dict[str, Any]:
     binary = _one_binary_trial(trials)
-    estimate = statistics.wilson_interval if binary else statistics.t_interval
+    estimate = statistics.wilson_interval if binary else statistics.mean_interval
     blocks, bounds = trials.blocks(), trials.frame["normalized_bound"]
-    raw, normalized = (estimate(statistics.unit_values(blocks[score])) for score in SCORES)
+    raw, normalized = (estimate(blocks[score]) for score in SCORES)
     scored, clipped = int(bounds.count()), int(_clipped(trials).sum())
     return {
         "case": trials.labels.get("case"),
@@ -146,16 +146,16 @@ def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
     """Condition minus baseline, over the blocks in which both have a score."""
     binary = _one_binary_trial(trials) and _one_binary_trial(baseline)
     own, other = trials.blocks(), baseline.blocks()
-    pairs = [statistics.paired_units(own[score], other[score]) for score in SCORES]
+    pairs = [statistics.paired_blocks(own[score], other[score]) for score in SCORES]
     raw, normalized = (
         statistics.newcombe_interval(each["own"], each["other"])
         if binary
-        else statistics.t_interval(each["own"] - each["other"])
+        else statistics.mean_interval(each["own"] - each["other"])
         for each in pairs
     )
-    differences = pairs[0]["own"] - pairs[0]["other"]
-    clipped = statistics.paired_units(_clipped_blocks(trials), _clipped_blocks(baseline))
-    clipped_pairs = int(clipped.any(axis=1)[differences.index].sum())
+    differences = statistics.unit_values(pairs[0]["own"] - pairs[0]["other"])
+    clipped = statistics.paired_blocks(_clipped_blocks(trials), _clipped_blocks(baseline))
+    clipped_pairs = int((statistics.unit_values(clipped.max(axis=1).loc[pairs[0].index]) > 0).sum())
     seed = derive_seed(trials.target.evaluation.root_seed, "sign_flip")
     return {
         "case": trials.labels.get("case"),
@@ -168,7 +168,7 @@ def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
         "inference_unit": f"paired_{_unit(trials, baseline)}",
         "normalized_censored_pair_count": clipped_pairs,
         "normalized_censored_pair_fraction": _share(clipped_pairs, raw.n),
-        "p_value": statistics.sign_flip_p(differences, seed),
+        "p_value": max(statistics.sign_flip_p(differences, seed), raw.least_p_value),
         "effect_dz": raw.mean / raw.std if raw.std > 0 else math.nan,
         "nonfinite_trials": trials.nonfinite + baseline.nonfinite,
         "degenerate": raw.degenerate,

@@ -34,9 +34,7 @@ def bound_workload(workload: Workload, folder: Path, model: Mapping[str, Any]) -
     try:
         coordinates = chosen_coordinates(read_models(folder, None, None), model["id"], replicate)
     except InvalidInput as error:
-        raise invalid(
-            f"{model['operation'] or 'the search'} is finished, but {error}; name one of those"
-        ) from None
+        raise invalid(f"{model['operation'] or 'the search'} is finished, but {error}") from None
     values = design.decode(coordinates[replicate])
     target = workload.target.with_parameters({name: values[name] for name in model["parameters"]})
     return replace(workload, target=target)

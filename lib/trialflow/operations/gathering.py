@@ -150,7 +150,7 @@ def _chance_applies(target: ResolvedTarget) -> bool:
     composition, evaluation = target.composition, target.evaluation
     task = composition.task
     is_mean = evaluation.aggregate == "mean" or evaluation.trials_per_block == 1
-    if task.is_probe:
+    if task.whole_episodes:
         return is_mean
     return (
         (target.horizon, target.warmup) == (task.default_horizon, task.default_warmup)

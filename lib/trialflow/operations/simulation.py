@@ -58,7 +58,12 @@ def _announced(results: Iterator[Any], on_trial: Callable[[], None]) -> Iterator
 def _recording(workload: Workload) -> Recording:
     if workload.is_example:
         return Recording(("rate", "spikes", *workload.target.composition.task.channels))
-    return Recording(workload.measures.channels(DEFAULT_REGISTRY), workload.measures.record_every)
+    measures, own = workload.measures, workload.target.composition.channels
+    wanted = (DEFAULT_REGISTRY.analysis_spec(key).optional_channels for key in measures.analyses)
+    optional = {name for names in wanted for name in names if name in own}
+    return Recording(
+        tuple(sorted({*measures.channels(DEFAULT_REGISTRY), *optional})), measures.record_every
+    )
 
 
 @contextmanager

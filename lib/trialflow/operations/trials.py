@@ -93,11 +93,13 @@ def read_replicates(
     return frame.reset_index(drop=True), [each for _, own in read.values() for each in own]
 
 
-def read_chunks(folder: Path, workload: Workload) -> tuple[pd.DataFrame, list[dict[bytes, bytes]]]:
+def read_chunks(
+    folder: Path, workload: Workload, trials: range | None = None
+) -> tuple[pd.DataFrame, list[dict[bytes, bytes]]]:
     """A workload's rows in the order of its trials, and the metadata of each chunk."""
     frames, metadata = [], []
     per_block = workload.target.evaluation.trials_per_block
-    for piece in ChunkStore(folder, workload.digest).cover(range(workload.n_trials)):
+    for piece in ChunkStore(folder, workload.digest).cover(trials or range(workload.n_trials)):
         if piece.path is None:
             raise MissingChunks
         table = pq.read_table(piece.path)

@@ -50,6 +50,7 @@ class Workload:
             evaluation = replace(evaluation, topology_seed=None)
         target = EvaluationTarget("any", replace(composition.to_spec(), id="any"), evaluation)
         task, analyses = composition.task, self.measures.analyses
+        options = composition.options
         parts = [
             composition.node,
             task,
@@ -66,6 +67,7 @@ class Workload:
             "outcome": [task.outcome_key, task.floor, task.ceiling],
             "implementations": [part.implementation for part in parts],
             "code": code_digest(modules),
+            "files": options.fingerprint() if hasattr(options, "fingerprint") else {},
             "jax": [metadata.version("jax"), metadata.version("jaxlib")],
         }
 

@@ -9,6 +9,7 @@ RESOLVED = "resolved.toml"
 ENVIRONMENT = "environment/Manifest.toml"
 SUMMARY = "summary/summary.json"
 SERIES = "data/series"
+NWB = "data/session.nwb"
 REPORT = "report/index.html"
 
 DONE = "DONE"

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from trialflow.analysis.statistics import REPLICATE, paired_units, unit_values
+from trialflow.analysis.statistics import REPLICATE, paired_blocks, unit_values
 from trialflow.records.reading import Record
 from trialflow.report import simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table, targets_of
@@ -52,8 +52,13 @@ def findings(record: Record) -> Iterator[Finding]:
             yield _lone_finding(means[case["id"], first], unit)
         for row in (row for row in contrasts if row.case == case["id"]):
             scores = _scores(record, case)
-            pairs = paired_units(scores[row.condition], scores[row.baseline])
-            yield _contrast_finding(row, pairs.mean().tolist(), unit, len(scores) - 1)
+            pairs = paired_blocks(scores[row.condition], scores[row.baseline])
+            yield _contrast_finding(
+                row,
+                [unit_values(pairs[side]).mean() for side in ("own", "other")],
+                unit,
+                len(scores) - 1,
+            )
 
 
 def _lone_finding(row: Any, unit: str) -> Finding:
@@ -152,8 +157,10 @@ def _differences(
     for row, name in enumerate(scores):
         if contrast := contrasts.get((case["id"], name)):
             interval = contrast.raw_difference, contrast.raw_ci_lower, contrast.raw_ci_upper
-            pairs = paired_units(scores[name], scores[case["baseline"]])
-            style.draw_blocks(axes, row, pairs["own"] - pairs["other"], interval, style.MODEL)
+            pairs = paired_blocks(scores[name], scores[case["baseline"]])
+            style.draw_blocks(
+                axes, row, unit_values(pairs["own"] - pairs["other"]), interval, style.MODEL
+            )
     style.draw_reference(axes, 0, "no difference")
     style.finish_rows(axes, [""] * len(scores), f"difference from {case['baseline']}")
 

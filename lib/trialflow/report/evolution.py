@@ -1,7 +1,9 @@
 """The findings and tables of a search."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -12,7 +14,7 @@ from trialflow.report.content import HEADLINE, Finding, Table, targets_of
 from trialflow.report.examples import example_figure
 from trialflow.report.wording import count, number, p_value, span, with_interval
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.plans.evolve import start_name
+from trialflow.specs.plans.evolve import RAW, start_name
 
 TEMPLATE = "evolution.qmd"
 MAX_MODELS, MAX_EXAMPLES = 100, 4
@@ -23,9 +25,8 @@ def _settings(record: Record) -> Any:
 
 
 def findings(record: Record) -> Iterator[Finding]:
-    settings, summary, targets = _settings(record), record.summary, targets_of(record)
-    for row in record.tables["contrasts"].itertuples():
-        yield _heldout_finding(record, row, targets[str(row.condition)]["outcome"].get("label"))
+    settings, summary = _settings(record), record.summary
+    yield from (_heldout_finding(record, contrast) for contrast in summary["contrasts"])
     models, run = record.tables["models"], settings["run"]
     searches = f"{settings['replicates']} searches, each of " * (settings["replicates"] > 1)
     effort = (
@@ -34,7 +35,10 @@ def findings(record: Record) -> Iterator[Finding]:
     )
     bias = "Training scores are biased, since selection reused their seeds."
     if summary["flat"]:
-        yield Finding("Fitness was flat, so the search says little.", effort)
+        yield Finding(
+            f"Fitness was flat on {', '.join(summary['flat'])}.",
+            "The search says little about that.",
+        )
     ranges = ", and ".join(
         f"{_range([scores[position] for scores in models['scores']])} on {name}"
         for position, name in enumerate(settings["training"])
@@ -43,12 +47,16 @@ def findings(record: Record) -> Iterator[Finding]:
     if role == "selected":
         untested = " There is no held-out target to correct that." * (not settings["heldout"])
         claim = f"In training, the selected model{'s' * (len(models) > 1)} reached {ranges}."
-        yield Finding(claim, f"The measure is {run['measure']}. {effort} {bias}{untested}")
+        yield Finding(
+            claim,
+            f"The search was to {run['direction']} {run['measure']}. {effort} {bias}{untested}",
+        )
     else:
         kind = "on the Pareto front" if role == "pareto" else "in the archive"
         yield Finding(
             f"The search left {count(len(models), 'model')} {kind}, and names no champion.",
-            f"Their {run['measure']} is {ranges}. {effort} {bias} Test a model in a benchmark.",
+            f"Their {run['measure']}, which it was to {run['direction']}, is {ranges}. {effort} "
+            f"{bias} Test a model in a benchmark.",
         )
 
 
@@ -56,19 +64,25 @@ def _range(values: list[float]) -> str:
     return number(values[0]) if min(values) == max(values) else span(min(values), max(values))
 
 
-def _heldout_finding(record: Record, row: Any, label: str | None) -> Finding:
+def _heldout_finding(record: Record, contrast: Mapping[str, Any]) -> Finding:
+    values = {key: math.nan if value is None else value for key, value in contrast.items()}
+    row = SimpleNamespace(**values, p_holm=values["p_value"])
     models = "models" if record.summary["replicates"] > 1 else "model"
     claim = f"On held-out {row.condition}, the evolved {models} {benchmark.verdict(row)} the start."
     if not row.n:
         return Finding(claim, "No block has a score for both.")
-    means = record.tables["statistics"].set_index("condition")["raw_mean"]
-    unit = row.inference_unit.replace("_", " ")
+    outcome, unit = (
+        targets_of(record)[row.condition]["outcome"],
+        row.inference_unit.replace("_", " "),
+    )
+    label = outcome["label"] if row.measure in (RAW, outcome.get("key")) else row.measure
+    label += ", of which less is better" * (_settings(record)["run"]["direction"] == "minimise")
     diverged = f" This leaves out {count(row.nonfinite_trials, 'trial')} that diverged."
     return Finding(
         claim,
-        f"Score ({label}): {number(means[row.condition])} against {number(means[row.baseline])}, a "
-        f"difference of {with_interval(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper)} "
-        f"over {count(row.n, unit)}; p-value {p_value(row.p_holm)}."
+        f"Score ({label}): {number(row.mean)} against {number(row.start_mean)}, a difference of "
+        f"{with_interval(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper)} over "
+        f"{count(row.n, unit)}; p-value {p_value(row.p_value)}."
         + diverged
         * bool(row.nonfinite_trials),
     )

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from trialflow.analysis.statistics import t_interval
 from trialflow.records.reading import Record
 from trialflow.report import style
 from trialflow.report.content import targets_of
@@ -124,8 +124,13 @@ def _selection(record: Record) -> Figure:
             values = blocks[blocks["replicate"] == 1][f"{prefix}score"]
             interval = tuple(rows[prefix + end].iloc[0] for end in ("mean", "ci_lower", "ci_upper"))
             if len(rows) > 1 and not prefix:
-                across = t_interval(values := rows["mean"])
-                interval = across.mean, across.lower, across.upper
+                [across] = (
+                    each for each in record.summary["contrasts"] if each["condition"] == name
+                )
+                values = rows["mean"]
+                interval = tuple(
+                    np.array([across[end] for end in ("mean", "ci_lower", "ci_upper")], float)
+                )
             style.draw_blocks(right, len(labels), values, interval, colour)
             labels.append(label)
     if len({targets_of(record)[name]["task"] for name in (*training, *heldout)}) == 1:
@@ -164,7 +169,8 @@ def _fronts(record: Record) -> Figure:
             front = np.stack(list(own["scores"]))
             line = "-" if len(settings["training"]) == 2 else ""
             axes.plot(front[:, x], front[:, y], f"o{line}", color=style.MODEL, linewidth=0.8)
-            for number in {0, len(front) - 1} if settings["replicates"] == 1 else ():
+            ends = [0] + [len(front) - 1] * (front[0, [x, y]] != front[-1, [x, y]]).any().item()
+            for number in ends if settings["replicates"] == 1 else ():
                 name, place = own["model_id"].iloc[number], (front[number, x], front[number, y])
                 axes.annotate(name, place, (4, 5), textcoords="offset points", fontsize=8)
         names = [settings["training"][position] for position in (x, y)]
@@ -181,6 +187,8 @@ def _archive(record: Record) -> Figure:
     elites = [*map(json.loads, record.tables["models"]["metadata"])]
     cells = pd.DataFrame([elite["cell"] for elite in elites])
     quality, bins = pd.Series([elite["quality"] for elite in elites]), run["options"]["bins"]
+    slack = 0 if quality.nunique() > 1 else 0.05
+    scale = Normalize(quality.min() - slack, quality.max() + slack)
     figure, panels = _panels(len(pairs), 2, 3.6 if len(names) > 1 else 1.6)
     for axes, pair in zip(panels, pairs, strict=True):
         x, y = cells[pair[0]], cells[pair[1]] if len(pair) > 1 else 0 * cells[0]
@@ -188,9 +196,7 @@ def _archive(record: Record) -> Figure:
         grid = np.full((bins if len(pair) > 1 else 1, bins), np.nan)
         grid[tuple(zip(*best.index, strict=True))] = best
         shown: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
-        image = axes.imshow(
-            grid, extent=(0, 1, 0, 1), vmin=quality.min(), vmax=quality.max(), **shown
-        )
+        image = axes.imshow(grid, extent=(0, 1, 0, 1), norm=scale, **shown)
         axes.set_xlabel(style.wrapped(names[pair[0]], 40))
         if len(pair) > 1:
             axes.set_ylabel(style.wrapped(names[pair[1]], 40))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from trialflow.records.reading import Record
 from trialflow.report.content import targets_of
@@ -66,10 +67,22 @@ def _probe(axes: Axes, ticks: pd.DataFrame) -> None:
     axes.set_ylim(0.5, len(receptors) + 1.4)
 
 
+def _maze(axes: Axes, ticks: pd.DataFrame) -> None:
+    for outcome, marker, colour, label in ((1, ".", MODEL, "correct"), (0, "x", WORLD, "wrong")):
+        own = ticks[ticks["success"] == outcome]
+        axes.plot(own["tick"], own["arm"], marker, color=colour, markersize=3, label=label)
+    for start in ticks["tick"][ticks["session"].diff() > 0]:
+        axes.axvline(start - 0.5, color=BASELINE, linestyle=":", linewidth=0.8)
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(ylabel="arm")
+
+
 _VIEWS: dict[str, Callable[[Axes, pd.DataFrame], None]] = {
     "tracking": _tracking,
     "pong": _pong,
     "wall": _wall,
+    "maze": _maze,
+    "cogtask": _probe,
     **dict.fromkeys(
         (task for task in DEFAULT_REGISTRY.tasks() if task.startswith("cartpole")), _cartpole
     ),

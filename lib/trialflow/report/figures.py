@@ -9,17 +9,30 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
-from trialflow.report import ablation, atlas, benchmark, evolution, profile, session, sweep, trials
+from trialflow.report import (
+    ablation,
+    atlas,
+    behaviour,
+    benchmark,
+    evolution,
+    profile,
+    session,
+    sweep,
+    training,
+    trials,
+)
 from trialflow.report.style import STYLE
 
 _VIEWS = {
     "ablate": ablation,
     "atlas": atlas,
     "sweep": sweep,
+    "behaviour": behaviour,
     "benchmark": benchmark,
     "evolve": evolution,
     "profile": profile,
     "session": session,
+    "train": training,
     "trials": trials,
 }
 

@@ -61,7 +61,7 @@ def overview_page(
         "experiment": experiment,
         "answers": answers,
         "cohort": cohort.values(),
-        "simulated": not cohort.has_animals,
+        "simulated": not cohort.has_animals and all(answer["simulated"] for answer in answers),
     }
     source = fill(templates, "overview.qmd", values)
     with TemporaryDirectory() as drawn:

@@ -25,7 +25,7 @@ from trialflow.rig.simulated.maze import VirtualMaze
 from trialflow.rig.simulated.sessions import inhabit, remembering
 from trialflow.specs.faults import invalid
 from trialflow.specs.maze.study import MazeStudy
-from trialflow.specs.plugins import users_imports
+from trialflow.specs.user_code import users_imports
 
 MIN_FREE_BYTES = 50_000_000
 """An hour's journal takes a few megabytes at most."""

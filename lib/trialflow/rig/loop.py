@@ -14,7 +14,7 @@ from trialflow.rig.console import Console
 from trialflow.rig.device import DeviceFault
 from trialflow.rig.journal.writing import JournalError
 from trialflow.rig.session import ControlFault, Ending, Session
-from trialflow.specs.plugins import explain
+from trialflow.specs.user_code import explain
 
 PASS_S = 0.25
 """The longest wait for the device, and the time between two updates of the display."""

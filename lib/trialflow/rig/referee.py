@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from trialflow.sequence import TICK, SequenceControl, WAlternationSeqControl
+from trialflow.sequence import TICK, SequenceControl
 from trialflow.sequence.control import CENTRE
 from trialflow.sequence.finite import FiniteControl, Stage
 from trialflow.specs.maze.protocols import Protocol
+from trialflow.specs.maze.rules import Recent, after_visit, food_due, level_seconds, open_arms
 
 
 class Step(NamedTuple):
@@ -58,59 +59,39 @@ class Referee:
         self._state = self._rule and self._rule.initial()
         self._generator = control.protocol()
         self.possible = _arms(next(self._generator)[2])
-        self._penalised: set[int] = set()
-        self._last_arm: int | None = None
-        self._last_outer: int | None = None
-        self._successes = self._circles = 0
+        self._recent = Recent()
         self._time_the_level(0.0)
 
     @property
     def open(self) -> list[int]:
-        wanted: Iterable[int] | None = self._stage.arms
-        if wanted is None and self.protocol.open_all_arms:
-            wanted = range(1, self.control.total_arms + 1)
-        elif wanted is None:
-            wanted = [*self.control.sequence, *self.possible]
-        return sorted({*wanted} - (self._penalised - {*self.possible}))
+        return open_arms(self.protocol, self.control, self.stage, self.possible, self._recent)
 
     def judge(self, visit: int, time_s: float) -> Step:
         """Take a change of zone, or a tick."""
-        before = self._stage
+        before = self.stage
         success, reason = self._ask(visit)
         if self._rule:
             self._state, _ = self._rule.step(self._state, visit)
-        self.ending = self.ending or self._stage.ending
+        self.ending = self.ending or self.stage.ending
         self._set_timer(visit, before, time_s)
-        if success:
-            self._penalised.clear()
-        elif success is False and self.protocol.shut_wrong_arms:
-            self._penalised.add(visit)
+        self._recent = after_visit(self.protocol, self.control, self._recent, visit, success)
         step = Step(success, reason, bool(success and before.guided), self.possible, self.open)
-        if success is not None:
-            self._successes = self._successes + 1 if success else 0
-            self._count_circles(visit, success)
         if visit != TICK:
             self.zone = visit
         if visit > CENTRE:
             self.score.add(visit, step)
-            self._last_arm = visit if visit <= self.control.total_arms else self._last_arm
         return step
 
     def earned(self) -> int:
         """The units of food for the success that was just judged."""
-        food, control = self.protocol.food, self.control
-        at_home = isinstance(control, WAlternationSeqControl) and self.zone == control.home
-        if at_home and food.circling_limit and self._circles >= food.circling_limit:
-            return 0
-        grown = min(food.units + food.step * (self._successes - 1), food.cap)
-        units = grown if food.growing else food.units
+        food, units = self.protocol.food, food_due(self.protocol, self.control, self._recent)
         return max(0, min(units, food.max_total - self.score.food)) if food.max_total else units
 
     def close(self) -> None:
         self._generator.close()
 
     @property
-    def _stage(self) -> Stage:
+    def stage(self) -> Stage:
         return self._rule.stage(self._state) if self._rule else Stage()
 
     def _ask(self, visit: int) -> tuple[bool | None, str]:
@@ -122,11 +103,11 @@ class Referee:
         self.possible = _arms(possible)
         if visit <= CENTRE or success is None:
             return None, str(reason or {CENTRE: "centre", TICK: "tick"}.get(visit, "idle"))
-        failure = "reentry" if visit == self._last_arm else "wrong"
+        failure = "reentry" if visit == self._recent.last_arm else "wrong"
         return bool(success), str(reason or ("correct" if success else failure))
 
     def _set_timer(self, visit: int, before: Stage, time_s: float) -> None:
-        stage, protocol = self._stage, self.protocol
+        stage, protocol = self.stage, self.protocol
         if visit == TICK:
             self.tick_at = time_s + (protocol.tick_every or math.inf)
         if stage.level != before.level:
@@ -135,18 +116,8 @@ class Referee:
             self.tick_at = time_s + protocol.wait
 
     def _time_the_level(self, time_s: float) -> None:
-        level, times = self._stage.level, self.protocol.level_time
-        if times and level is None:
-            self.tick_at = math.inf
-        elif times and level is not None:
-            self.tick_at = time_s + times[min(level - self.protocol.start_level, len(times) - 1)]
-
-    def _count_circles(self, arm: int, success: bool) -> None:
-        control = self.control
-        if isinstance(control, WAlternationSeqControl) and arm in control.outer:
-            if self._last_arm == control.home:
-                self._circles = 0 if success else self._circles + (arm == self._last_outer)
-            self._last_outer = arm
+        if self.protocol.level_time:
+            self.tick_at = time_s + (level_seconds(self.protocol, self.stage) or math.inf)
 
 
 def _arms(possible: Iterable[int]) -> list[int]:

@@ -5,7 +5,7 @@ from trialflow.rig.referee import Referee
 from trialflow.rig.settings import changed
 from trialflow.sequence import TICK
 from trialflow.specs.faults import invalid
-from trialflow.specs.plugins import explain
+from trialflow.specs.user_code import explain
 
 
 def replay(log: SessionLog, referee: Referee) -> None:

@@ -15,7 +15,7 @@ from trialflow.specs.faults import invalid
 from trialflow.specs.maze.fit import missing_doors
 from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.maze.study import SessionPlan
-from trialflow.specs.plugins import explain
+from trialflow.specs.user_code import explain
 
 CLOCK_S = 10.0
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from trialflow.specs.evaluation import EvaluationSpec
-from trialflow.specs.faults import invalid, nearest
+from trialflow.specs.faults import invalid
 from trialflow.specs.model_files import ModelKey, Models, read_models, recorded_checksums
 from trialflow.specs.parts import NodeSpec, TaskEntry
 from trialflow.specs.targets import ALL, ModelReference, PendingModel, Replicate, Training
@@ -53,8 +53,8 @@ def portable(path: str) -> str:
 
 
 def found_from(folder: Path, path: str) -> str:
-    """A record that a file in `folder` names: beside that file, or else from the working folder."""
-    return short_path(folder / path if (folder / path).is_dir() else Path(path))
+    """What a file in `folder` names: beside that file, or else from the working folder."""
+    return short_path(folder / path if (folder / path).exists() else Path(path))
 
 
 def completed(reference: ModelReference) -> tuple[ModelReference, Models]:
@@ -98,8 +98,7 @@ def chosen_coordinates(
             ids = [other.id for other in models.coordinates if other.replicate == number]
             where = f"replicate {number} of the search" if models.replicates > 1 else "the search"
             has = ids[0] if len(ids) == 1 else f"{ids[0]} to {ids[-1]}"
-            guess = f"; did you mean {name!r}?" if (name := nearest(id, ids[:1])) else ""
-            raise invalid(f"{where} has no model {id!r}, but only {has}{guess}")
+            raise invalid(f"{where} has no model {id!r}, but only {has}; name one that it has")
         chosen[number] = models.coordinates[key]
     return chosen
 

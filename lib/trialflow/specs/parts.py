@@ -38,8 +38,10 @@ class Part:
     options: type[Any] = NoOptions
     """The spec that checks its parameters or options and holds their defaults.
 
-    It may have `check(faults)`, for rules that span several keys. A node's may have `inert()`, the
-    names of those, and of its design's blocks, that have no effect as the others stand.
+    It may have `check(faults)`, for rules that span several keys. A task's may have `warnings()`,
+    and `fingerprint()`, the checksums of any files that it reads. A node's may have
+    `check_task(task, faults)`, and `inert()`, the names of those, and of its design's blocks, that
+    have no effect as the others stand.
     """
     method: str = ""
     """Markdown with TeX equations, for the method section of reports."""
@@ -167,13 +169,17 @@ class TaskEntry(Part):
     floor_source: str = "analytic"
     ceiling: float = 1.0
     chance: Chance | None = None
+    whole_episodes: bool = False
+    """If so, a trial is never cut short, and its options' `episode_ticks()` is the horizon."""
     is_probe: bool = False
-    """If so, its options are a `Probe`, which gives the length of an episode."""
+    """If so, its options are a `Probe`, which knows what an oracle and the shortcuts score."""
+    specialise: "Callable[[TaskEntry, Any], TaskEntry]" = lambda entry, options: entry
+    """The entry under some options, for a task whose effectors, outcome or chance follow them."""
     channels: tuple[str, ...] = ()
     """What it can record at each tick."""
 
     def horizon(self, options: Any) -> int:
-        return options.episode_ticks() if self.is_probe else self.default_horizon
+        return options.episode_ticks() if self.whole_episodes else self.default_horizon
 
     def normalise(self, raw: float) -> tuple[float, str]:
         """A score on the scale from floor (0) to ceiling (1), and which bound clipped it."""
@@ -188,6 +194,8 @@ class AnalysisSpec(Part):
     """A measure of one trial's recording: a function from channels and options to outputs."""
 
     channels: tuple[str, ...]
+    optional_channels: tuple[str, ...] = ()
+    """Those that it is also given if the task has them."""
     series_options: tuple[str, ...] = ()
     """Options that name a further channel, with one number a tick."""
     combination: str | None = None

@@ -1,46 +1,22 @@
-"""Run a user's Python file, and say where in it an error arose."""
+"""Run a user's Python file, and catch what it registers."""
 
 import importlib
 import runpy
-import site
 import sys
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.faults import invalid
 from trialflow.specs.parts import NodeSpec
+from trialflow.specs.user_code import explain, users_imports
 
 _MODULE = "trialflow_plugin"
-_INSTALLED = (sys.prefix, sys.base_prefix, site.getusersitepackages(), Path(__file__).parents[1])
-
-
-def _is_the_users(file: str | None) -> bool:
-    if not file or not file.endswith(".py") or not Path(file).is_file():
-        return False
-    return not any(Path(file).resolve().is_relative_to(Path(f).resolve()) for f in _INSTALLED)
-
-
-@contextmanager
-def users_imports() -> Iterator[list[Path]]:
-    """Load and use plugins in this block. After it, the list holds the files that they imported.
-
-    Those modules are then forgotten, and are never cached as bytecode, so any edit is seen.
-    """
-    files: list[Path] = []
-    modules, path, no_bytecode = set(sys.modules), sys.path[:], sys.dont_write_bytecode
-    sys.dont_write_bytecode = True
-    try:
-        yield files
-    finally:
-        sys.path[:], sys.dont_write_bytecode = path, no_bytecode
-        for name in sorted(set(sys.modules) - modules):
-            if _is_the_users(file := getattr(sys.modules[name], "__file__", None)):
-                files.append(Path(str(file)).resolve())
-                del sys.modules[name]
+_adopted: dict[Path, list[str]] = {}
+"""The modules that each plugin with a node has left imported."""
 
 
 @contextmanager
@@ -64,11 +40,18 @@ def run_plugin(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def adopt_parts(path: Path) -> bool:
-    """Import a plugin for good, under its file's name, and say whether it registered a node."""
+    """Import a plugin for good, under its file's name, and say whether it registered a node.
+
+    The user's modules that it imports become the node's helpers, so that an edit to one is noticed.
+    """
+    if not path.is_file():
+        raise invalid(f"the plugin {path} is not there; put it back")
+    for name in _adopted.pop(
+        path.resolve(), [path.stem] * _is_at(sys.modules.get(path.stem), path)
+    ):
+        sys.modules.pop(name, None)
     with users_imports(), _running(path) as (_, nodes):
         try:
-            if (earlier := sys.modules.get(path.stem)) and _is_at(earlier, path):
-                del sys.modules[path.stem]
             importlib.invalidate_caches()
             module = importlib.import_module(path.stem)
         except (Exception, SystemExit) as error:
@@ -77,20 +60,26 @@ def adopt_parts(path: Path) -> bool:
     if not _is_at(module, path):
         raise invalid(f"{path.stem} is the name of another Python module too; rename the file")
     if nodes:
+        _adopted[path.resolve()] = own = sorted(loaded.keys() - sys.modules.keys())
         sys.modules.update(loaded)
     for node in nodes:
-        DEFAULT_REGISTRY.adopt(node)
+        DEFAULT_REGISTRY.adopt(replace(node, helpers=(*node.helpers, *own)))
     return bool(nodes)
+
+
+def plugin_of(node: NodeSpec) -> Path | None:
+    """The file that a job has to import to know a node; None if it is built in."""
+    if node.key in DEFAULT_REGISTRY.built_in:
+        return None
+    name = node.modules[0]
+    file = getattr(sys.modules.get(name), "__file__", None)
+    if name == "__main__" or "." in name or file is None:
+        raise invalid(
+            f"jobs cannot import {node.key}; define and register it in a file of its own, and "
+            "import that"
+        )
+    return Path(file)
 
 
 def _is_at(module: object, path: Path) -> bool:
     return Path(getattr(module, "__file__", None) or "").resolve() == path.resolve()
-
-
-def explain(error: BaseException) -> str:
-    """An error from a task or control, with the line of the user's code that it came from."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if _is_the_users(f.filename)]
-    where = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}: " if frames else ""
-    kind = next(c.__name__ for c in type(error).__mro__ if c.__module__ == "builtins")
-    said = "; ".join([str(error), *getattr(error, "__notes__", ())])
-    return f"{where}{'' if kind == 'ValueError' else kind + ': '}{' '.join(said.split())}"

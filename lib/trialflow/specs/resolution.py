@@ -53,7 +53,7 @@ def _checked_task(task: TaskSpec | str, registry: Registry) -> tuple[TaskEntry, 
     entry = registry.task_spec(task.kind)
     options = checked_options(entry, task.options, faults := Faults())
     faults.raise_if_any()
-    return entry, options
+    return entry.specialise(entry, options), options
 
 
 def resolve_task(task: TaskSpec | str, registry: Registry = DEFAULT_REGISTRY) -> Mapping[str, Any]:
@@ -106,7 +106,7 @@ class ResolvedComposition:
     def episode_ticks(self) -> int | None:
         """About how long a trial lasts, if it ends by itself."""
         task = self.task
-        return task.horizon(self.options) if task.is_probe else task.typical_episode_ticks
+        return task.horizon(self.options) if task.whole_episodes else task.typical_episode_ticks
 
     @property
     def inert_parameters(self) -> set[str]:
@@ -224,6 +224,11 @@ def resolve_composition(
     faults.raise_if_any()
     assert parameters is not None
     assert options is not None
+    task = task.specialise(task, options)
+    if hasattr(parameters, "check_task"):
+        with faults.within("parameters") as inner:
+            parameters.check_task(task, inner)
+        faults.raise_if_any()
     return ResolvedComposition(
         id=composition.id,
         node=node,
@@ -280,12 +285,13 @@ def resolve_evaluation(
     horizon, warmup = evaluation.horizon, evaluation.warmup
     if composition and (key := composition.task) in registry.tasks():
         task, elsewhere = registry.task_spec(key), Faults()
-        usual = task.horizon(checked_options(task, composition.task_options, elsewhere))
+        options = checked_options(task, composition.task_options, elsewhere)
+        usual = task.default_horizon if elsewhere.has() else task.horizon(options)
         horizon = horizon or usual
-        if task.is_probe and horizon < usual and not elsewhere.has():
+        if task.whole_episodes and horizon < usual and not elsewhere.has():
             faults.add(f"should be at least {usual:,}, a whole episode; or leave it out", "horizon")
         warmup = task.default_warmup if warmup is None else warmup
-        if warmup and (task.is_probe or task.typical_episode_ticks):
+        if warmup and (task.whole_episodes or task.typical_episode_ticks):
             faults.add(f"should be 0, since an episode of {key} is scored from its start", "warmup")
     if warmup and horizon and warmup >= horizon:
         faults.add(

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,15 +60,21 @@ def run_job(folder: Path, stage: str, name: str, threads: int) -> None:
     write_receipt(workspace.receipt(stage, name), folder, _STAGES[stage](job))
 
 
+def _workload(job: _Job, item: dict[str, Any]) -> Workload:
+    workload = Workload.thaw(item["workload"])
+    if workload.frozen != item["workload"]:
+        raise invalid(_STALE)
+    if model := item.get("model"):
+        return bound_workload(
+            workload, job.workspace.output("select_models", model["selection"]), model
+        )
+    return workload
+
+
 def _simulate_trials(job: _Job) -> list[Path]:
     chunks = []
     for item in job.settings["work"]:
-        workload, trials = Workload.thaw(item["workload"]), range(*item["trials"])
-        if workload.frozen != item["workload"]:
-            raise invalid(_STALE)
-        if "model" in item:
-            [models] = job.inputs("select_models")
-            workload = bound_workload(workload, models, item["model"])
+        workload, trials = _workload(job, item), range(*item["trials"])
         store = ChunkStore(job.workspace.chunks, workload.digest)
         if gaps := store.gaps(trials):
             from trialflow.operations.simulation import compute
@@ -125,6 +131,12 @@ def _generate_trials(job: _Job) -> list[Path]:
     return [path for trials in chunks for store in stores if (path := store.find(trials))]
 
 
+def _train_network(job: _Job) -> list[Path]:
+    from trialflow.operations.training.running import train
+
+    return train(job.settings, job.workspace.chunks, Progress)
+
+
 def _simulate_sessions(job: _Job) -> list[Path]:
     from trialflow.rig.simulated.sessions import simulate_sessions
 
@@ -132,6 +144,28 @@ def _simulate_sessions(job: _Job) -> list[Path]:
     plugins = [job.workspace.folder / path for path in job.settings["plugins"]]
     with building(job.output, job.workspace.scratch) as new:
         simulate_sessions(plans, plugins, new)
+    return files_in(job.output)
+
+
+def _analyse_behaviour(job: _Job) -> list[Path]:
+    from trialflow.operations.behaviour import histories
+    from trialflow.operations.behaviour.running import analyse
+
+    workspace, items = job.workspace, job.settings["subjects"]
+
+    def read(item: dict[str, Any]) -> Iterable[histories.History]:
+        if item["kind"] == "model":
+            return histories.from_model(item, _workload(job, item), workspace.chunks)
+        if item["kind"] == "journals":
+            return histories.from_journals(item, workspace.folder, job.inputs("simulate_sessions"))
+        return [histories.from_file(item)]
+
+    total = sum(len(range(*item.get("trials", [1]))) for item in items)
+    progress = Progress("behaviour", total, unit="subjects")
+    plugins = [workspace.folder / path for path in job.settings["plugins"]]
+    with building(job.output, workspace.scratch) as new:
+        subjects = (history for item in items for history in read(item))
+        analyse(subjects, job.settings["section"], plugins, new, progress.advance)
     return files_in(job.output)
 
 
@@ -154,6 +188,14 @@ def _gather(job: _Job, record: Path) -> dict[str, Any]:
         from trialflow.operations.datasets.gathering import gather as gather_dataset
 
         return gather_dataset(settings, chunks, record)
+    if settings["operation"] == "behaviour":
+        from trialflow.operations.behaviour.gathering import gather as gather_behaviour
+
+        return gather_behaviour(settings, job.inputs("analyse_behaviour"), record)
+    if settings["operation"] == "train":
+        from trialflow.operations.training.gathering import gather as gather_training
+
+        return gather_training(settings, chunks, record)
     from trialflow.operations.gathering import gather
 
     plan = resolve(parse(PLAN_TYPES[settings["operation"]], settings["plan"]))
@@ -234,7 +276,9 @@ _STAGES: dict[str, Callable[[_Job], list[Path]]] = {
     "evolve_generations": _evolve_generations,
     "select_models": _select_models,
     "generate_trials": _generate_trials,
+    "train_network": _train_network,
     "simulate_sessions": _simulate_sessions,
+    "analyse_behaviour": _analyse_behaviour,
     "gather_tables": _gather_tables,
     "draw_figures": _draw_figures,
     "publish_record": _publish_record,

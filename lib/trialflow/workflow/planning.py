@@ -1,23 +1,26 @@
 """Plan a study's jobs."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from itertools import groupby
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
 from trialflow.operations.binding import pending_in
 from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import code_digest, digest
-from trialflow.operations.workloads import Workload, workloads_of
+from trialflow.operations.workloads import workloads_of
 from trialflow.records.files import files_in, sha256
+from trialflow.specs.behaviour.plan import BehaviourPlan
+from trialflow.specs.cognitive.train import TrainPlan
 from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.schema import to_data
-from trialflow.workflow.job import START_SECONDS, Job, check_job_count, threads_for
+from trialflow.workflow.behaviour import behaviour_jobs
+from trialflow.workflow.job import START_SECONDS, Job
 from trialflow.workflow.locations import TEMPLATES
 from trialflow.workflow.searches import search_jobs
 from trialflow.workflow.sessions import session_tables
+from trialflow.workflow.simulations import Work, bundles, packed, simulation_job, simulations
 from trialflow.workflow.study import Study
+from trialflow.workflow.training import training_jobs
 
 _GATHER_CODE = (
     "trialflow.analysis",
@@ -61,6 +64,12 @@ def plan_jobs(study: Study) -> list[Job]:
     for operation in study.operations:
         if isinstance(operation.plan, TrialsPlan):
             tables = _dataset_tables(operation.plan, study, len(jobs))
+        elif isinstance(operation.plan, BehaviourPlan):
+            *analyses, tables = behaviour_jobs(operation.plan, selections, study, len(jobs))
+            jobs += analyses
+        elif isinstance(operation.plan, TrainPlan):
+            *training, tables = training_jobs(operation.plan, study.execution, len(jobs))
+            jobs += training
         else:
             tables = _simulation_tables(operation.plan, selections, study, len(jobs))
         shown += add_record(tables, operation.record, operation.request)
@@ -77,87 +86,24 @@ def plan_jobs(study: Study) -> list[Job]:
     return list({(job.stage, job.name): job for job in jobs}.values())
 
 
-def _bundles(trials: range, work: Workload | Dataset, study: Study, planned: int) -> list[range]:
-    """Whole chunks, for about `job_seconds` each."""
-    chunk_seconds = work.chunk_trials * work.trial_seconds
-    chunks = int(min(len(trials), study.execution.job_seconds / chunk_seconds))
-    starts = range(0, len(trials), work.chunk_trials * max(1, chunks))
-    check_job_count(planned + len(starts))
-    return [trials[start : start + starts.step] for start in starts]
-
-
-class _Work(NamedTuple):
-    items: list[dict[str, Any]]
-    most_threads: int
-    seconds: float
-    program: Hashable
-    """Alike for work that is likely to share a compilation."""
-    needs: tuple[Job, ...]
-
-
-def _simulations(
-    workload: Workload, drawn: bool, selection: Job | None, study: Study, planned: int
-) -> Iterator[_Work]:
-    """The first part also records the example trial. `selection` is that of a pending model."""
-    target, needs = workload.target, (selection,) if selection else ()
-    composition, pending = target.composition, pending_in(target)
-    program = (
-        composition.node.key,
-        composition.task.key,
-        composition.n_nodes,
-        selection and selection.name,
-    )
-    for replicate, own in workload.replicates().items():
-        late: dict[str, Any] = {}
-        if pending and target.model:
-            late["model"] = {"operation": pending.operation, "id": pending.model_id}
-            late["model"] |= {"replicate": replicate, "parameters": target.model.parameters}
-        for bundle in _bundles(range(own.n_trials), own, study, planned):
-            items = [late | {"workload": own.frozen, "trials": [bundle.start, bundle.stop]}]
-            if drawn:
-                items.append(late | {"workload": own.example().frozen, "trials": [0, 1]})
-            drawn, planned = False, planned + 1
-            # A decoder's trials are so short that Python takes half their time: no threads.
-            threads = 1 if own.by_block else len(bundle)
-            yield _Work(items, threads, len(bundle) * own.trial_seconds, program, needs)
-
-
-def _packed(parts: list[_Work], job_seconds: float) -> Iterator[_Work]:
-    """Join small neighbours, so that a job starts and compiles once for many cells."""
-    for program, alike in groupby(parts, lambda part: part.program):
-        job, *rest = alike
-        for part in rest:
-            if job.seconds + part.seconds > job_seconds:
-                yield job
-                job = part
-            else:
-                seconds = job.seconds + part.seconds
-                threads = max(job.most_threads, part.most_threads)
-                job = _Work(job.items + part.items, threads, seconds, program, job.needs)
-        yield job
-
-
-def _simulation_job(work: _Work) -> Job:
-    threads = threads_for(work.seconds, work.most_threads)
-    return Job("simulate_trials", {"work": work.items}, work.needs, work.seconds, threads)
-
-
 def _simulation_tables(
     plan: ResolvedPlan, selections: Mapping[str, Job], study: Study, planned: int
 ) -> Job:
     drawn = plan.section.examples(plan.runs)
-    parts: list[_Work] = []
+    parts: list[Work] = []
     awaited = {plan.id: selections[plan.id]} if plan.id in selections else {}
     for name, workload in workloads_of(plan, study.execution.dtype).items():
         selection = None
         if pending := pending_in(workload.target):
             search = pending.operation or plan.id
             selection = awaited[search] = selections[search]
-        own = [*_simulations(workload, name in drawn, selection, study, planned + len(parts))]
-        parts += _packed(own, study.execution.job_seconds) if workload.target.n_replicates else own
+        own = [
+            *simulations(workload, name in drawn, selection, study.execution, planned + len(parts))
+        ]
+        parts += packed(own, study.execution.job_seconds) if workload.target.n_replicates else own
     # A named condition has jobs of its own, which every operation that names it then shares.
-    jobs = parts if plan.runs is plan.targets else _packed(parts, study.execution.job_seconds)
-    simulations = [*map(_simulation_job, jobs)]
+    jobs = parts if plan.runs is plan.targets else packed(parts, study.execution.job_seconds)
+    simulated = [*map(simulation_job, jobs)]
     settings = {
         "operation": plan.operation,
         "plan": to_data(plan.to_spec()),
@@ -167,7 +113,7 @@ def _simulation_tables(
         "selections": {search: job.name for search, job in awaited.items()},
         "code": code_digest(_GATHER_CODE),
     }
-    needs = {job.name: job for job in (*awaited.values(), *simulations)}
+    needs = {job.name: job for job in (*awaited.values(), *simulated)}
     return Job("gather_tables", settings, tuple(needs.values()))
 
 
@@ -180,7 +126,7 @@ def _dataset_tables(plan: TrialsPlan, study: Study, planned: int) -> Job:
             seconds=len(bundle) * dataset.trial_seconds,
         )
         for name, trials in splits.items()
-        for bundle in _bundles(trials, dataset, study, planned)
+        for bundle in bundles(trials, dataset, study.execution, planned)
     )
     settings = {
         "operation": plan.operation,

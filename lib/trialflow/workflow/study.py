@@ -4,23 +4,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trialflow.operations.datasets.checking import checked_facts
-from trialflow.operations.datasets.dataset import request_data
 from trialflow.operations.sessions.sources import Source, find_sessions
 from trialflow.records.files import stamped
-from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.evaluation import Execution
 from trialflow.specs.faults import invalid
 from trialflow.specs.files.documents import to_toml
-from trialflow.specs.files.experiment import OVERVIEW, Description, read_config
-from trialflow.specs.files.plan import plan_text, read_request
+from trialflow.specs.files.experiment import OVERVIEW, Description, OwnPlan, read_config
+from trialflow.specs.files.plan import plan_plugins, plan_text, read_request
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import ResolvedPlan, resolve
+from trialflow.specs.plans.evolve import EvolveSection
+from trialflow.specs.targets import ModelReference
 from trialflow.workflow.locations import Workspace
 
 
 @dataclass(frozen=True)
 class Operation:
-    plan: ResolvedPlan | TrialsPlan
+    plan: ResolvedPlan | OwnPlan
     request: str
     """The plan as it was submitted, in TOML."""
     record: str
@@ -47,6 +47,27 @@ class Study:
         return self.workspace.folder / name
 
 
+def _request_text(plan: OwnPlan) -> str:
+    envelope = {"format": "trialflow-request", "format_version": 1}
+    return to_toml(envelope | {"operation": plan.operation, "id": plan.id} | plan.request_data())
+
+
+def _check_references(operations: tuple[Operation, ...], workspace: Workspace) -> None:
+    """A model from a record that this run replaces would change with every run."""
+    own = {(workspace.folder / each.record).resolve(): each.record for each in operations}
+    for plan in (each.plan for each in operations if isinstance(each.plan, ResolvedPlan)):
+        sources = [target.model.source for target in plan.targets.values() if target.model]
+        if isinstance(plan.section, EvolveSection):
+            sources += filter(None, [plan.section.run.initialisation.reference])
+        for source in (each for each in sources if isinstance(each, ModelReference)):
+            if name := own.get(Path(source.path).resolve()):
+                raise invalid(
+                    f"takes a model from {source.path}, which this file's {name} replaces; name "
+                    "it with `operation`, or copy that record elsewhere",
+                    *("operations", plan.id),
+                )
+
+
 def load_study(file: Path, root: Path | None = None, record: str | None = None) -> Study:
     """Read and check a `.toml` plan or a YAML experiment, without touching its results.
 
@@ -60,17 +81,25 @@ def load_study(file: Path, root: Path | None = None, record: str | None = None) 
         plan = resolve(written)
         operation = Operation(plan, file.read_bytes().decode(), record or stamped(plan.id))
         workspace = Workspace(root or Path("records"))
-        return Study(workspace, (operation,), execution, None, plan.warnings)
+        return Study(
+            workspace,
+            (operation,),
+            execution,
+            None,
+            plan.warnings,
+            part_plugins=plan_plugins(written),
+        )
     experiment = read_config(file, checked_facts)
     operations = tuple(
-        Operation(plan, to_toml(request_data(plan)), plan.id)
-        if isinstance(plan, TrialsPlan)
+        Operation(plan, _request_text(plan), plan.id)
+        if isinstance(plan, OwnPlan)
         else Operation(resolve(plan), plan_text(plan, experiment.execution.dtype), plan.id)
         for plan in experiment.plans
     )
     warnings = [warning for operation in operations for warning in operation.plan.warnings]
     warnings += (f"No operation uses {name}." for name in experiment.unused)
     workspace = Workspace((root or Path("results")) / experiment.description.id)
+    _check_references(operations, workspace)
     sessions, left_out = find_sessions(experiment.maze, workspace.folder)
     return Study(
         workspace,

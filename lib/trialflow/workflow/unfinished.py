@@ -9,11 +9,13 @@ from pathlib import Path
 
 from trialflow.operations.digests import canonical
 from trialflow.operations.searches.search import searches_of
+from trialflow.operations.sessions.sources import relative
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.evaluation import Execution
 from trialflow.specs.faults import Fault, InvalidInput
 from trialflow.specs.files.experiment import Description
+from trialflow.specs.models import short_path
 from trialflow.specs.plans import ResolvedPlan, resolve
 from trialflow.specs.plans.evolve import EvolutionPlan
 from trialflow.specs.plugins import adopt_parts
@@ -28,13 +30,13 @@ def mark(study: Study, operation: Operation) -> None:
     assert isinstance(operation.plan, ResolvedPlan)
     plan = to_data(operation.plan.to_spec())
     if reference := plan["run"]["initialisation"]["reference"]:
-        reference["path"] = str(Path(reference["path"]).absolute())
+        reference["path"] = relative(Path(reference["path"]), study.workspace.folder)
     state = {
         "plan": plan,
         "request": operation.request,
         "execution": to_data(study.execution),
         "description": study.description and to_data(study.description),
-        "plugins": [str(path.absolute()) for path in study.part_plugins],
+        "plugins": [relative(path, study.workspace.folder) for path in study.part_plugins],
         "searches": [each.digest for each in searches_of(operation.plan, study.execution.dtype)],
     }
     write_atomically(study.workspace.unfinished(operation.record), canonical(state))
@@ -65,9 +67,11 @@ def unfinished_study(record: Path) -> Study:
     state, request = json.loads(path.read_bytes()), record / layout.REQUEST
     if is_marked and request.is_file() and request.read_bytes() != state["request"].encode():
         raise refusal(f"{layout.REQUEST} has changed since the search began; restore it")
-    plugins = tuple(map(Path, state["plugins"]))
+    plugins = tuple(workspace.folder / path for path in state["plugins"])
     for plugin in plugins:
         adopt_parts(plugin)
+    if reference := state["plan"]["run"]["initialisation"]["reference"]:
+        reference["path"] = short_path((workspace.folder / reference["path"]).resolve())
     plan = resolve(parse(EvolutionPlan, state["plan"]))
     execution = parse(Execution, state["execution"])
     searches = searches_of(plan, execution.dtype)

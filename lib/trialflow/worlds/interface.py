@@ -74,6 +74,12 @@ def sign(draw: Array) -> Array:
     return jnp.where(draw < 0.5, 1, -1).astype(float)
 
 
+def winner(scores: Array, key: Array) -> Array:
+    """The position of the largest score, or of a random one among equals."""
+    draws = jnp.where(scores == scores.max(), uniform(key, scores.shape), -1)
+    return jnp.argmax(draws).astype(jnp.int32)
+
+
 def opposed(command: Array) -> Array:
     """A signed command as two effectors, of which one is 0."""
     return jnp.clip(jnp.stack([command, -command]), 0, 1)

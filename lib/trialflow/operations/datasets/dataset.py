@@ -101,16 +101,3 @@ class Dataset:
             "file_trials": self.chunk_trials,
             "group_trials": min(self.chunk_trials, _power_of_two(GROUP_STEPS // facts.steps)),
         }
-
-
-def request_data(plan: TrialsPlan) -> dict[str, Any]:
-    """The operation as it was asked for, for its record."""
-    written = plan.request.to_data()["written"]
-    return {
-        "format": "trialflow-request",
-        "format_version": 1,
-        "operation": plan.operation,
-        "id": plan.id,
-        "trials": to_data(plan.section),
-        "task": written,
-    }

@@ -19,7 +19,7 @@ from trialflow.records.files import sha256
 from trialflow.records.series import SeriesLayout
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.faults import invalid
-from trialflow.specs.plugins import explain, users_imports
+from trialflow.specs.user_code import explain, users_imports
 from trialflow.worlds.cognitive.building import build_task
 
 MAX_VECTOR = 64
@@ -42,10 +42,10 @@ def draw(task: Task, trials: range) -> tuple[list[NDArray[Any]], list[str], dict
             raise ValueError(
                 f"trial {trials[trial]}, phase {phase!r}: {what} is not a finite number"
             )
-    return [inputs, targets, mask, codes, onsets], names, _columns(batch.meta)
+    return [inputs, targets, mask, codes, onsets], names, variable_columns(batch.meta)
 
 
-def _columns(variables: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+def variable_columns(variables: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
     """A column for each number of a variable, with durations in milliseconds."""
     columns = {}
     for key, value in sorted(variables.items()):
@@ -94,14 +94,18 @@ def generate(
         on_trials(len(trials))
 
 
+def planned_task(dataset: Dataset) -> Task:
+    """Call it, and use the task, within `users_imports`."""
+    task, plugin = build_task(dataset.request, dataset.seed)
+    for name, checksum in dataset.facts.sources.items():
+        if not plugin or sha256(plugin.path.parent / name) != checksum:
+            raise invalid(f"{name} has changed since this job was planned; run the command again")
+    return task
+
+
 def _draw_chunks(dataset: Dataset, chunks: Iterable[range]) -> Iterator[tuple[range, Any]]:
     with users_imports(), warnings.catch_warnings(action="ignore", category=UserWarning):
-        task, plugin = build_task(dataset.request, dataset.seed)
-        for name, checksum in dataset.facts.sources.items():
-            if not plugin or sha256(plugin.path.parent / name) != checksum:
-                raise invalid(
-                    f"{name} has changed since this job was planned; run the command again"
-                )
+        task = planned_task(dataset)
         for trials in chunks:
             try:
                 drawn = _draw_chunk(task, dataset, trials)

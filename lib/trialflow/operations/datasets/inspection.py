@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jax import Array
@@ -18,7 +19,7 @@ from trialflow.operations.datasets.generation import draw
 from trialflow.records.files import sha256
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
 from trialflow.specs.faults import InvalidInput, invalid
-from trialflow.specs.plugins import explain, users_imports
+from trialflow.specs.user_code import explain, users_imports
 from trialflow.worlds.cognitive.building import build_task
 
 TRIED_TRIALS, TRIED_VALUES = 128, 2_000_000
@@ -32,7 +33,7 @@ def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
         warnings.simplefilter("always", UserWarning)
         try:
             task, plugin = build_task(request, seed=None)
-            _try(task)
+            final_labels, first_cue = _try(task)
         except InvalidInput:
             raise
         except Exception as error:
@@ -54,6 +55,9 @@ def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
         compiled=task.batcher().obstacle is None,
         sources=_sources(plugin.path, files) if plugin else {},
         warnings=tuple(dict.fromkeys([*said, *_shorter_than_a_step(task)])),
+        n_outputs=task.num_classes or task.num_outputs,
+        final_labels=final_labels,
+        first_cue=first_cue,
     )
     return facts, files
 
@@ -87,7 +91,7 @@ def _passes(phase: Phase) -> int:
     return phase.max_iterations * inner if isinstance(phase, While) else inner
 
 
-def _try(task: Task) -> None:
+def _try(task: Task) -> tuple[dict[str, tuple[int, ...]], str | None]:
     channels, steps = task.num_inputs + task.num_outputs, task.max_trial_duration()
     if channels > MAX_CHANNELS:
         raise ValueError(
@@ -100,6 +104,29 @@ def _try(task: Task) -> None:
         )
     if not steps or not task.num_inputs:
         raise ValueError("its trials are empty; give it an input, and a phase that takes time")
-    draw(task, range(max(1, min(TRIED_TRIALS, TRIED_VALUES // (steps * channels)))))
+    trials = range(max(1, min(TRIED_TRIALS, TRIED_VALUES // (steps * channels))))
+    arrays, names, _ = draw(task, trials)
     if not task.batcher().is_reproducible:
         raise ValueError(f"{task.batcher().obstacle}; draw from ctx.rng, and give samplers ctx")
+    return _landmarks(arrays, names)
+
+
+def _landmarks(
+    arrays: list[Any], names: list[str]
+) -> tuple[dict[str, tuple[int, ...]], str | None]:
+    """The `final_labels` and the `first_cue` of some trials. Parallel phases count one by one."""
+    inputs, targets, mask, codes, _ = arrays
+    phases = {phase: None for name in names for phase in name.split("+") if name}
+    within = {
+        p: np.isin(codes, [c for c, n in enumerate(names) if p in n.split("+")]) for p in phases
+    }
+    labels, cues = {}, []
+    for phase, steps in (within | {"": mask}).items():
+        trials = np.flatnonzero(steps.any(axis=1))
+        last = mask.shape[1] - 1 - steps[trials, ::-1].argmax(axis=1)
+        labels[phase] = (
+            tuple(np.unique(targets[trials, last]).tolist()) if targets.ndim == 2 else ()
+        )
+        if phase and len(trials) and np.ptp(inputs[trials, last], axis=0).any():
+            cues.append((last.mean(), phase))
+    return labels, min(cues)[1] if cues else None

@@ -17,6 +17,7 @@ from trialflow.operations.searches.search import searches_of
 from trialflow.operations.searches.tables import DEVELOPMENT, History, clip_counts
 from trialflow.operations.trials import Gathered, Trials, seed_ledger, trial_tables, typed
 from trialflow.records.tables import write_table
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.models import portable
 from trialflow.specs.plans import ResolvedPlan
@@ -75,8 +76,10 @@ def gather(
         ],
         "training_scores_are_biased": True,
         "heldout": tables[HELDOUT].to_dict("records"),
-        "contrasts": tables["contrasts"].to_dict("records"),
-        "flat": bool(flat := [*_flat(tables["candidate_scores"], section)]),
+        "contrasts": [
+            _measured_contrast(runs, name, section.run.measure) for name in section.heldout
+        ],
+        "flat": [*(flat := dict(_flat(tables["candidate_scores"], section)))],
     }
     settings = to_data(section) | {
         "design": searches[0].design.described(),
@@ -85,7 +88,7 @@ def gather(
     }
     if reference := settings["run"]["initialisation"]["reference"]:
         reference["path"] = portable(reference["path"])
-    warnings = (*flat, *_invalid(tables["candidate_scores"]))
+    warnings = (*flat.values(), *_invalid(tables["candidate_scores"]))
     return Gathered(tables, summary, settings, warnings=warnings, computed=history.computed)
 
 
@@ -143,6 +146,19 @@ def _measured(trials: Trials, measure: str) -> Trials:
     return replace(trials, target=target, frame=frame.assign(raw_score=values))
 
 
+def _measured_contrast(runs: Mapping[str, Trials], name: str, measure: str) -> dict[str, Any]:
+    """On the search's measure, and over all replicates."""
+    evolved, start = (_measured(runs[key], measure) for key in (name, start_name(name)))
+    row, own = benchmark.contrast_row(evolved, start), benchmark.statistics_row(evolved)
+    row = {key: value for key, value in row.items() if not key.startswith("normalized")}
+    means = {end: own[f"raw_{end}"] for end in _ENDS}
+    return (
+        row
+        | means
+        | {"start_mean": benchmark.statistics_row(start)["raw_mean"], "measure": measure}
+    )
+
+
 def _heldout_trials(trials: Trials, replicate: int, measure: str) -> pd.DataFrame:
     table = trials.rows().drop(columns="case", errors="ignore")
     table.insert(2, "replicate", replicate)
@@ -167,7 +183,7 @@ def _heldout_row(evolved: Trials, start: Trials, measure: str) -> dict[str, Any]
     )
 
 
-def _flat(scores: pd.DataFrame, section: EvolveSection) -> Iterator[str]:
+def _flat(scores: pd.DataFrame, section: EvolveSection) -> Iterator[tuple[str, str]]:
     """Of a target on which nearly every candidate scored what most of the first generation did."""
     for name, own in scores[scores["valid"]].groupby("target", sort=False):
         level = own.loc[own["iteration"] == 1, "score"].mode().iloc[0]
@@ -177,12 +193,18 @@ def _flat(scores: pd.DataFrame, section: EvolveSection) -> Iterator[str]:
         if tied["silent_trials"].sum() > tied["trials"].sum() / 2:
             cause = "Most networks were silent; raise `scale`, or start from a model that fires."
         elif section.run.measure == NORMALIZED and level in (0, 1):
-            cause = "That is where normalised scores are clipped; try the measure raw_score."
+            cause = "That is where normalised scores are clipped; try an easier target"
+            archive = DEFAULT_REGISTRY.search_strategy(section.run.strategy).has_archive
+            cause += "." if archive else ", or the measure raw_score."
         else:
             cause = "Raise `scale`, or train on more trials."
         yield (
-            f"Fitness was flat on {name}: {len(tied):,} of {len(own):,} valid candidates scored "
-            f"{level:.3g}, so selection had almost nothing to go on. {cause}"
+            str(name),
+            (
+                f"Fitness was flat on {name}: {len(tied):,} of {len(own):,} valid candidates "
+                "scored "
+                f"{level:.3g}, so selection had almost nothing to go on. {cause}"
+            ),
         )
 
 

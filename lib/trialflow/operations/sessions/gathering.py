@@ -50,6 +50,14 @@ def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path
         **_measures(tables, log.duration_s),
         "warnings": [*_troubles(log, settings), *_doubts(log, tables)],
     }
+    summary["nwb_needs"] = (
+        settings["nwb"].get("missing", []) if header else ["a journal with a header"]
+    )
+    if not summary["nwb_needs"]:
+        from trialflow.operations.sessions.nwb import write_nwb  # pynwb takes seconds to import
+
+        digest = hashlib.sha256(b"".join(files.values())).hexdigest()
+        write_nwb(record / layout.NWB, settings["nwb"], summary, tables, digest)
     (record / layout.SUMMARY).parent.mkdir()
     (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
     resolution = layout.resolution("session", f"{subject}, session {session}", None) | {

@@ -13,7 +13,7 @@ from trialflow.analysis.statistics import t_interval, wilson_interval
 from trialflow.cogtask import Task
 from trialflow.cogtask.batching import Batch, Parts
 from trialflow.cogtask.timeline import phase_codes
-from trialflow.operations.datasets.generation import _columns
+from trialflow.operations.datasets.generation import variable_columns
 from trialflow.training.lessons import Outcome
 from trialflow.training.loop import Trainer
 from trialflow.training.networks import Weights
@@ -89,7 +89,9 @@ class HeldOut:
                 names = (kind + name.removeprefix("target") for name in outputs)
                 own |= zip(names, values.T, strict=True)
         drawn = [
-            pd.DataFrame(_columns(batch.meta) | {"length": np.asarray(batch.mask).sum(axis=0)})
+            pd.DataFrame(
+                variable_columns(batch.meta) | {"length": np.asarray(batch.mask).sum(axis=0)}
+            )
             for batch, _, _ in self._batches(weights)
         ]
         variables = []

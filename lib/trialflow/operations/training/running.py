@@ -16,11 +16,10 @@ import pandas as pd
 
 from trialflow.cogtask import Task
 from trialflow.operations.chunks import MissingChunks
-from trialflow.operations.datasets.dataset import Dataset
+from trialflow.operations.datasets.generation import planned_task
 from trialflow.operations.digests import canonical
 from trialflow.operations.training.course import FINAL_PARTS, INTERVAL_PARTS, Course
 from trialflow.operations.training.held_out import HeldOut, draw
-from trialflow.records.files import sha256
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.cognitive.train import MAX_HELD_OUT
 from trialflow.specs.faults import InvalidInput, invalid
@@ -29,19 +28,15 @@ from trialflow.specs.seeds import derive_seed
 from trialflow.training.lessons import Lesson
 from trialflow.training.loop import State, Trainer
 from trialflow.training.networks import Recurrent
-from trialflow.worlds.cognitive.building import build_task
 
-_AGAIN = "has changed since this job was planned; run the command again"
 _POOL_SIZE = "PJRT_NPROC"
 
 
-def train(
-    settings: Mapping[str, Any], chunks: Path, threads: int, progress: Callable[..., Any]
-) -> list[Path]:
-    """Compute what is missing, on one thread whatever `threads` is, and return all the files."""
+def train(settings: Mapping[str, Any], chunks: Path, progress: Callable[..., Any]) -> list[Path]:
+    """Compute what is missing, on one thread, and return all the files."""
     course, seed, steps = Course.thaw(settings["course"]), settings["seed"], settings["steps"]
     if canonical(course.frozen) != canonical(settings["course"]):
-        raise invalid(f"the code {_AGAIN}")
+        raise invalid("the code has changed since this job was planned; run the command again")
     stores, intervals = course.stores(chunks, seed), course.intervals(steps)
     wanted = [(part, interval) for interval in intervals for part in INTERVAL_PARTS]
     wanted += [(part, range(steps)) for part in FINAL_PARTS]
@@ -80,14 +75,6 @@ def _computing(label: str) -> Iterator[None]:
             raise invalid(f"{label}: {explain(error)}") from None
 
 
-def _built(dataset: Dataset) -> Task:
-    task, plugin = build_task(dataset.request, dataset.seed)
-    for name, checksum in dataset.facts.sources.items():
-        if not plugin or sha256(plugin.path.parent / name) != checksum:
-            raise invalid(f"{name} {_AGAIN}")
-    return task
-
-
 def _channels(course: Course, tasks: Mapping[str, Task]) -> dict[str, dict[str, list[str]]]:
     """The names of each task's inputs and outputs. Tasks share those that have the same name."""
     named: dict[str, dict[str, list[str]]] = {"inputs": {}, "outputs": {}}
@@ -101,7 +88,7 @@ def _channels(course: Course, tasks: Mapping[str, Task]) -> dict[str, dict[str, 
 class _Run:
     def __init__(self, course: Course, seed: int, chunks: Path) -> None:
         self._course, self._seed, self._stores = course, seed, course.stores(chunks, seed)
-        tasks = {name: _built(dataset) for name, dataset in course.tasks.items()}
+        tasks = {name: planned_task(dataset) for name, dataset in course.tasks.items()}
         self._own = _channels(course, tasks)
         self._shared = {
             side: [*dict.fromkeys(channel for own in named.values() for channel in own)]

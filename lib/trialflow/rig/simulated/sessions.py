@@ -20,8 +20,8 @@ from trialflow.rig.simulated.maze import VirtualMaze
 from trialflow.specs.faults import invalid
 from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.maze.study import SessionPlan
-from trialflow.specs.plugins import users_imports
 from trialflow.specs.seeds import derive_seed
+from trialflow.specs.user_code import users_imports
 
 
 def simulate_sessions(plans: Iterable[SessionPlan], plugins: Sequence[Path], folder: Path) -> None:

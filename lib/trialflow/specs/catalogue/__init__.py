@@ -2,6 +2,7 @@
 
 from trialflow.specs.catalogue.ablations import ABLATIONS
 from trialflow.specs.catalogue.analyses import ANALYSES
+from trialflow.specs.catalogue.behaviour import AGENTS, BEHAVIOURAL_TASKS
 from trialflow.specs.catalogue.controllers import CONTROLLERS
 from trialflow.specs.catalogue.networks import NETWORKS
 from trialflow.specs.catalogue.nodes import NODES, PRESETS
@@ -11,5 +12,15 @@ from trialflow.specs.catalogue.tasks import TASKS
 from trialflow.specs.registry import Registry
 
 DEFAULT_REGISTRY = Registry(
-    *NODES, *NETWORKS, *CONTROLLERS, *TASKS, *PROBES, *ANALYSES, *ABLATIONS, *STRATEGIES, *PRESETS
+    *NODES,
+    *NETWORKS,
+    *CONTROLLERS,
+    *AGENTS,
+    *TASKS,
+    *PROBES,
+    *BEHAVIOURAL_TASKS,
+    *ANALYSES,
+    *ABLATIONS,
+    *STRATEGIES,
+    *PRESETS,
 )

@@ -216,12 +216,13 @@ it shows no link.
     ),
     AnalysisSpec(
         key=DECODER,
-        summary="Accuracy of a linear decoder of a probe's label",
+        summary="Accuracy of a linear decoder of a trial's label",
         implementation="trialflow.analysis.decoding:probe_features",
         combination="trialflow.analysis.decoding:probe_decodability",
         options=DecoderOptions,
         channels=("spikes", "go", "cue_end", "label", "choice"),
-        tasks=BINARY_PROBES,
+        optional_channels=("target",),
+        tasks=(*BINARY_PROBES, "cogtask"),
         needs_every_tick=True,
         headline={f"{point}__accuracy": f"decoded at {point}" for point in POINTS},
         method="""

@@ -314,6 +314,7 @@ def _probe(key: str, options: type[Probe], n_inputs: int, summary: str, **more: 
         minimum_scored_ticks=1,
         binary_outcome=binary,
         chance=Chance(CHANCE, 0.0, 0),
+        whole_episodes=True,
         is_probe=True,
         **defaults | more | {"method": more["method"] + _DECISION},
     )

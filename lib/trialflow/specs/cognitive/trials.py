@@ -101,6 +101,12 @@ class TaskFacts:
     sources: dict[str, str]
     """The checksum of its plugin, and of each of the user's files that it imports."""
     warnings: tuple[str, ...]
+    n_outputs: int
+    """Classes, or the width of a vector target."""
+    final_labels: dict[str, tuple[int, ...]]
+    """Those seen on the last step of each phase, and under "" on that of the trial."""
+    first_cue: str | None
+    """The first phase whose inputs differ between trials."""
 
     @property
     def values_per_trial(self) -> int:
@@ -133,6 +139,10 @@ class TrialsPlan:
     @property
     def warnings(self) -> tuple[str, ...]:
         return self.facts.warnings
+
+    def request_data(self) -> dict[str, Any]:
+        """The operation as it was asked for, for its record."""
+        return {"trials": to_data(self.section), "task": self.request.to_data()["written"]}
 
     def check_size(self, faults: Faults) -> None:
         if self.n_bytes > MAX_BYTES:

@@ -77,6 +77,8 @@ class CompositionKeys:
                 registry.task_spec(base.task).neural_frames
             ):
                 keys["interaction_cycle"] = None
+        if self.task_options.keys() & {"protocol", "schedule", "task"}:  # another maze or task
+            keys["task_options"] = {}
         for key, inherited in keys.items():
             own = getattr(self, key)
             keys[key] = {**inherited, **own} if key in _OPTION_TABLES else own or inherited

@@ -7,16 +7,21 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from trialflow.specs.behaviour.plan import BehaviourPlan
+from trialflow.specs.behaviour.section import BehaviourSection
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.cognitive.train import TrainPlan, TrainSection, plan_training
 from trialflow.specs.cognitive.trials import Inspect, TrialsPlan, TrialsSection
 from trialflow.specs.cognitive.written import WrittenTask
 from trialflow.specs.evaluation import EvaluationSpec, Execution
 from trialflow.specs.faults import Faults, invalid
+from trialflow.specs.files.behaviour import BehaviourCheck
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.datasets import CognitiveTasks
-from trialflow.specs.files.documents import Document, reading
+from trialflow.specs.files.documents import reading
 from trialflow.specs.files.maze import MazeCheck, MazeSections
 from trialflow.specs.files.models import ModelFinder, ModelKeys
+from trialflow.specs.files.named import Names
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import Plan, Sections
 from trialflow.specs.plans.evolve import EvolveSection
@@ -61,9 +66,14 @@ class Condition(CompositionKeys):
 @spec
 class Operation(Sections):
     trials: TrialsSection | None = None
+    train: TrainSection | None = None
+    behaviour: BehaviourSection | None = None
 
 
 KINDS = tuple(field_names(Operation))
+
+OwnPlan = TrialsPlan | TrainPlan | BehaviourPlan
+"""The operations that only an experiment file can hold."""
 
 
 @spec
@@ -82,7 +92,7 @@ class Experiment:
     """A checked experiment file. Its plans are sorted, so that the order of keys never matters."""
 
     description: Description
-    plans: tuple[Plan | TrialsPlan, ...]
+    plans: tuple[Plan | OwnPlan, ...]
     execution: Execution
     maze: MazeStudy
     unused: tuple[str, ...]
@@ -100,14 +110,14 @@ def read_config(
         assert file is not None  # the one required key has a stand-in
         folder = Path(path).parent
         plugins = [folder / plugin for plugin in file.plugins]
-        tasks = CognitiveTasks(file.tasks, plugins, document)
+        tasks = CognitiveTasks(file.tasks, plugins, document, inspect)
         part_plugins = _part_plugins(file, plugins, document.faults)
-        conditions = _conditions(file, document, registry, folder)
         maze = MazeCheck(file, document, Path(path), plugins).study(file.id)
+        conditions = _conditions(file, Names(file, tasks, plugins, document), registry, folder)
         _check_folder_names(file, document.faults)
-        datasets = []
+        others: list[OwnPlan | None] = []
         for name, entry in file.operations.items():
-            if len(entry.given()) + bool(entry.trials) != 1 and not document.faults.has(
+            if sum(bool(getattr(entry, kind)) for kind in KINDS) != 1 and not document.faults.has(
                 "operations", name
             ):
                 message = f"should hold exactly one of {', '.join(KINDS)}"
@@ -115,18 +125,23 @@ def read_config(
             for kind, section in entry.given().items():
                 conditions.check(section.located(folder), "operations", name, kind)
             if entry.trials:
-                datasets.append(tasks.plan(name, entry.trials, inspect))
+                others.append(tasks.plan(name, entry.trials))
+            if entry.behaviour:
+                check = BehaviourCheck(maze, conditions, document, folder)
+                others.append(check.plan(name, entry.behaviour))
+            if entry.train:
+                others.append(plan_training(name, entry.train, tasks.find, document.faults))
     # Plans state their horizons, so that the copy in a record outlives a change of default.
     targets = {
         name: replace(target, evaluation=conditions.resolved[name].evaluation)
         for name, target in conditions.written.items()
     }
-    plans: list[Plan | TrialsPlan] = [
+    plans: list[Plan | OwnPlan] = [
         section.located(folder).plan(name, targets)
         for name, entry in file.operations.items()
         for section in entry.given().values()
     ]
-    plans += filter(None, datasets)
+    plans += filter(None, others)
     unused = [f"condition {name}" for name in targets.keys() - conditions.used]
     unused += (f"task {name}" for name in tasks.unused)
     return Experiment(
@@ -165,10 +180,8 @@ def _part_plugins(file: ExperimentFile, plugins: list[Path], faults: Faults) -> 
     return tuple(found)
 
 
-def _conditions(
-    file: ExperimentFile, document: Document, registry: Registry, folder: Path
-) -> Conditions:
-    faults = document.faults
+def _conditions(file: ExperimentFile, names: Names, registry: Registry, folder: Path) -> Conditions:
+    document, faults = names.document, names.document.faults
     conditions = Conditions(document.table("conditions").keys(), registry, faults)
     shared = document.table("evaluation")
     shared = {key: value for key, value in shared.items() if not faults.has("evaluation", key)}
@@ -197,7 +210,8 @@ def _conditions(
         elif condition.model or faults.has(*at, "model"):
             continue
         source = found and replace(found[0], overridden=tuple(condition.parameters))
-        conditions.add(name, keys, name, evaluation, at, (*at, "evaluation"), source)
+        if written := names.written_out(keys, at):
+            conditions.add(name, written, name, evaluation, at, (*at, "evaluation"), source)
     return conditions
 
 

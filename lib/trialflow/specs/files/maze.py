@@ -24,8 +24,8 @@ from trialflow.specs.maze.subjects import (
     SubjectName,
     read_subjects,
 )
-from trialflow.specs.plugins import users_imports
 from trialflow.specs.schema import spec
+from trialflow.specs.user_code import users_imports
 from trialflow.specs.values import MAY_BE_BLANK, Name, Text
 
 _AnySubject = Annotated[Subject, MAY_BE_BLANK]
@@ -180,7 +180,7 @@ class MazeCheck:
             if sum(stint.sessions for stint in stints) > MAX_SESSIONS:
                 faults.add(f"gives {name} more than {MAX_SESSIONS} sessions; cut it", "schedule")
                 stints = []
-            elif not stints:
+            elif schedule and not stints:
                 self._warnings.append(f"The schedule gives {name} no sessions.")
             schedules[name] = tuple(s.protocol for s in stints for _ in range(s.sessions))
         return schedules

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trialflow.specs.composition import CompositionSpec
-from trialflow.specs.faults import invalid, unknown
+from trialflow.specs.faults import Faults, invalid, unknown
 from trialflow.specs.files.conditions import Conditions
 from trialflow.specs.models import Source, completed, found_from
 from trialflow.specs.parts import SearchStrategySpec
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.registry import Registry
-from trialflow.specs.schema import spec
+from trialflow.specs.schema import salvage, spec
 from trialflow.specs.targets import ModelReference, Replicate, Sha256
 from trialflow.specs.values import Name, Text
 
@@ -63,15 +63,20 @@ class ModelFinder:
         if search is None or not all(name in known for name in search.training):
             return None
         if search.run.strategy in self.registry.search_strategies():
-            _check_id(id, self.registry.search_strategy(search.run.strategy))
+            _check_id(id, self.registry.search_strategy(search.run.strategy), search)
         model = search.pending(known, keys.operation, id, replicate=keys.replicate)
         return model, self.conditions.written[search.training[0]].composition
 
 
-def _check_id(id: str, strategy: SearchStrategySpec) -> None:
+def _check_id(id: str, strategy: SearchStrategySpec, search: EvolveSection) -> None:
     number = id.rpartition("-")[2]
     position = max(1, int(number)) if number.isdecimal() else 1
     if id != strategy.model_id(position):
         names = f"{strategy.model_id(1)}, {strategy.model_id(2)} and so on"
         has = names if strategy.prefix else strategy.role
         raise invalid(f"{strategy.key} has no model {id!r}, but only {has}", "id")
+    options = salvage(strategy.options, dict(search.run.options), Faults())
+    if options and strategy.prefix:
+        most = options.bins ** len(search.training) if strategy.has_archive else options.population
+        if position > most:
+            raise invalid(f"this search has at most {most:,} models; name an earlier one", "id")

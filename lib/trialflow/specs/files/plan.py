@@ -12,12 +12,13 @@ from trialflow.specs.evaluation import Dtype, EvaluationSpec, Execution
 from trialflow.specs.faults import Fault, Faults, InvalidInput, unknown
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.documents import Document, reading, to_toml
-from trialflow.specs.models import found_from
+from trialflow.specs.models import found_from, short_path
 from trialflow.specs.plans import OPERATIONS, Plan, Sections
+from trialflow.specs.plugins import adopt_parts, plugin_of
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import salvage, spec, to_data
 from trialflow.specs.targets import EvaluationTarget, ModelReference
-from trialflow.specs.values import FolderName, Integer, Name
+from trialflow.specs.values import FolderName, Integer, Name, Text
 
 FORMAT = "brainlesslab-plan"
 VERSION = 2
@@ -64,6 +65,8 @@ class Envelope:
 class PlanFile(Sections, Envelope):
     execution: Execution = Execution()
     """Ours alone, and so written only for a precision other than the default."""
+    plugins: tuple[Text, ...] = ()
+    """Ours alone too: the files that register the plan's nodes, if those are not built in."""
 
 
 def read_plan(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) -> Plan:
@@ -83,6 +86,9 @@ def read_request(
         stand_ins = {"format": FORMAT, "format_version": VERSION, "id": "plan"}
         file = salvage(PlanFile, document.data, faults, **stand_ins, operation="?", targets=[])
         assert file is not None  # every required key has a stand-in
+        for position, plugin in enumerate(file.plugins):
+            with faults.under("plugins", position):
+                adopt_parts(Path(found_from(folder, plugin)))
         conditions = _conditions(file, document, registry, folder)
         sections = {kind: section.located(folder) for kind, section in file.given().items()}
         _check_operation(file, faults)
@@ -149,6 +155,11 @@ def _from(folder: Path, data: Any) -> Any:
     return {key: _from(folder, value) for key, value in data.items()}
 
 
+def plan_plugins(plan: Plan) -> tuple[Path, ...]:
+    keys = {target.composition.node for target in plan.targets} & {*DEFAULT_REGISTRY.nodes()}
+    return tuple(sorted({*filter(None, (plugin_of(DEFAULT_REGISTRY.node_spec(k)) for k in keys))}))
+
+
 def plan_text(plan: Plan, dtype: Dtype, folder: Path | None = None) -> str:
     """`folder` is where the text is going to stand."""
     data = {
@@ -158,6 +169,7 @@ def plan_text(plan: Plan, dtype: Dtype, folder: Path | None = None) -> str:
         "id": plan.id,
         "targets": [target_data(target) for target in plan.targets],
         plan.operation: to_data(plan.section),
+        "plugins": [*map(short_path, plan_plugins(plan))] or None,
         "execution": None if dtype == Execution().dtype else {"dtype": dtype},
     }
     return to_toml(_from(folder.absolute(), data) if folder else data)

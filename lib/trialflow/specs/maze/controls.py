@@ -7,7 +7,8 @@ from pathlib import Path
 from trialflow.sequence import SequenceControl
 from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.faults import invalid, unknown
-from trialflow.specs.plugins import explain, run_plugin
+from trialflow.specs.plugins import run_plugin
+from trialflow.specs.user_code import explain
 
 
 def find_control(name: str, plugins: Sequence[Path]) -> tuple[type[SequenceControl], Path | None]:

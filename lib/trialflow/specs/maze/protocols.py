@@ -14,9 +14,9 @@ from trialflow.sequence import (
     make_control,
 )
 from trialflow.specs.faults import Faults, invalid
-from trialflow.specs.plugins import explain
-from trialflow.specs.schema import spec
+from trialflow.specs.schema import spec, to_data
 from trialflow.specs.seeds import derive_seed
+from trialflow.specs.user_code import explain
 from trialflow.specs.values import (
     MAY_BE_BLANK,
     NO_OPTIONS,
@@ -32,6 +32,8 @@ from trialflow.specs.values import (
 MAX_ARMS = 64
 MAX_UNITS = 20
 """Of food at one visit."""
+VISIT_SECONDS = 6.0
+"""How long a visit is taken to last where there is no clock."""
 
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3_600, "hour": 3_600}
 
@@ -128,6 +130,17 @@ class Protocol:
         arms = range(1, (self.total_arms or 0) + 1)
         order = sorted(arms, key=lambda arm: derive_seed(seed, "arm", arm))
         return replace(self, sequence=tuple(order[: random.length]), random_sequence=None), seed
+
+
+def protocol_data(protocol: Protocol) -> dict[str, Any]:
+    """The keys that differ from their defaults, in a form that TOML can hold too."""
+
+    def differing(own: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
+        return {k: "none" if v is None else v for k, v in own.items() if v != usual[k]}
+
+    own, usual = to_data(protocol), to_data(Protocol())
+    food = differing(own.pop("food"), usual["food"])
+    return {"control": protocol.control} | differing(own, usual) | ({"food": food} if food else {})
 
 
 def build_control(protocol: Protocol, cls: type[SequenceControl]) -> SequenceControl:

@@ -96,6 +96,8 @@ def validate(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> Plan:
 def _warnings(target: ResolvedTarget, registry: Registry) -> Iterator[str]:
     composition = target.composition
     node, task = composition.node, composition.task
+    if hasattr(options := composition.options, "warnings"):
+        yield from options.warnings()
     if target.diagnostic:
         yield (
             f"Condition {target.id} is a short run: it scores {target.window:,} ticks, and "

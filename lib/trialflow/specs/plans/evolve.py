@@ -279,6 +279,14 @@ class EvolveSection(Section):
             for name, value in design.fixed.items():
                 if target.composition.parameters[name] != value:
                     yield f"The search sets {name} to {json.dumps(value)} in {target.id}."
+        first = trained[0].composition.parameters
+        for target in (*trained[1:], *(targets[name] for name in self.heldout)):
+            own = target.composition.parameters
+            if lost := sorted({b.key for b in design.blocks if own[b.key] != first[b.key]}):
+                yield (
+                    f"The search sets {', '.join(lost)} alike in all its targets, so what "
+                    f"{target.id} has is not used."
+                )
         runs = self.runs(targets, registry)
         for name in self.heldout:
             yield from runs[name].model_warnings()

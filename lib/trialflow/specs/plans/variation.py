@@ -12,7 +12,7 @@ from trialflow.specs.targets import EvaluationTarget
 
 
 def varied(target: ResolvedTarget, name: str, registry: Registry, **changes: Any) -> ResolvedTarget:
-    """`parameters` and `task_options` are changed key by key. A probe keeps its whole episode."""
+    """`parameters` and `task_options` are changed key by key. An episode stays whole."""
     base = target.composition.to_spec()
     model = target.model and target.model.without(changes.get("parameters", ()))
     tables: dict[str, Any] = {
@@ -21,7 +21,7 @@ def varied(target: ResolvedTarget, name: str, registry: Registry, **changes: Any
     }
     composition = replace(base, id=f"{base.id[:70]}__{name}", **tables, **changes)
     evaluation = target.evaluation
-    if target.composition.task.is_probe:
+    if target.composition.task.whole_episodes:
         evaluation = replace(evaluation, horizon=None)
     return resolve_target(EvaluationTarget(name, composition, evaluation), registry).with_model(
         model

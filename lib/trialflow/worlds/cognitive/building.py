@@ -12,8 +12,8 @@ from trialflow.cogtask.library.base import LibraryTask, OptionError
 from trialflow.specs.cognitive.durations import Span, written_ms
 from trialflow.specs.cognitive.trials import TaskRequest
 from trialflow.specs.faults import Faults, invalid, unknown
-from trialflow.specs.plugins import explain
 from trialflow.specs.schema import parse
+from trialflow.specs.user_code import explain
 from trialflow.worlds.cognitive.plugins import Plugin, load_plugin
 from trialflow.worlds.cognitive.written import build_written
 

@@ -1,0 +1,71 @@
+"""Counts of a block's visits: errors by trip, transitions, perseveration and runs.
+
+No pair of visits and no run spans two sessions.
+"""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from trialflow.analysis.maze.visits import Flags, Ints, Visits
+
+
+def share(count: Any, total: Any) -> float:
+    return float(count / total) if total else math.nan
+
+
+def transitions(visits: Visits) -> Ints:
+    """[from, to], with arms from 0."""
+    counts = np.zeros((visits.open.shape[1] + 1,) * 2, np.int64)
+    np.add.at(counts, (visits.previous, visits.arm), 1)
+    return counts[1:, 1:]
+
+
+def entropy(counts: Ints) -> float:
+    """Of the next arm given the last, in bits."""
+    given = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    return share(-special.xlogy(counts, given).sum() / math.log(2) + 0.0, counts.sum())
+
+
+def repetitions(visits: Visits, outer: Collection[int]) -> dict[str, Any]:
+    arm, previous, before = visits.arm, visits.previous, visits.earlier(2)
+    reentries, returns = (
+        int((arm == previous).sum()),
+        int(((arm == before) & (arm != previous)).sum()),
+    )
+    crossings = np.isin(arm, [*outer]) & np.isin(previous, [*outer]) & (arm != previous)
+    return {
+        "crossings": int(crossings.sum()) if outer else None,
+        "reentries": reentries,
+        "reentry_share": share(reentries, (previous > 0).sum()),
+        "returns": returns,
+        "return_share": share(returns, (before > 0).sum()),
+    }
+
+
+def runs(outcomes: Flags, session: Ints) -> tuple[Ints, Ints, Flags]:
+    """Where each run of like outcomes starts, its length, and its outcome."""
+    begins = np.ones(len(outcomes), bool)
+    begins[1:] = (outcomes[1:] != outcomes[:-1]) | (session[1:] != session[:-1])
+    starts = np.flatnonzero(begins)
+    return starts, np.diff(starts, append=len(outcomes)), outcomes[starts]
+
+
+def run_measures(outcomes: Flags, session: Ints, criterion: int) -> dict[str, Any]:
+    """The runs test adds up each session's count of runs, expectation and variance."""
+    starts, lengths, won = runs(outcomes, session)
+    reached = starts[won & (lengths >= criterion)]
+    index = np.unique(session, return_inverse=True)[1]
+    n, successes = np.bincount(index), np.bincount(index, outcomes)
+    expected = 1 + 2 * successes * (n - successes) / n
+    variance = ((expected - 1) * (expected - 2) / np.maximum(1, n - 1)).sum()
+    z = share(len(starts) - expected.sum(), math.sqrt(max(0, variance)))
+    return {
+        "longest_run": int(lengths[won].max(initial=0)),
+        "criterion_trial": int(reached[0]) + criterion if len(reached) else None,
+        "runs_z": z,
+        "runs_p_value": 2 * float(special.ndtr(-abs(z))),
+    }

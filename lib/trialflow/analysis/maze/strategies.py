@@ -1,0 +1,204 @@
+"""Strategy models, fitted by maximum likelihood. They are the agents of `nodes.agents`.
+
+Each gives a probability to the same arms as the walker: the open ones other than the last. A visit
+to any other has no likelihood, but is learnt from.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import optimize, special
+
+from trialflow.analysis.maze.visits import Flags, Floats, Ints, Visits, compiled
+
+FOLDS = 5
+SUREST = 0.999
+"""Of win-stay's probabilities, so that one left-out visit cannot have a likelihood of 0."""
+
+_BOUNDS = ((-9.0, 7.0), (-5.0, math.log(200)), (0.0, 0.99))
+"""Of logit α, log β and γ."""
+_STARTS = ((-3.0, 1.5, 0.0), (-1.0, 0.5, 0.3), (-4.0, 2.0, 0.8))
+_MAX_BIAS = 12.0
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Win-stay if it has `p_stay`; otherwise Q-learning, of which the rest are special cases."""
+
+    memory: Any
+    """As the block begins: values [context, arm], or the last choice from each arm."""
+    bias: Floats
+    alpha: float = 0.0
+    beta: float = 0.0
+    gamma: float = 0.0
+    context: int = 1
+    p_stay: float | None = None
+    p_shift: float | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    agent: Agent
+    n_parameters: int
+    n: int
+    log_likelihood: float
+    left_out_log_likelihood: float
+    """Summed over folds of whole sessions; NaN if there is only one."""
+    memory: Any
+    """At the end of the block."""
+
+    @property
+    def bic(self) -> float:
+        return self.n_parameters * math.log(max(1, self.n)) - 2 * self.log_likelihood
+
+
+@compiled
+def context_of(before: int, last: int, context: int, arms: int) -> int:
+    return (context - 1) * before * (arms + 1) + last
+
+
+@compiled
+def _q_likelihood(
+    theta: Floats, context: int, q: Floats, trail: Ints, fed: Flags, offered: Flags, counts: Flags
+) -> tuple[float, Floats]:
+    """Of the visits that count, with its gradient in (α, β, γ, biases). `q` is learnt in place.
+
+    `trail` is [visit, (the arm before last, the last, this one)].
+    """
+    alpha, beta, gamma, arms = theta[0], theta[1], theta[2], q.shape[1]
+    by_alpha, by_gamma, weights = np.zeros(q.shape), np.zeros(q.shape), np.zeros(arms)
+    total, gradient = 0.0, np.zeros(len(theta))
+    for t in range(len(trail)):
+        c, a = context_of(trail[t, 0], trail[t, 1], context, arms), trail[t, 2] - 1
+        if counts[t]:
+            top, norm = -1e300, 0.0
+            for j in range(arms):
+                weights[j] = beta * q[c, j] + theta[3 + j] if offered[t, j] else -1e300
+                top = max(top, weights[j])
+            total += weights[a] - top
+            for j in range(arms):
+                weights[j] = math.exp(weights[j] - top) if offered[t, j] else 0.0
+                norm += weights[j]
+            total -= math.log(norm)
+            for j in range(arms):
+                surprise = (j == a) - weights[j] / norm
+                gradient[0] += surprise * beta * by_alpha[c, j]
+                gradient[1] += surprise * q[c, j]
+                gradient[2] += surprise * beta * by_gamma[c, j]
+                gradient[3 + j] += surprise
+        d, best = context_of(trail[t, 1], a + 1, context, arms), 0
+        for j in range(arms):
+            best = j if q[d, j] > q[d, best] else best
+        error = fed[t] + gamma * q[d, best] - q[c, a]
+        by_alpha[c, a] += error + alpha * (gamma * by_alpha[d, best] - by_alpha[c, a])
+        by_gamma[c, a] += alpha * (q[d, best] + gamma * by_gamma[d, best] - by_gamma[c, a])
+        q[c, a] += alpha * error
+    return total, gradient
+
+
+def fitted_visits(visits: Visits) -> Flags:
+    """Those at which there was a choice, and the arm was among those on offer."""
+    on_offer = visits.offered[np.arange(len(visits.arm)), visits.arm - 1]
+    return np.asarray(on_offer & (visits.offered.sum(axis=1) > 1))
+
+
+def _left_out(visits: Visits, fit_and_score: Callable[[Flags, Flags], float]) -> float:
+    """Sessions are dealt to the folds in turn. An agent still learns from those left out."""
+    counts = fitted_visits(visits)
+    sessions = np.unique(visits.session[counts])
+    if len(sessions) < 2:
+        return math.nan
+    fold = np.searchsorted(sessions, visits.session) % FOLDS
+    folds = range(min(FOLDS, len(sessions)))
+    return sum(fit_and_score(counts & (fold != k), counts & (fold == k)) for k in folds)
+
+
+def walker(arms: int) -> Agent:
+    return Agent(np.zeros((arms + 1, arms)), np.zeros(arms))
+
+
+def _walker(visits: Visits) -> Fit:
+    counts = fitted_visits(visits)
+    total = -float(np.log(visits.offered[counts].sum(axis=1)).sum())
+    agent = walker(visits.open.shape[1])
+    left_out = _left_out(visits, lambda fit, test: -np.log(visits.offered[test].sum(axis=1)).sum())
+    return Fit(agent, 0, int(counts.sum()), total, left_out, None)
+
+
+def _q_learning(visits: Visits, context: int, memory: Floats | None, learns: bool = True) -> Fit:
+    arms, counts = visits.open.shape[1], fitted_visits(visits)
+    start = np.zeros(((arms + 1) ** context, arms)) if memory is None else memory
+    trail = np.stack([visits.earlier(2), visits.previous, visits.arm], axis=1)
+
+    def natural(x: Floats) -> Floats:
+        return np.hstack([learns * special.expit(x[0]), learns * math.exp(x[1]), x[2:]])
+
+    def loss(x: Floats, chosen: Flags, q: Floats | None = None) -> tuple[float, Floats]:
+        theta, q = natural(x), start.copy() if q is None else q
+        total, slope = _q_likelihood(theta, context, q, trail, visits.fed, visits.offered, chosen)
+        slope[:2] *= theta[0] * (1 - theta[0]), theta[1]
+        return -total, -slope
+
+    def best(chosen: Flags, starts: list[Floats]) -> Floats:
+        bounds = [*_BOUNDS, *[(-_MAX_BIAS, _MAX_BIAS)] * arms]
+        found = (
+            optimize.minimize(loss, x, (chosen,), "L-BFGS-B", jac=True, bounds=bounds)
+            for x in starts
+        )
+        return np.asarray(min(found, key=lambda result: result.fun).x)
+
+    firsts = [np.r_[first, np.zeros(arms)] for first in _STARTS[: None if learns else 1]]
+    x, learnt = best(counts, firsts), start.copy()
+    left_out = _left_out(visits, lambda fit, test: -loss(best(fit, [x]), test)[0])
+    used, (alpha, beta, gamma) = visits.offered[counts].any(axis=0), natural(x)[:3].tolist()
+    bias = np.where(used, x[3:] - x[3:][used].mean(), 0)
+    agent = Agent(start, bias, alpha, beta, gamma, context)
+    k = 3 * learns + int(used.sum()) - 1
+    return Fit(agent, k, int(counts.sum()), -loss(x, counts, learnt)[0], left_out, learnt)
+
+
+def _win_stay(visits: Visits, memory: Ints | None) -> Fit:
+    arms, counts = visits.open.shape[1], fitted_visits(visits)
+    start = np.zeros(arms + 1, np.int64) if memory is None else memory
+    learnt, recalled = start.tolist(), []
+    for last, signed in zip(
+        visits.previous.tolist(),
+        np.where(visits.fed, visits.arm, -visits.arm).tolist(),
+        strict=True,
+    ):
+        recalled.append(learnt[last])
+        learnt[last] = signed
+    last, options = np.array(recalled), visits.offered.sum(axis=1)
+    applies = (last != 0) & visits.offered[np.arange(len(last)), abs(last) - 1]
+    again = visits.arm == abs(last)
+
+    def rates(chosen: Flags) -> list[float]:
+        """Of repeating a choice that was fed, and one that was not."""
+        cases = (chosen & applies & side for side in (last > 0, last < 0))
+        return [
+            float(np.clip(again[c].mean(), 1 - SUREST, SUREST)) if c.any() else 0.5 for c in cases
+        ]
+
+    def likelihood(fit: Flags, test: Flags) -> float:
+        p = np.where(last > 0, *rates(fit))
+        informed = np.where(again, p, (1 - p) / np.maximum(1, options - 1))
+        return float(np.log(np.where(applies, informed, 1 / np.maximum(1, options))[test]).sum())
+
+    won, lost = rates(counts)
+    agent = Agent(start, np.zeros(arms), p_stay=won, p_shift=1 - lost)
+    totals = likelihood(counts, counts), _left_out(visits, likelihood)
+    return Fit(agent, 2, int(counts.sum()), *totals, np.array(learnt))
+
+
+def fit(strategy: str, visits: Visits, memory: Any = None) -> Fit:
+    """`memory` is what the same strategy was left with by the block before."""
+    if strategy == "random_walker":
+        return _walker(visits)
+    if strategy == "win_stay":
+        return _win_stay(visits, memory)
+    if strategy == "arm_bias":
+        return _q_learning(visits, 1, None, learns=False)
+    return _q_learning(visits, int(strategy[-1]), memory)

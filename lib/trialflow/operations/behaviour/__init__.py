@@ -1,0 +1,1 @@
+"""The `behaviour` operation: from visits of any source to the tables of its record."""

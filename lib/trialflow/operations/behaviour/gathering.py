@@ -1,0 +1,93 @@
+"""Join the jobs' tables into the record of a `behaviour` operation."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trialflow.operations.behaviour.columns import COLUMNS, FILES, SUBJECTS, TOTALS, WHO
+from trialflow.operations.behaviour.groups import group_tables
+from trialflow.operations.behaviour.histories import MODEL
+from trialflow.operations.behaviour.running import WARNINGS
+from trialflow.operations.trials import typed
+from trialflow.records import layout
+from trialflow.records.tables import write_table
+from trialflow.rig.journal.entries import ANIMAL
+from trialflow.specs.files.documents import to_toml
+from trialflow.specs.values import thaw
+
+LARGE = ("visits", "curves", "fitted_curves")
+MAX_WARNINGS = 12
+
+
+def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -> dict[str, Any]:
+    """`folders` are the outputs of the jobs that analysed its subjects."""
+
+    def parts(name: str) -> Iterator[pd.DataFrame]:
+        yield typed([], COLUMNS[name])
+        yield from (pd.read_parquet(folder / f"{name}.parquet") for folder in folders)
+
+    tables = {
+        name: pd.concat(parts(name), ignore_index=True) for name in COLUMNS if name not in LARGE
+    }
+    tables["sessions"] = _with_absences(tables["sessions"], settings["absences"])
+    blocks = tables["rule_blocks"]
+    tables |= group_tables(blocks, tables["learning"], settings["section"]["seed"])
+    tables |= {"subjects": _totals(blocks), "files": typed(settings["files"], FILES)}
+    source = ANIMAL if ANIMAL in {*tables["sessions"]["source"]} else "simulated"
+    for name, table in ({name: parts(name) for name in LARGE} | tables).items():
+        write_table(record, name, table, "simulated" if name == "fitted_curves" else source)
+    found = [text for folder in folders for text in json.loads((folder / WARNINGS).read_bytes())]
+    warnings = [*settings["warnings"], *_unfinished(tables, settings["conditions"]), *found]
+    more = [f"summary.json has {len(warnings) - MAX_WARNINGS:,} more, under all_warnings."]
+    summary = {
+        "behaviour": settings["id"],
+        "sessions": tables["sessions"]["status"].value_counts().to_dict(),
+        "subjects": json.loads(tables["subjects"].to_json(orient="records")),
+        "warnings": warnings
+        if len(warnings) <= MAX_WARNINGS + 1
+        else warnings[:MAX_WARNINGS] + more,
+        "all_warnings": warnings,
+    }
+    (record / layout.SUMMARY).parent.mkdir()
+    (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
+    resolution = layout.resolution("behaviour", settings["id"], settings["dtype"]) | {
+        "operation_settings": settings["section"],
+        "protocols": settings["protocols"],
+        "targets": settings["conditions"],
+    }
+    (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
+    return {"kind": "behaviour", "source": source, "diagnostic": False}
+
+
+def _with_absences(sessions: pd.DataFrame, absences: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.concat([sessions, typed(absences, COLUMNS["sessions"])], ignore_index=True)
+    order = table.groupby(["source", "subject"], sort=False).ngroup()
+    return table.assign(order=order).sort_values(["order", "session"]).drop(columns="order")
+
+
+def _totals(blocks: pd.DataFrame) -> pd.DataFrame:
+    by_subject = blocks.groupby([*WHO], sort=False, dropna=False)
+    totals = by_subject[[*TOTALS]].sum(min_count=1).join(by_subject["longest_run"].max())
+    return totals.reset_index().astype(SUBJECTS)
+
+
+def _unfinished(
+    tables: Mapping[str, pd.DataFrame], conditions: list[dict[str, Any]]
+) -> Iterator[str]:
+    models = tables["sessions"].query("source == @MODEL").groupby("group")["subject"].nunique()
+    for target in conditions:
+        trials = target["evaluation"]["blocks"] * target["evaluation"]["trials_per_block"]
+        if lost := trials - int(models.get(target["id"], 0)):
+            yield (
+                f"Condition {target['id']} diverged in {lost:,} of {trials:,} trials, which are "
+                "left out."
+            )
+    learning = tables["learning"]
+    if unsettled := int(learning.loc[learning["source"] != MODEL, "converged"].eq(False).sum()):
+        yield (
+            f"The variance of {unsettled:,} learning curves had not settled; see `converged` in "
+            "the table `learning`."
+        )

@@ -1,0 +1,94 @@
+"""Score a session's visits again, with the referee that the rig uses."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from trialflow.operations.behaviour.histories import Session
+from trialflow.rig.referee import Referee
+from trialflow.sequence import TICK, SequenceControl
+from trialflow.sequence.control import CENTRE
+from trialflow.specs.faults import InvalidInput
+from trialflow.specs.maze.automaton import Automaton, automaton
+from trialflow.specs.maze.controls import find_control
+from trialflow.specs.maze.protocols import VISIT_SECONDS, Protocol, build_control
+
+NO_RULE = "no_rule"
+
+
+class Rulebook:
+    """Each protocol's control and table, built once. Use it within `users_imports`."""
+
+    def __init__(self, plugins: Sequence[Path]) -> None:
+        self._plugins = plugins
+        self._controls: dict[Protocol, SequenceControl] = {}
+        self._automata: dict[Protocol, Automaton | None] = {}
+
+    def control(self, protocol: Protocol) -> SequenceControl:
+        if protocol not in self._controls:
+            cls, _ = find_control(protocol.control, self._plugins)
+            self._controls[protocol] = build_control(protocol, cls)
+        return self._controls[protocol]
+
+    def automaton(self, protocol: Protocol) -> Automaton | None:
+        """None for a control without a table, or with too many states."""
+        if protocol not in self._automata:
+            try:
+                self._automata[protocol] = automaton(protocol, self.control(protocol))
+            except InvalidInput:
+                self._automata[protocol] = None
+        return self._automata[protocol]
+
+
+class Judged(NamedTuple):
+    position: int
+    """Among the session's inputs."""
+    arm: int
+    success: bool | None = None
+    reason: str = NO_RULE
+    guided: bool = False
+    food: int = 0
+    open: Sequence[int] = ()
+    possible: Sequence[int] = ()
+    """These two are as they were before the visit."""
+
+
+def rescore(session: Session, protocol: Protocol | None, rulebook: Rulebook) -> Iterator[Judged]:
+    """Each visit to an arm. No limit of the protocol ends the session, since it has happened."""
+    if protocol is None:
+        yield from (Judged(n, arm) for n, arm in enumerate(session.inputs) if arm > CENTRE)
+        return
+    times = _clock(session)
+    with closing(Referee(protocol, rulebook.control(protocol))) as referee:
+        offered = referee.open
+        for position, (arm, time) in enumerate(zip(session.inputs, times, strict=False)):
+            possible, step = referee.possible, referee.judge(arm, time)
+            if arm > CENTRE:
+                food = referee.earned() if step.success else 0
+                referee.score.food += food
+                yield Judged(position, arm, *step[:3], food, offered, possible)
+            offered = step.open
+            # Only a journal has the ticks. Elsewhere a wait is over by the next visit.
+            if not session.has_ticks and (
+                referee.stage.waiting or referee.tick_at <= times[position + 1]
+            ):
+                offered = referee.judge(
+                    TICK,
+                    max(time, referee.tick_at)
+                    if is_timed(session) and referee.tick_at < math.inf
+                    else time,
+                ).open
+
+
+def is_timed(session: Session) -> bool:
+    return session.times is not None and not any(map(math.isnan, session.times))
+
+
+def _clock(session: Session) -> list[float]:
+    """The time of each input from the session's start, and then a last one at which none comes."""
+    if not (session.times and is_timed(session)):
+        return [VISIT_SECONDS * number for number in range(1, len(session.inputs) + 2)]
+    zero = 0 if session.has_ticks else session.times[0]
+    return [*(time - zero for time in session.times), -math.inf]

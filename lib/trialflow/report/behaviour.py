@@ -1,0 +1,187 @@
+"""The findings of a `behaviour` operation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from trialflow.analysis.statistics import t_interval
+from trialflow.records.reading import Record
+from trialflow.report import behaviour_figures, behaviour_tables
+from trialflow.report.behaviour_figures import MAX_SUBJECTS, STRATEGY_NAMES, marked, stage_name
+from trialflow.report.content import HEADLINE, Finding
+from trialflow.report.session import share
+from trialflow.report.simulation import listed
+from trialflow.report.wording import count, p_value, with_interval
+from trialflow.specs.plans.benchmark import ALPHA
+
+TEMPLATE = "behaviour.qmd"
+tables = behaviour_tables.tables
+MAX_FINDINGS, FEW = 8, 2
+
+_CAPTION = (
+    "Solid lines are state-space learning curves, with a 90% band for a lone subject, a bold mean "
+    "for a group, and a triangle at the learning trial. A model condition is dashed, within the "
+    "range of nine of its trials in ten. Dotted is each subject's best-fitting agent, run on that "
+    "subject's own sessions."
+)
+
+
+def _rows(table: pd.DataFrame) -> list[Any]:
+    return list(table.itertuples())
+
+
+def findings(record: Record) -> Iterator[Finding]:
+    blocks = record.tables["rule_blocks"]
+    if blocks.empty:
+        yield Finding("There are no scored visits yet.", _progress(record) or "")
+        return
+    found: list[Finding] = []
+    for (source, group), own in blocks.groupby(["source", blocks["group"].fillna("")], sort=False):
+        if source != "model" and own["subject"].nunique() <= FEW:
+            found += (_of_subject(record, each) for _, each in own.groupby("subject", sort=False))
+        else:
+            found.append(_of_group(record, str(source), str(group), own))
+    yield from found[:MAX_FINDINGS]
+    yield from _of_contrasts(record)
+    if progress := _progress(record):
+        yield Finding("Not every session is in these results.", progress)
+
+
+def _progress(record: Record) -> str | None:
+    counts = record.summary["sessions"]
+    words = {"missing": "missing", "excluded": "excluded", "no_rule": "without a rule"}
+    parts = [f"{counts[status]:,} {word}" for status, word in words.items() if status in counts]
+    total = count(sum(counts.values()), "session")
+    return f"Of {total}: {', '.join(parts)}. The report lists them." if parts else None
+
+
+def _learning(record: Record, blocks: pd.DataFrame) -> pd.DataFrame:
+    """The rows of these blocks. W alternation is two things to learn, rather than one."""
+    own = record.tables["learning"].merge(blocks[["source", "subject", "block"]])
+    trips = own[own["series"] != "all"]
+    return trips if len(trips) else own
+
+
+def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
+    first, later = _rows(blocks)[0], len(blocks) - 1
+    name, series = marked(first.source, first.subject), _rows(_learning(record, blocks.head(1)))
+    learnt = [
+        f"{each.series} trial {each.learning_trial:,}".removeprefix("all ")
+        for each in series
+        if not pd.isna(each.learning_trial)
+    ]
+    lacking = [each for each in series if pd.isna(each.learning_trial)]
+    if all(pd.isna(each.variance) for each in series):
+        claim = (
+            f"{name} has no learning curve on {first.protocol}, which left it no choice to get "
+            "wrong."
+        )
+    elif not learnt:
+        claim = (
+            f"{name} has no learning trial on {first.protocol}: it was not reliably above chance "
+            "by the end."
+        )
+    else:
+        rest = "".join(f", and has no {each.series} learning trial" for each in lacking)
+        claim = f"{name} learnt {first.protocol} from {' and '.join(learnt)}{rest}."
+    null = "" if pd.isna(first.p_value) else f"; p-value {p_value(first.p_value)}"
+    evidence = (
+        f"{share(first.score)} of {count(int(first.choices), 'choice')} were correct (chance "
+        f"{share(first.chance)}{null})."
+    )
+    fits = record.tables["strategies"].merge(blocks.head(1)[["source", "subject", "block"]])
+    evidence += "".join(
+        f" Its best strategy model is {STRATEGY_NAMES[each]}."
+        for each in fits["strategy"][fits["best"]]
+    )
+    return Finding(
+        claim, evidence + f" The tables have its {count(later, 'later rule block')}." * bool(later)
+    )
+
+
+def _of_group(record: Record, source: str, group: str, blocks: pd.DataFrame) -> Finding:
+    first = _rows(blocks)[0]
+    own = blocks[(blocks["protocol"] == first.protocol) & (blocks["repeat"] == first.repeat)]
+    score, learning = t_interval(own["score"]), _learning(record, own)
+    parts = [
+        f"{each['learning_trial'].count()} of {len(each)} have {'a' if name == 'all' else 'an'} "
+        + f"{name} learning trial".removeprefix("all ")
+        + f" (median {each['learning_trial'].astype(float).median():g} among those)"
+        * bool(each["learning_trial"].count())
+        for name, each in ((str(k), v) for k, v in learning.groupby("series", sort=False))
+    ]
+    unit = "trial" if source == "model" else "subject"
+    interval = (
+        ""
+        if score.n < 2
+        else f", 95% CI {share(max(0, score.lower))} to {share(min(1, score.upper))}"
+    )
+    return Finding(
+        f"{marked(source, group or 'The subjects')} scored {share(score.mean)} on "
+        f"{first.protocol}.",
+        f"Over {count(len(own), unit)}{interval}; chance {share(own['chance'].mean())}. "
+        f"{'; '.join(parts)}.",
+    )
+
+
+def _of_contrasts(record: Record) -> Iterator[Finding]:
+    scores = _rows(record.tables["group_contrasts"].query("measure == 'score'"))
+    for row in sorted(scores, key=lambda row: not row.p_holm < ALPHA)[: MAX_FINDINGS // 2]:
+        clear = row.p_holm < ALPHA and (row.ci_lower > 0 or row.ci_upper < 0)
+        side = "scored higher than" if row.difference > 0 else "scored lower than"
+        verdict = (
+            "cannot be compared with"
+            if pd.isna(row.p_value)
+            else side
+            if clear
+            else "did not clearly differ from"
+        )
+        yield Finding(
+            f"On {stage_name(row.protocol, row.repeat)}, {marked(row.source, row.group)} "
+            f"{verdict} {row.other}.",
+            "A difference in score of "
+            f"{with_interval(row.difference, row.ci_lower, row.ci_upper)}, with "
+            f"{row.n} and {row.n_other} animals; Holm-corrected p-value {p_value(row.p_holm)}.",
+        )
+
+
+def answer_values(record: Record) -> dict[str, Any]:
+    real = record.manifest["source"] == "animal"
+    lead = "What is marked simulated is no animal's data." if real else "Simulated data."
+    return {"caption": f"{lead} {_CAPTION}"}
+
+
+def _subjects(record: Record) -> dict[str, tuple[str, str]]:
+    """The source and name of the subject in each figure. Models get one only if they are alone."""
+    table = record.tables["subjects"]
+    others = table[table["source"] != "model"]
+    chosen = (others if len(others) else table.drop_duplicates("group")).head(MAX_SUBJECTS)
+    return {f"subject-{n}": (row.source, row.subject) for n, row in enumerate(_rows(chosen), 1)}
+
+
+def page_values(record: Record) -> dict[str, Any]:
+    used = {*record.tables["rule_blocks"]["protocol"]}
+    return {
+        "subjects": {name: marked(*who) for name, who in _subjects(record).items()},
+        "n_subjects": int((record.tables["subjects"]["source"] != "model").sum()),
+        "has_groups": len(record.tables["group_contrasts"]) > 0,
+        "protocols": {k: listed(v) for k, v in record.resolved["protocols"].items() if k in used},
+        "conditions": {
+            target["id"]: listed(
+                {"node": target["composition"]["node"], **target["composition"]["parameters"]}
+            )
+            for target in record.resolved["targets"]
+        },
+        "criterion": record.resolved["operation_settings"]["criterion"],
+    }
+
+
+def figures(record: Record) -> Iterator[tuple[str, Figure]]:
+    drawing = behaviour_figures.Drawing(record)
+    yield HEADLINE, drawing.headline()
+    if len(record.tables["group_contrasts"]):
+        yield "groups", drawing.groups()
+    for name, who in _subjects(record).items():
+        yield name, drawing.subject(*who)

@@ -1,0 +1,1 @@
+"""The `behaviour` operation as it is written, and the visit files that it names."""

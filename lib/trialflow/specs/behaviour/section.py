@@ -1,0 +1,115 @@
+"""The keys of a `behaviour` operation."""
+
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from trialflow.specs.schema import spec
+from trialflow.specs.values import MAY_BE_BLANK, Count, Integer, Name, Seed, Text, as_list, freeze
+
+ALL, NO_RULE, EVERY_SESSION = "all", "none", "0-"
+
+Strategy = Literal["random_walker", "arm_bias", "win_stay", "q_learning_1", "q_learning_2"]
+STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+
+
+def session_span(text: str) -> range:
+    """`3`, `0-14`, or `15-` for all later ones."""
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:([-–])\s*(\d{1,9})?)?\s*", text)):
+        raise ValueError("should be a session or a range, such as 3, 0-14 or 15-")
+    first = int(match[1])
+    last = int(match[3]) if match[3] else 10**18 if match[2] else first
+    if last < first:
+        raise ValueError("should go from the earlier session to the later")
+    return range(first, last + 1)
+
+
+def _by_session(value: object) -> object:
+    if not isinstance(value, Mapping):
+        return {} if value is None else {EVERY_SESSION: value}
+    return {str(key): NO_RULE if name is None else name for key, name in value.items()}
+
+
+def _checked_spans(rules: dict[str, str]) -> dict[str, str]:
+    spans = sorted(map(session_span, rules), key=lambda span: span.start)
+    for earlier, later in pairwise(spans):
+        if later.start < earlier.stop:
+            raise ValueError(f"gives session {later.start} two protocols; keep one")
+    return rules
+
+
+Rules = Annotated[dict[str, Name], BeforeValidator(_by_session), AfterValidator(_checked_spans)]
+"""A protocol's name, or one for each range of sessions."""
+
+
+def _as_values(value: object) -> Any:
+    values = value if isinstance(value, list | tuple) else [value]
+    if not values or any(isinstance(each, list | Mapping) for each in values):
+        raise ValueError("should be the value to keep, or a list of them")
+    return freeze([getattr(each, "spelling", each) for each in values])
+
+
+@spec
+class TableFiles:
+    files: Text
+    """A path, in which `*` stands for any text, and `{subject}` or `{session}` for that name."""
+    header: Texts = ()
+    """The columns' names, for a file that has no header."""
+    columns: Annotated[dict[Name, Text | None], MAY_BE_BLANK] = Field(default_factory=dict)
+    """What the file calls each of our columns. Null passes over a column that has our name."""
+    sheet: Text | None = None
+    """Of a workbook that has several."""
+    encoding: Text = "utf-8-sig"
+
+
+@spec
+class VisitFiles(TableFiles):
+    first_arm: Annotated[Integer, Field(ge=0, le=1)] = 1
+    centre: Text | None = None
+    """What `arm` holds for a return to the centre, which is no visit."""
+    keep: Annotated[dict[Text, Annotated[Any, AfterValidator(_as_values)]], MAY_BE_BLANK] = Field(
+        default_factory=dict
+    )
+    """Only rows with these values in these columns are analysed."""
+    sequence_from: Texts = ()
+    """The columns that hold each session's sequence. Where they are empty, it has no rule."""
+    subject: Name | None = None
+    """For a file that names none; by default, the file's own name."""
+    protocol: Rules = Field(default_factory=dict)
+    """In place of the operation's."""
+
+
+def _as_files(value: object) -> object:
+    return {"files": value} if isinstance(value, str) else value
+
+
+def _as_sources(value: object) -> object:
+    return [value] if isinstance(value, Mapping) else as_list(value)
+
+
+@spec
+class BehaviourSection:
+    visits: Annotated[
+        tuple[Annotated[VisitFiles, BeforeValidator(_as_files)], ...], BeforeValidator(_as_sources)
+    ] = ()
+    """Other systems' files."""
+    protocol: Rules = Field(default_factory=dict)
+    """That of `visits`; by default, the file's only one. Journals and models carry their own."""
+    subjects: Texts | None = None
+    """Whose journals to read, or `all`, which is the default if there are no `visits`."""
+    conditions: Texts = ()
+    """Models on the `maze` task. Each of their trials is one simulated animal."""
+    exclude: Annotated[dict[Text, Text], MAY_BE_BLANK] = Field(default_factory=dict)
+    """The reason to leave out a `subject`, or a `subject/session`."""
+    groups: Annotated[TableFiles | None, BeforeValidator(_as_files)] = None
+    """A table with the columns `subject` and `group`."""
+    strategies: Annotated[tuple[Strategy, ...], BeforeValidator(as_list)] = STRATEGIES
+    criterion: Count = 12
+    """The run of successes whose first completion is reported."""
+    seed: Seed = 0
+    """Of the walkers, the fitted agents and the tests between groups."""

@@ -1,0 +1,148 @@
+"""A whole protocol as one table, with its doors, food and timers, for simulation and for chance.
+
+A model has no clock, so each of its visits is taken to last VISIT_SECONDS, and a wait no time.
+"""
+
+import functools
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trialflow.sequence import SequenceControl, WAlternationSeqControl
+from trialflow.sequence.finite import MAX_STATES, FiniteControl
+from trialflow.specs.faults import invalid
+from trialflow.specs.maze.protocols import VISIT_SECONDS, Protocol
+from trialflow.specs.maze.rules import Recent, after_visit, food_due, level_seconds, open_arms
+
+ALL, INBOUND, OUTBOUND = SERIES = ("all", "inbound", "outbound")
+
+Ints = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+
+class _Place(NamedTuple):
+    state: Hashable
+    recent: Recent
+    timed_visits: int
+
+
+@dataclass(frozen=True, eq=False)
+class Automaton:
+    """Arrays are [state] or [state, arm], with arms from 0. A session starts in state 0."""
+
+    next: Ints
+    outcome: Ints
+    """1 for a success, 0 for a failure and −1 if the visit is not scored."""
+    food: Ints
+    open: Flags
+    last_arm: Ints
+    """From 1, and 0 for none."""
+    guided: Flags
+    ended: Flags
+    home: int
+    """Of W alternation, from 1; otherwise 0."""
+    is_staged: bool
+    """Whether it has levels or an end, so that chance has no one long-run value."""
+
+    @functools.cached_property
+    def choices(self) -> Flags:
+        """The open arms other than the last, unless there is no other."""
+        others = self.open & (np.arange(1, self.open.shape[1] + 1) != self.last_arm[:, None])
+        return np.where(others.any(axis=1, keepdims=True), others, self.open)
+
+    @functools.cached_property
+    def _walk(self) -> Floats:
+        counts = np.maximum(1, self.choices.sum(axis=1, keepdims=True))
+        return np.asarray(self.choices / counts * ~self.ended[:, None])
+
+    @functools.cached_property
+    def _yields(self) -> Floats:
+        """[series, (successes, choices), state], of the walker's next visit."""
+        counted = self._walk * ~self.guided[:, None]
+        both = np.stack([(counted * (self.outcome == 1)), counted * (self.outcome >= 0)]).sum(
+            axis=2
+        )
+        outbound = (self.last_arm == self.home) & (self.home > 0)
+        inbound = (self.last_arm > 0) & ~outbound & (self.home > 0)
+        return np.stack([both, both * inbound, both * outbound])
+
+    def _spread(self, mass: Floats) -> Floats:
+        return np.bincount(self.next.ravel(), (mass[:, None] * self._walk).ravel(), len(mass))
+
+    def walker(self, visits: int) -> Floats:
+        """[visit, series, (successes, choices)]: what a walker, who chooses evenly among the
+        `choices`, is expected to have after 0, 1, … `visits` visits of a session."""
+        mass, totals = np.eye(1, len(self.next))[0], np.zeros((visits + 1, len(SERIES), 2))
+        for visit in range(visits):
+            totals[visit + 1], mass = totals[visit] + self._yields @ mass, self._spread(mass)
+        return totals
+
+    @functools.cached_property
+    def long_run(self) -> Floats:
+        """The walker's rate of success in each series, in a session without end."""
+        mass, change = np.eye(1, len(self.next))[0], 1.0
+        for _ in range(100_000):
+            # Resting half the time leaves the limit as it is, and stops a cycle from swinging.
+            moved = (mass + self._spread(mass)) / 2
+            mass, change = moved, abs(moved - mass).sum()
+            if change < 1e-14:
+                break
+        successes, choices = (self._yields @ mass).T
+        return np.where(choices > 0, successes / np.maximum(choices, 1e-300), np.nan).round(12)
+
+
+def automaton(protocol: Protocol, control: SequenceControl) -> Automaton:
+    """Every situation that any list of visits can reach."""
+    if not (isinstance(control, FiniteControl) and control.follows_its_rule):
+        raise invalid(
+            f"{protocol.control} has its own protocol(), and so no table; subclass FiniteControl"
+        )
+    places = [_Place(control.initial(), Recent(), 0)]
+    numbers, moves, offers = {places[0]: 0}, [], []
+    arms = range(1, control.total_arms + 1)
+    for place in places:  # which grows as new ones are found
+        for following, outcome, food in _moves(protocol, control, place):
+            if numbers.setdefault(following, len(places)) == len(places):
+                places.append(following)
+            moves.append((numbers[following], outcome, food))
+        if len(places) * len(arms) > MAX_STATES * 4:
+            raise invalid(
+                "has too many states to be simulated; use fewer arms, or do not shut wrong ones"
+            )
+        stage, due = control.stage(place.state), control.due(place.state)
+        offered = open_arms(protocol, control, stage, due, place.recent)
+        offers.append([arm in offered for arm in arms])
+    stages = [control.stage(place.state) for place in places]
+    columns = np.array(moves, np.int32).reshape(len(places), len(arms), 3).transpose(2, 0, 1)
+    onward, outcomes, foods = map(np.ascontiguousarray, columns)
+    return Automaton(
+        onward,
+        outcomes,
+        foods,
+        open=np.array(offers),
+        last_arm=np.array([place.recent.last_arm or 0 for place in places], np.int32),
+        guided=np.array([stage.guided for stage in stages]),
+        ended=np.array([stage.ending is not None for stage in stages]),
+        home=control.home if isinstance(control, WAlternationSeqControl) else 0,
+        is_staged=any(stage.ending or stage.level for stage in stages),
+    )
+
+
+def _moves(
+    protocol: Protocol, control: FiniteControl[Any], place: _Place
+) -> Iterator[tuple[_Place, int, int]]:
+    level = control.stage(place.state).level
+    for arm in range(1, control.total_arms + 1):
+        state, success = control.step(place.state, arm)
+        recent = after_visit(protocol, control, place.recent, arm, success)
+        stage = control.stage(state)
+        seconds = level_seconds(protocol, stage) or protocol.tick_every
+        timed = place.timed_visits + 1 if seconds and stage.level == level else 0
+        if stage.waiting or (seconds and (timed + 1) * VISIT_SECONDS >= seconds):
+            state, timed = control.after_tick(state), 0
+        food = food_due(protocol, control, recent) if success else 0
+        yield _Place(state, recent, timed), -1 if success is None else int(success), food

@@ -1,0 +1,149 @@
+"""The options of the `maze` task: a schedule of sessions, and the tables that it comes to."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.faults import Faults
+from trialflow.specs.maze.protocols import VISIT_SECONDS, Protocol, build_control
+from trialflow.specs.maze.subjects import MAX_SESSIONS
+from trialflow.specs.schema import parse, spec
+from trialflow.specs.user_code import users_imports
+from trialflow.specs.values import Count, Name, Options, Text, as_list, freeze, thaw
+
+if TYPE_CHECKING:
+    from trialflow.specs.maze.automaton import Automaton
+
+Sessions = Annotated[Count, Field(le=MAX_SESSIONS)]
+W_TRACK = freeze({"control": "w_alternation", "start": "home", "max_visits": 100})
+
+
+def _not_a_name(value: object) -> object:
+    if isinstance(value, str):
+        raise ValueError("should be a protocol's keys; only an experiment file can name one")
+    return value
+
+
+ProtocolKeys = Annotated[Options, BeforeValidator(_not_a_name)]
+
+
+@spec
+class ModelStint:
+    protocol: ProtocolKeys
+    sessions: Sessions = 1
+    name: Name | None = None
+    """What `behaviour` calls the protocol; by default, its control."""
+
+
+@dataclass(frozen=True)
+class ModelSession:
+    name: str
+    protocol: Protocol
+    """With its sequence fixed."""
+    is_random: bool
+
+    @property
+    def visits(self) -> int:
+        """Unless the protocol ends it sooner."""
+        fitting = max(1, int(self.protocol.max_duration // VISIT_SECONDS))
+        return min(self.protocol.max_visits or fitting, fitting)
+
+
+@spec
+class MazeOptions:
+    protocol: ProtocolKeys = W_TRACK
+    """The name of one of the file's `protocols`, or its keys."""
+    sessions: Sessions = 5
+    """For a named protocol, by default as many as the file's `schedule` gives it."""
+    name: Name | None = None
+    """What `behaviour` calls the protocol; by default, its name or control."""
+    schedule: Annotated[tuple[ModelStint, ...], BeforeValidator(thaw)] = ()
+    """In place of those, a list of `{sessions, protocol}`."""
+    subject: Name = "model"
+    """Whose random sequences to use."""
+    plugins: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    """The files in which to look for a control. An experiment file fills this in."""
+
+    @property
+    def stints(self) -> tuple[ModelStint, ...]:
+        return self.schedule or (ModelStint(self.protocol, self.sessions, self.name),)
+
+    def planned(self) -> tuple[ModelSession, ...]:
+        return _planned(self)
+
+    def automata(self) -> "dict[Protocol, Automaton]":
+        plugins = tuple(self.fingerprint().items())
+        return {
+            each: _automaton(each, plugins) for each in {s.protocol: None for s in self.planned()}
+        }
+
+    def fingerprint(self) -> dict[str, str]:
+        """The checksum of each plugin, so that an edit to one is noticed."""
+        return {path: sha256(Path(path).read_bytes()).hexdigest() for path in self.plugins}
+
+    def arms(self) -> int:
+        return int(next(iter(self.automata().values())).open.shape[1])
+
+    def episode_ticks(self) -> int:
+        return sum(session.visits for session in self.planned())
+
+    def chance(self) -> float | None:
+        """The walker's exact score; None if sessions end early, when it has no closed form."""
+        automata = self.automata()
+        if any(each.ended.any() for each in automata.values()):
+            return None
+        lengths = {session.protocol: session.visits for session in self.planned()}
+        totals = {p: _walker_totals(automata[p], visits) for p, visits in lengths.items()}
+        successes, choices = map(
+            sum, zip(*(totals[s.protocol] for s in self.planned()), strict=True)
+        )
+        return float(successes / choices) if choices else None
+
+    def check(self, faults: Faults) -> None:
+        for position, path in enumerate(self.plugins):
+            if not Path(path).is_file():
+                faults.add(f"{path} is not a file; check the path", "plugins", position)
+        if sum(stint.sessions for stint in self.stints) > MAX_SESSIONS:
+            faults.add(f"has more than {MAX_SESSIONS} sessions; cut it", "schedule")
+        arms = set()
+        for position, stint in enumerate(() if faults.has() else self.stints):
+            with faults.under(*(("schedule", position) if self.schedule else ()), "protocol"):
+                protocol = parse(Protocol, thaw(stint.protocol)).drawn(self.subject, 1)[0]
+                arms.add(_automaton(protocol, tuple(self.fingerprint().items())).open.shape[1])
+        if len(arms) > 1:
+            message = (
+                f"has mazes of {' and '.join(map(str, sorted(arms)))} arms; give all one total_arms"
+            )
+            faults.add(message, "schedule")
+
+
+@functools.lru_cache(maxsize=256)
+def _planned(options: MazeOptions) -> tuple[ModelSession, ...]:
+    sessions: list[ModelSession] = []
+    for stint in options.stints:
+        protocol = parse(Protocol, thaw(stint.protocol))
+        for number in range(len(sessions) + 1, len(sessions) + stint.sessions + 1):
+            drawn, seed = protocol.drawn(options.subject, number)
+            sessions.append(ModelSession(stint.name or protocol.control, drawn, seed is not None))
+    return tuple(sessions)
+
+
+@functools.lru_cache(maxsize=2_048)
+def _automaton(protocol: Protocol, plugins: Sequence[tuple[str, str]]) -> "Automaton":
+    # NumPy is slow to import and a rig need not have it; plugins import the registry.
+    from trialflow.specs.maze.automaton import automaton
+    from trialflow.specs.maze.controls import find_control
+
+    with users_imports():
+        cls, _ = find_control(protocol.control, [Path(path) for path, _ in plugins])
+        return automaton(protocol, build_control(protocol, cls))
+
+
+@functools.lru_cache(maxsize=2_048)
+def _walker_totals(automaton: "Automaton", visits: int) -> Any:
+    return automaton.walker(visits)[-1, 0]

@@ -1,0 +1,116 @@
+"""A cognitive task as a world. The trial is drawn at the start, and shown a step at a time."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from trialflow.cogtask import Task
+from trialflow.cogtask.batching import Parts
+from trialflow.cogtask.random import as_key
+from trialflow.specs.cognitive.simulated import CognitiveOptions
+from trialflow.specs.user_code import users_imports
+from trialflow.worlds.cognitive.building import build_task
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World, winner
+
+
+class Episode(NamedTuple):
+    tick: Array
+    inputs: Array
+    """[step, input]"""
+    response: Array
+    """Its first step, and the one after its last."""
+    cue_end: Array
+    target: Array
+    """[effector]: the mean over the response, or the right answer as a one-hot."""
+    sums: Array
+    choice: Array
+    """From 1, once it is made."""
+
+
+@functools.lru_cache(maxsize=32)
+def _built(options: CognitiveOptions, checksums: tuple[str, ...]) -> Task:
+    """It is first asked for while a trial is being traced, and its own arrays have to be real."""
+    with users_imports(), jax.ensure_compile_time_eval(), jax.enable_x64(False):
+        return build_task(options.request(), seed=0)[0]
+
+
+def _last_pass(bounds: Array) -> Array:
+    """Of [pass, 2], the one that ends last and then begins last. One not taken has no length."""
+    start, stop = bounds.T
+    return bounds[jnp.lexsort((start, stop * (stop > start)))[-1]]
+
+
+def similarity(means: Array, target: Array) -> Array:
+    """0 if either has no direction."""
+    if target.size > 2:
+        means, target = (jnp.where(jnp.ptp(x) > 0, x - x.mean(), 0) for x in (means, target))
+    else:
+        means = 2 * means - 1
+    norm = jnp.linalg.norm(means) * jnp.linalg.norm(target)
+    return jnp.where(norm > 0, (means * target).sum() / norm, 0).clip(-1, 1)
+
+
+class CognitiveTrial(World[Any, Episode]):
+    @functools.cached_property
+    def _own(self) -> CognitiveOptions:
+        return CognitiveOptions(**vars(self.options))
+
+    @functools.cached_property
+    def _is_vector(self) -> bool:
+        return self._own.facts().output_mode == "vector"
+
+    def reset(self, key: Array) -> Episode:
+        options, facts = self._own, self._own.facts()
+        task = _built(options, tuple(facts.sources.values()))
+        with jax.enable_x64(False):  # a seed gives one trial in either precision
+            index = jax.random.randint(key, (), 0, 2**31 - 2, jnp.int32)
+            parts = Parts(time_first=False, leaves=True)
+            batch = task.batcher().traced(as_key(jax.random.fold_in(key, 1)), index, 1, parts)
+        inputs, targets, leaves = jax.tree.map(
+            lambda x: x[0], (batch.inputs, batch.targets, batch.leaves)
+        )
+        names = [options.response_phase] if options.response_phase else leaves
+        start, stop = response = _last_pass(jnp.concatenate([leaves[name] for name in names]))
+        if self._is_vector:
+            within = (jnp.arange(facts.steps) >= start) & (jnp.arange(facts.steps) < stop)
+            target = (targets.astype(float) * within[:, None]).sum(0) / jnp.maximum(1, stop - start)
+        else:
+            target = (targets[stop - 1] == jnp.asarray(options.answers())).astype(float)
+        cue_end = _last_pass(leaves[facts.first_cue][:1])[1] if facts.first_cue else start
+        tick, cue_end = jnp.int32(0), jnp.minimum(cue_end, stop).clip(1)
+        return Episode(tick, inputs.astype(float), response, cue_end, target, 0 * target, tick)
+
+    def sense(self, state: Episode, key: Array) -> Array:
+        return state.inputs[state.tick]
+
+    def step(self, state: Episode, effectors: Array, key: Array) -> tuple[Episode, Tallies]:
+        start, stop = state.response
+        sums = state.sums + jnp.where(state.tick >= start, effectors, 0)
+        state = state._replace(tick=state.tick + 1, sums=sums)
+        last = self.done(state)
+        if self._is_vector:
+            return state, {
+                "score": last * similarity(sums / jnp.maximum(1, stop - start), state.target)
+            }
+        choice = winner(sums, key)
+        return state._replace(choice=last * (choice + 1)), {"score": last * state.target[choice]}
+
+    def done(self, state: Episode) -> Array:
+        return state.tick >= jnp.maximum(1, state.response[1])
+
+    def metrics(self, totals: Totals, ticks: int, window: int) -> Metrics:
+        return {"score": totals["score"]}
+
+    def observe(self, state: Episode) -> dict[str, Array]:
+        """A label counts the answers from 1, and is 0 for a vector target."""
+        return {
+            "receptors": state.inputs[state.tick - 1],
+            "go": (state.tick > state.response[0]).astype(float),
+            "cue_end": (state.tick == state.cue_end).astype(float),
+            "label": jnp.int32(0) if self._is_vector else jnp.argmax(state.target) + 1,
+            "choice": state.choice,
+            "target": state.target,
+        }

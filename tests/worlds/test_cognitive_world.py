@@ -1,0 +1,137 @@
+"""Cognitive tasks as worlds."""
+
+from types import SimpleNamespace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from support.searches import saved
+from support.targets import resolved, target
+from trialflow import InvalidInput, evaluate, simulate
+from trialflow.analysis.decoding import probe_decodability
+from trialflow.specs.catalogue.analysis_options import DecoderOptions
+from trialflow.workflow.study import load_study
+from trialflow.worlds.cognitive.world import CognitiveTrial
+
+WHICH = {
+    "inputs": {"go": 1, "cue": 3},
+    "outputs": {"hold": 1, "choice": 3},
+    "variables": {"side": {"choice": 3}, "answer": {"expr": "1 + side"}},
+    "phases": [
+        {"name": "cue", "duration": "100 ms", "inputs": {"cue": {"one_hot": "side"}}},
+        {"name": "gap", "duration": ["40 ms", "200 ms"]},
+        {"name": "reply", "duration": "60 ms", "inputs": {"go": 1}, "label": "answer"},
+    ],
+}
+
+
+def written(folder, options, task=WHICH):
+    condition = {"node": "falandays", "n_nodes": 30, "task": "cogtask", "task_options": options}
+    condition["evaluation"] = {"horizon": None}
+    file = saved(
+        folder, {"p": {"profile": {"target": "m"}}}, {"m": condition}, tasks={"which": task}
+    )
+    return load_study(file).operations[0].plan.targets["m"]
+
+
+def played(condition, policy, trials=200):
+    """The scores of a policy that sees the whole episode."""
+    world = CognitiveTrial(SimpleNamespace(**condition.composition.task_options))
+
+    def trial(key):
+        def tick(carry):
+            state, tallies = world.step(carry[0], policy(carry[0]), key)
+            return state, carry[1] + tallies["score"]
+
+        return jax.lax.while_loop(
+            lambda carry: ~world.done(carry[0]), tick, (world.reset(key), 0.0)
+        )[1]
+
+    return np.asarray(jax.jit(jax.vmap(trial))(jax.random.split(jax.random.key(0), trials)))
+
+
+def test_only_the_response_phase_is_scored_and_fixation_is_no_answer(tmp_path):
+    condition = written(tmp_path, {"task": "which"})
+    composition = condition.composition
+    assert (composition.n_inputs, composition.task.n_effectors, condition.horizon) == (4, 3, 18)
+
+    def policy(right_on_go):
+        def effectors(state):
+            cue = state.inputs[0, 1:]
+            return jnp.where((state.inputs[state.tick, 0] > 0) == right_on_go, cue, 1 - cue)
+
+        return effectors
+
+    assert played(condition, policy(True)).min() == 1
+    assert played(condition, policy(False)).max() == 0
+    assert played(condition, lambda state: jnp.zeros(3), 900).mean() == pytest.approx(
+        1 / 3, abs=0.06
+    )
+
+
+def test_a_task_with_one_answer_is_pointed_out(tmp_path):
+    same = WHICH | {"variables": WHICH["variables"] | {"answer": {"expr": "1 + 0 * side"}}}
+    [warning] = written(tmp_path, {"task": "which"}, same).composition.options.warnings()
+    assert "asks for the same answer" in warning
+
+
+def test_a_recording_marks_the_cue_and_the_response(tmp_path):
+    composition = written(tmp_path, {"task": "which"}).to_spec().composition
+    ticks = simulate(
+        composition, record=["receptors", "go", "cue_end", "label"], dtype="float64"
+    ).recording
+    assert ticks["go"].tolist() == ticks["receptors"][:, 0].tolist()
+    assert (ticks["go"].sum(), ticks["go"][-1], ticks["cue_end"].argmax()) == (3, 1, 4)
+    assert ticks["label"][-1] == ticks["receptors"][0, 1:].argmax() + 1
+
+
+def test_a_library_task_can_be_solved_from_its_inputs_at_the_observers_rate():
+    condition = resolved("null_random", "cogtask", options={"dt": "10 ms"}, horizon=None)
+
+    def observer(state):
+        evidence = (state.inputs[:, 1:] * jnp.cos(jnp.arange(8) * jnp.pi / 4)).sum()
+        return jnp.stack([evidence > 0, evidence < 0]).astype(float)
+
+    assert played(condition, observer, 2_000).mean() == pytest.approx(0.898, abs=0.03)
+
+
+def test_a_vector_target_scores_one_for_itself_and_zero_by_chance():
+    options = {"task": "DelayDirectionReproduction", "dt": 100}
+    condition = resolved("null_random", "cogtask", options=options, horizon=None)
+    assert played(condition, lambda state: (state.target + 1) / 2) == pytest.approx(1, abs=1e-5)
+    scores = evaluate(target("null_random", "cogtask", options=options, horizon=None, blocks=400))[
+        "raw_score"
+    ]
+    assert abs(scores.mean()) < 4 * scores.sem()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "task: is required"),
+        ({"task": "whch"}, "did you mean 'which'"),
+        ({"task": "which", "response_phase": "repy"}, "did you mean 'reply'"),
+        ({"task": "GoNoGo", "options": {"t_dely": 1}}, "options.t_dely: unknown option"),
+        ({"task": "which", "dt": "fast"}, "dt: should be a number, or a duration"),
+    ],
+)
+def test_faults(tmp_path, options, message):
+    with pytest.raises(InvalidInput, match=f"1 fault:\n.*task_options.*{message}"):
+        written(tmp_path, options)
+
+
+@pytest.mark.parametrize("is_vector", [False, True])
+def test_the_decoder_reads_many_classes_or_a_vector_where_they_are(is_vector):
+    rng = np.random.default_rng(0)
+    trials = [
+        {"response": np.eye(4)[label] + rng.normal(0, 0.1, 4), "delay_end": rng.normal(size=4)}
+        | {"label": 0 if is_vector else label + 1, "choice": 1, "target": np.eye(4)[label]}
+        for label in rng.integers(4, size=640)
+    ]
+    found, tables = probe_decodability(trials, DecoderOptions(points=("response", "delay_end")))
+    assert found["response__accuracy"] > 0.95
+    assert found["response__p_value"] == 1 / 200
+    assert found["delay_end__accuracy"] == pytest.approx(0 if is_vector else 0.25, abs=0.09)
+    assert len(tables["probe_coefficients"]) == 2 * 4 * 4

@@ -1,0 +1,10 @@
+rule train_network:
+    """Train one seed's network from its last checkpoint."""
+    input:
+        receipts=jobs.needs("train_network"),
+    output:
+        receipt=jobs.receipt("train_network"),
+    log:
+        jobs.log("train_network"),
+    shell:
+        jobs.COMMAND
