@@ -159,6 +159,7 @@ BAD = [
     (CLEAN + '2,"2,0\n', {}, "row 7: .* check its quotes"),
     ("arm,time\n2,0:59\n1,1:01\n2,1:00.5\n", {}, "row 4: time is 1:00.5, which is before"),
     ("arm,time\n2,3/4/26\n", {}, "row 2: time is '3/4/26'"),
+    ("subject,arm\nR1,2\nr1,1\n", {}, "row 3: 'r1' is 'R1' elsewhere"),
     ("arm,Arm\n2,2\n", {}, "2 columns called 'arm'"),
     (CLEAN.replace("arm", "well"), {}, r"no header has a column 'arm' \(row 1 is session, well"),
     (CLEAN.partition("\n")[2], {}, "give a `header`"),

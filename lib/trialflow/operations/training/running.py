@@ -23,8 +23,8 @@ from trialflow.operations.training.held_out import HeldOut, draw
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.cognitive.train import MAX_HELD_OUT
 from trialflow.specs.faults import InvalidInput, invalid
-from trialflow.specs.plugins import explain, users_imports
 from trialflow.specs.seeds import derive_seed
+from trialflow.specs.user_code import explain, users_imports
 from trialflow.training.lessons import Lesson
 from trialflow.training.loop import State, Trainer
 from trialflow.training.networks import Recurrent

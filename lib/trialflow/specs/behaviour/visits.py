@@ -15,6 +15,8 @@ COLUMNS = ("arm", "subject", "session", "reward", "time", "group")
 MAX_VISITS = 2_000_000
 """Of one operation."""
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
 
 @dataclass
 class Sitting:
@@ -45,6 +47,7 @@ class Readings:
     files: list[tuple[Path, Counter[str]]] = field(default_factory=list)
     """What became of each file's rows: `visits`, `filtered` or `centre`."""
     warnings: list[str] = field(default_factory=list)
+    spellings: dict[str, str] = field(default_factory=dict)
     total: int = 0
 
     def read(self, keys: VisitFiles, folder: Path) -> None:
@@ -117,7 +120,7 @@ class _Reader:
 
     def _label(self, row: list[str], key: str, otherwise: str) -> str:
         text = self._named.get(key) or (row[self._at[key]] if key in self._at else otherwise)
-        if not text or not text.isprintable() or len(text) > 100:
+        if not text or _CONTROL.search(text) or len(text) > 100:
             raise invalid(
                 f"{key} should be one short line in every row; fill it in, or fill it down"
             )
@@ -141,6 +144,8 @@ class _Reader:
         return sitting
 
     def _begin(self, subject: str, label: str, sequence: tuple[int, ...] | None) -> Sitting:
+        if (twin := self._into.spellings.setdefault(subject.casefold(), subject)) != subject:
+            raise invalid(f"{subject!r} is {twin!r} elsewhere; spell it one way, or rename one")
         sessions = self._into.subjects.setdefault(subject, {})
         if earlier := sessions.get(label):
             where = f"row {earlier.rows[-1]}" if earlier.path == self.table.path else earlier.path
