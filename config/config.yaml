@@ -44,6 +44,7 @@ operations:
   search:
     evolve:
       training: [tracking_training]
+      heldout: [tracking_reservoir]
       run:
         strategy: sepcma
         iterations: 6

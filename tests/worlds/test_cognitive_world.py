@@ -11,7 +11,12 @@ from support.searches import saved
 from support.targets import resolved, target
 from trialflow import InvalidInput, evaluate, simulate
 from trialflow.analysis.decoding import probe_decodability
+from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.simulation import compute
+from trialflow.operations.trials import read_chunks
+from trialflow.operations.workloads import Workload
 from trialflow.specs.catalogue.analysis_options import DecoderOptions
+from trialflow.specs.resolution import resolve_target
 from trialflow.workflow.study import load_study
 from trialflow.worlds.cognitive.world import CognitiveTrial
 
@@ -75,6 +80,37 @@ def test_a_task_with_one_answer_is_pointed_out(tmp_path):
     same = WHICH | {"variables": WHICH["variables"] | {"answer": {"expr": "1 + 0 * side"}}}
     [warning] = written(tmp_path, {"task": "which"}, same).composition.options.warnings()
     assert "asks for the same answer" in warning
+
+
+def test_a_decoder_scores_whole_blocks_in_process_and_in_chunks(tmp_path):
+    shown = {
+        "name": "reply",
+        "duration": "100 ms",
+        "inputs": {"cue": {"one_hot": "side"}},
+        "label": "answer",
+    }
+    options = written(
+        tmp_path, {"task": "which"}, WHICH | {"phases": [shown]}
+    ).composition.task_options
+    keys = {"horizon": None, "blocks": 2, "trials_per_block": 100, "construction_scope": "block"}
+
+    def condition(weight, **more):
+        parameters = {"input_weight": weight}
+        return target(
+            task="cogtask", options=options, parameters=parameters, scoring="decoder", **keys | more
+        )
+
+    seeing, blind = (evaluate(condition(weight))["raw_score"] for weight in (4.0, 0.0))
+    assert seeing.tolist() == [1] * 200
+    assert blind.nunique() <= 2
+    assert blind.mean() == pytest.approx(1 / 3, abs=0.17)
+    workload = Workload(resolve_target(condition(0.0)), "float32")
+    compute(workload, range(200), ChunkStore(tmp_path, workload.digest), 2, lambda: None)
+    assert read_chunks(tmp_path, workload)[0]["raw_score"].tolist() == blind.tolist()
+    with pytest.raises(InvalidInput, match="trials_per_block: should be 80 to"):
+        evaluate(condition(1.0, trials_per_block=10))
+    with pytest.raises(InvalidInput, match="wall has no label to decode"):
+        evaluate(target(scoring="decoder"))
 
 
 def test_a_recording_marks_the_cue_and_the_response(tmp_path):

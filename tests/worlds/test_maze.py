@@ -152,9 +152,14 @@ def test_memory_is_kept_between_sessions_and_a_rule_change_undoes_it():
     )
     schedule = [{"protocol": first, "sessions": 8}, {"protocol": second}]
     learner = target("q_learning", "maze", options={"schedule": schedule}, parameters={"beta": 8})
-    ticks = simulate(learner.composition, record=["session", "success"]).recording
-    assert ticks["session"].tolist() == np.arange(1, 10).repeat(80).tolist()
-    openings = ticks["success"].reshape(9, 80)[:, :20].mean(axis=1)
+    runs = [
+        simulate(learner.composition, seed=seed, record=["session", "success"]).recording
+        for seed in range(20)
+    ]
+    assert runs[0]["session"].tolist() == np.arange(1, 10).repeat(80).tolist()
+    openings = (
+        np.array([run["success"] for run in runs]).reshape(20, 9, 80)[..., :20].mean(axis=(0, 2))
+    )
     assert openings[7] > 0.8 > 0.3 > openings[8]
 
 

@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice, pairwise
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from trialflow.engine.decoded import Decoding
 from trialflow.engine.loop import RATE_TALLIES
 from trialflow.engine.program import Numbers, Structure, build_loop, key_data, program_for, separate
 from trialflow.nodes.wiring import as_matrix
@@ -78,7 +79,7 @@ def run_trials(
 ) -> Generator[T, None, None]:
     """Yield `reduce` of each trial, in order. Only a few trials are held at any time."""
     structure, numbers = separate(target, dtype)
-    return _run(_Runner(target, structure, [numbers], recording), indices, reduce, threads)
+    return _scored(target, structure, [numbers], recording, indices, reduce, threads)
 
 
 def run_population(
@@ -94,8 +95,27 @@ def run_population(
     """
     separated = (separate(member, dtype) for member in members)
     for structure, alike in groupby(separated, lambda pair: pair[0]):
-        runner = _Runner(members[0], structure, [pair[1] for pair in alike], Recording())
-        yield from _run(runner, range(members[0].evaluation.n_trials), reduce, threads)
+        numbers, indices = [pair[1] for pair in alike], range(members[0].evaluation.n_trials)
+        yield from _scored(members[0], structure, numbers, Recording(), indices, reduce, threads)
+
+
+def _scored(
+    target: ResolvedTarget,
+    structure: Structure,
+    members: list[Numbers],
+    recording: Recording,
+    indices: range,
+    reduce: Callable[[TrialResult], T],
+    threads: int | None,
+) -> Generator[T, None, None]:
+    """If a decoder scores them, `indices` are whole blocks, and no recording is kept."""
+    if target.evaluation.scoring == "native":
+        yield from _run(_Runner(target, structure, members, recording), indices, reduce, threads)
+        return
+    decoding = Decoding(target)
+    runner = _Runner(target, structure, members, Recording(decoding.channels))
+    with closing(_run(runner, indices, decoding.condensed, threads)) as trials:
+        yield from map(reduce, decoding.scored(trials))
 
 
 def _run(

@@ -140,6 +140,8 @@ def _label(target: ResolvedTarget) -> str | None:
     """What a block's score is."""
     task, evaluation = target.composition.task, target.evaluation
     label = task.outcome_label or task.outcome_key
+    if evaluation.scoring == "decoder":
+        return f"{'accuracy' if task.binary_outcome else 'R²'} of a linear decoder"
     if evaluation.trials_per_block == 1 or evaluation.aggregate in ("mean", "none"):
         return label
     return f"{label}, as the {evaluation.aggregate} of {evaluation.trials_per_block:,} trials"

@@ -8,6 +8,7 @@ from typing import Any
 
 from trialflow.operations.digests import code_digest, digest
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.evaluation import Dtype, EvaluationSpec
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.section import Measures
@@ -49,12 +50,12 @@ class Workload:
         if given.topology_seed == given.root_seed:
             evaluation = replace(evaluation, topology_seed=None)
         target = EvaluationTarget("any", replace(composition.to_spec(), id="any"), evaluation)
-        task, analyses = composition.task, self.measures.analyses
+        task, analyses = composition.task, self._analyses
         options = composition.options
         parts = [
             composition.node,
             task,
-            *map(DEFAULT_REGISTRY.analysis_spec, sorted(analyses)),
+            *map(DEFAULT_REGISTRY.analysis_spec, analyses),
         ]
         modules = [*SHARED_CODE, *(module for part in parts for module in part.modules)]
         modules += list(_ANALYSIS_CODE) if analyses else []
@@ -101,7 +102,13 @@ class Workload:
     @property
     def by_block(self) -> bool:
         """Whether an analysis needs all of a block at once."""
-        return any(DEFAULT_REGISTRY.analysis_spec(k).combination for k in self.measures.analyses)
+        return any(DEFAULT_REGISTRY.analysis_spec(key).combination for key in self._analyses)
+
+    @property
+    def _analyses(self) -> list[str]:
+        return sorted(self.measures.analyses) + [DECODER] * (
+            self.target.evaluation.scoring == "decoder"
+        )
 
     @property
     def chunk_trials(self) -> int:
@@ -125,7 +132,9 @@ class Workload:
         target = self.target
         affordable = EXAMPLE_VALUES // (target.composition.n_nodes or 1)
         horizon = target.warmup + min(target.window, EXAMPLE_TICKS, affordable)
-        evaluation = replace(target.evaluation, blocks=1, trials_per_block=1, horizon=horizon)
+        evaluation = replace(
+            target.evaluation, blocks=1, trials_per_block=1, horizon=horizon, scoring="native"
+        )
         return Workload(replace(target, evaluation=evaluation), self.dtype, is_example=True)
 
 

@@ -69,6 +69,8 @@ class EvaluationSpec:
     """How a block's trials become one value."""
     topology_seed: Seed | None = None
     """Stands in for `root_seed` in the wiring, so that new worlds can meet the same networks."""
+    scoring: Literal["native", "decoder"] = "native"
+    """A block's score is from the node's own answers, or from a linear decoder of its activity."""
 
     def __post_init__(self) -> None:
         if self.horizon is not None and self.warmup is None:

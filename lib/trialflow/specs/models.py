@@ -147,7 +147,8 @@ def model_warnings(
             "trained, so its score is biased. Give the training conditions another."
         )
     trained = [each.evaluation for each in model.training if each.task == task.key]
-    if task.binary_outcome and trained and not any(_wired_alike(evaluation, e) for e in trained):
+    is_native = task.binary_outcome and evaluation.scoring == "native"
+    if is_native and trained and not any(_wired_alike(evaluation, e) for e in trained):
         yield (
             f"Condition {name} draws wirings that its model's search did not meet. Which nodes "
             f"give which answer is random, so on {task.key} expect chance. To keep one wiring, "

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.catalogue.analyses import DECODER
+from trialflow.specs.catalogue.analysis_options import MAX_DECODED_TRIALS, MIN_DECODED_TRIALS
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
 from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec
 from trialflow.specs.faults import Faults, require, unknown
@@ -293,6 +295,8 @@ def resolve_evaluation(
         warmup = task.default_warmup if warmup is None else warmup
         if warmup and (task.whole_episodes or task.typical_episode_ticks):
             faults.add(f"should be 0, since an episode of {key} is scored from its start", "warmup")
+        if evaluation.scoring == "decoder":
+            _check_decoding(evaluation, key, registry, faults)
     if warmup and horizon and warmup >= horizon:
         faults.add(
             f"should be less than the horizon, {horizon}, which includes it (found {warmup})",
@@ -308,6 +312,25 @@ def resolve_evaluation(
         )
     faults.raise_if_any()
     return replace(evaluation, horizon=horizon, warmup=warmup)
+
+
+def _check_decoding(
+    evaluation: EvaluationSpec, task: str, registry: Registry, faults: Faults
+) -> None:
+    if task not in registry.analysis_spec(DECODER).tasks:
+        faults.add(f"should be 'native', since {task} has no label to decode", "scoring")
+        return
+    if evaluation.construction_scope == "trial":
+        faults.add(
+            "should be 'block', since a decoder is fitted to one wiring", "construction_scope"
+        )
+    if not MIN_DECODED_TRIALS <= evaluation.trials_per_block <= MAX_DECODED_TRIALS:
+        limits = f"{MIN_DECODED_TRIALS} to {MAX_DECODED_TRIALS:,}"
+        faults.add(
+            f"should be {limits}, for the decoder to be fitted and tested", "trials_per_block"
+        )
+    if evaluation.aggregate != "mean":
+        faults.add("should be 'mean', since the decoder scores whole blocks", "aggregate")
 
 
 def resolve_target(

@@ -95,6 +95,9 @@ POINTS: tuple[Point, ...] = get_args(Point)
 _Part = Annotated[Count, Field(ge=2)]
 
 
+MIN_DECODED_TRIALS, MAX_DECODED_TRIALS = 80, 20_000
+
+
 @spec
 class DecoderOptions:
     fit_trials: _Part = 256
@@ -118,6 +121,12 @@ class DecoderOptions:
     """Of the parts."""
     permutation_seed: Seed = 702
     """Of the shuffles."""
+
+    @classmethod
+    def splitting(cls, trials: int) -> "DecoderOptions":
+        """Two fifths to fit, one to choose the penalty, and the rest to score."""
+        fit, validation = 2 * trials // 5, trials // 5
+        return cls(fit, validation, trials - fit - validation)
 
     @property
     def split(self) -> tuple[int, int, int]:

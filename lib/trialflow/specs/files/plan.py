@@ -137,6 +137,8 @@ def _check_operation(file: PlanFile, faults: Faults) -> None:
 def target_data(target: EvaluationTarget) -> dict[str, Any]:
     data: dict[str, Any] = to_data(target)
     data["evaluation"]["streams"] = list(target.evaluation.stream_names)
+    if target.evaluation.scoring == "native":  # the format's other reader has no such key
+        del data["evaluation"]["scoring"]
     if data["model"]:
         data["model"]["overridden"] = data["model"]["overridden"] or None
     return data

@@ -7,7 +7,11 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, Field
 
 from trialflow.specs.catalogue.analyses import DECODER
-from trialflow.specs.catalogue.analysis_options import DecoderOptions
+from trialflow.specs.catalogue.analysis_options import (
+    MAX_DECODED_TRIALS,
+    MIN_DECODED_TRIALS,
+    DecoderOptions,
+)
 from trialflow.specs.catalogue.cells import CELLS, ProbePreset
 from trialflow.specs.composition import CompositionSpec, InteractionCycle
 from trialflow.specs.evaluation import MAX_TRIALS, EvaluationSpec
@@ -26,7 +30,6 @@ from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import Count, Flag, FolderName, Name, as_list
 
 ALL = "all"
-MIN_DECODED_TRIALS = 80
 
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_length=1)]
 
@@ -35,7 +38,7 @@ Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_length=1
 class AtlasKeys:
     cells: Names = (ALL,)
     """`all`, or some families or cells."""
-    trials: Annotated[Count, Field(le=20_000)] = 640
+    trials: Annotated[Count, Field(le=MAX_DECODED_TRIALS)] = 640
     """Of each wiring, in a binary cell."""
     sessions: Annotated[Count, Field(le=20_000)] = 32
     """Of each wiring, in the reversal cell."""
@@ -95,9 +98,7 @@ class AtlasSection(AtlasKeys, Section):
         composition = run.composition
         if not (self.decode and composition.task.binary_outcome and composition.node.has_network):
             return Measures()
-        fit, validation = 2 * self.trials // 5, self.trials // 5
-        options = DecoderOptions(fit, validation, self.trials - fit - validation)
-        return Measures({DECODER: asdict(options)})
+        return Measures({DECODER: asdict(DecoderOptions.splitting(self.trials))})
 
     def examples(self, runs: Targets) -> list[str]:
         firsts = {cell.task: cell for cell in reversed(self.chosen())}

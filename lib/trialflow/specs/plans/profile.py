@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator
 
+from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.faults import Faults, Place, unknown
 from trialflow.specs.parts import AnalysisSpec
 from trialflow.specs.plans.section import Measures, Section, Targets
@@ -63,6 +64,11 @@ class ProfileSection(Section):
         resolved = replace(self, analyses=tuple(options), options=filled)
         if target:
             check_one_model(target, faults)
+            if target.evaluation.scoring != "native":
+                faults.add(
+                    f"is scored by the decoder; remove `scoring`, and list {DECODER} in `analyses`",
+                    "target",
+                )
             self._check_kept(target, faults)
         if target and not any(faults):
             with faults.under():
