@@ -20,7 +20,7 @@ SETTINGS = {"experiment": "maze", "subject": "rat", "session": 1}
 def record_of(folder, **changes):
     files = {path.name: path.read_bytes() for path in sorted(folder.glob("raw/rat/*"))}
     files = {name: changes.get("edit", bytes)(content) for name, content in files.items()}
-    gather(SETTINGS, files, folder / "record")
+    gather(SETTINGS | {"nwb": {"missing": ["a lab"]}}, files, folder / "record")
     return open_record(folder / "record", files_in(folder / "record"), {})
 
 

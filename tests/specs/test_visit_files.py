@@ -49,6 +49,7 @@ FORMS = {
         "session,arm,reward\n2026-02-01,2,1\n2026-02-01,3,1\n2026-01-31,2,1\n2026-01-31,1,1\n2026-01-31,3,0\n",
         {},
     ),
+    "dotted labels": (CLEAN.replace("\n1,", "\n1.9,").replace("\n2,", "\n1.10,"), {}),
     "utf-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
     "no header": (CLEAN.partition("\n")[2], {"header": ["session", "arm", "reward"]}),
     "renamed": (
@@ -160,6 +161,10 @@ BAD = [
     ("arm,time\n2,0:59\n1,1:01\n2,1:00.5\n", {}, "row 4: time is 1:00.5, which is before"),
     ("arm,time\n2,3/4/26\n", {}, "row 2: time is '3/4/26'"),
     ("subject,arm\nR1,2\nr1,1\n", {}, "row 3: 'r1' is 'R1' elsewhere"),
+    (CLEAN + "2b,1,0\n", {}, "row 7: session is '2b', where others are numbers"),
+    (CLEAN + "NA,1,0\n", {}, "row 7: session should be"),
+    ("1,2,0\n" + CLEAN, {}, "row 1 looks like a visit"),
+    ("subject,arm\nA,2\nB,1\n", {"subject": "X"}, "row 3: subject is 'B' and was 'A'"),
     ("arm,Arm\n2,2\n", {}, "2 columns called 'arm'"),
     (CLEAN.replace("arm", "well"), {}, r"no header has a column 'arm' \(row 1 is session, well"),
     (CLEAN.partition("\n")[2], {}, "give a `header`"),

@@ -79,7 +79,8 @@ def test_only_the_response_phase_is_scored_and_fixation_is_no_answer(tmp_path):
 def test_a_task_with_one_answer_is_pointed_out(tmp_path):
     same = WHICH | {"variables": WHICH["variables"] | {"answer": {"expr": "1 + 0 * side"}}}
     [warning] = written(tmp_path, {"task": "which"}, same).composition.options.warnings()
-    assert "asks for the same answer" in warning
+    assert "a constant answer scores about 100%, where random ones score 33%" in warning
+    assert not [*written(tmp_path, {"task": "which"}).composition.options.warnings()]
 
 
 def test_a_decoder_scores_whole_blocks_in_process_and_in_chunks(tmp_path):

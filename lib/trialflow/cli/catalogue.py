@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import json
 import textwrap
+import warnings
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Any
@@ -148,7 +149,9 @@ def _options(part: Part) -> Iterator[str]:
     properties: dict[str, Any] = {}
     # Pydantic reads a field's docstring only from the class that declares it.
     for owner in filter(dataclasses.is_dataclass, reversed(part.options.__mro__)):
-        for name, schema in adapter(owner).json_schema()["properties"].items():
+        with warnings.catch_warnings(action="ignore"):  # of defaults that are frozen tables
+            own = adapter(owner).json_schema()["properties"]
+        for name, schema in own.items():
             properties[name] = properties.get(name, {}) | schema
     if properties:
         heading = {NodeSpec: "parameters", TaskEntry: "task_options"}.get(type(part), "options")
@@ -157,7 +160,8 @@ def _options(part: Part) -> Iterator[str]:
         limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
         limits += [" | ".join(schema["enum"])] if "enum" in schema else []
         allowed = f"  ({', '.join(limits)})" if limits else ""
-        default = json.dumps(schema["default"]) if "default" in schema else "required"
+        usual = part.options.__dataclass_fields__[name].default
+        default = "required" if usual is dataclasses.MISSING else json.dumps(thaw(usual))
         head = f"{name}: {default}{allowed}"
         yield textwrap.fill(head, 100, initial_indent="  ", subsequent_indent="    ")
         yield textwrap.indent(textwrap.fill(schema.get("description", ""), 94), " " * 6)

@@ -37,6 +37,8 @@ def findings(record: Record) -> Iterator[Finding]:
     if blocks.empty:
         yield Finding("There are no scored visits yet.", _progress(record) or "")
         return
+    tests = blocks[~(blocks["chance"] > 1 - 1e-9)]  # habituation, say, has nothing to learn
+    blocks = tests if len(tests) else blocks
     found: list[Finding] = []
     for (source, group), own in blocks.groupby(["source", blocks["group"].fillna("")], sort=False):
         if source != "model" and own["subject"].nunique() <= FEW:
@@ -138,9 +140,10 @@ def _of_contrasts(record: Record) -> Iterator[Finding]:
             if clear
             else "did not clearly differ from"
         )
+        elsewhere = f" on {row.other_protocol}" * (row.other_protocol != row.protocol)
         yield Finding(
             f"On {stage_name(row.protocol, row.repeat)}, {marked(row.source, row.group)} "
-            f"{verdict} {row.other}.",
+            f"{verdict} {row.other}{elsewhere}.",
             "A difference in score of "
             f"{with_interval(row.difference, row.ci_lower, row.ci_upper)}, with "
             f"{row.n} and {row.n_other} animals; Holm-corrected p-value {p_value(row.p_holm)}.",

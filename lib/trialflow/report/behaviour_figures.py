@@ -60,10 +60,13 @@ class Drawing:
     def _panels(self, learning: pd.DataFrame) -> list[Panel]:
         """The first stages. W alternation is drawn as its two kinds of trip."""
         panels: list[Panel] = []
+        learning = learning.dropna(subset="variance") if learning["variance"].count() else learning
         for (protocol, repeat), own in [*learning.groupby(["protocol", "repeat"], sort=False)][
             :MAX_STAGES
         ]:
-            names = ["outbound", "inbound"] if "inbound" in {*own["series"]} else ["all"]
+            names = [name for name in ("outbound", "inbound") if name in {*own["series"]}] or [
+                "all"
+            ]
             panels += [(str(protocol), int(str(repeat)), name) for name in names]
         return panels
 

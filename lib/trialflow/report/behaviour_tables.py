@@ -104,7 +104,7 @@ _TABLES: dict[str, tuple[str, str, Mapping[str, Cell], Mapping[str, Cell]]] = {
     "Groups compared": (
         "group_contrasts",
         _NO_MODELS,
-        _GROUP | {"Against": _text("other")},
+        _GROUP | {"Against": _text("other"), "On": _text("other_protocol")},
         {"Difference": _of("difference"), "95% CI": _span("ci")}
         | {"p": _of("p_value", p_value), "Holm p": _of("p_holm", p_value)},
     ),

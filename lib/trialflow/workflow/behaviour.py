@@ -49,7 +49,7 @@ def behaviour_jobs(
     """Each comes after those that it needs, and the one that gathers the tables is last."""
     maze = study.maze
     assert maze is not None
-    parts = [*_from_files(plan), *_from_journals(plan, study, maze)]
+    parts = [*_from_files(plan, maze), *_from_journals(plan, study, maze)]
     for target in plan.conditions:
         parts += _from_model(target, selections, study, planned + len(parts))
     section, code = plan.request_data()["behaviour"], code_digest(_CODE)
@@ -113,7 +113,8 @@ def _joined(values: list[Any]) -> str:
     return " ".join("nan" if value is None else str(value) for value in values)
 
 
-def _from_files(plan: BehaviourPlan) -> Iterator[_Subjects]:
+def _from_files(plan: BehaviourPlan, maze: MazeStudy) -> Iterator[_Subjects]:
+    drawn = {name for name, protocol in maze.protocols.items() if protocol.random_sequence}
     for subject, sessions in plan.animals.items():
         rules = [*{(each.name, each.protocol): None for each in sessions if each.protocol}]
         frozen = [
@@ -123,8 +124,15 @@ def _from_files(plan: BehaviourPlan) -> Iterator[_Subjects]:
             | {"times": "" if own.latest is None else _joined(own.times)}
             for number, own, name, protocol in sessions
         ]
-        item = {"kind": "file", "subject": subject, "group": plan.groups.get(subject)}
-        item |= {"sessions": frozen, "rules": [(name, to_data(each)) for name, each in rules]}  # type: ignore[dict-item]
+        item: dict[str, Any] = {
+            "kind": "file",
+            "subject": subject,
+            "group": plan.groups.get(subject),
+        }
+        item |= {
+            "sessions": frozen,
+            "rules": [(name, to_data(each), name in drawn) for name, each in rules],
+        }
         visits = sum(len(each.sitting.arms) for each in sessions)
         yield _Subjects(item, SUBJECT_SECONDS + CORE_SECONDS * visits)
 

@@ -66,6 +66,6 @@ GROUPS = (
 )
 GROUP_CONTRASTS = (
     _STAGE
-    | {"other": "str", "n": "int64", "n_other": "int64", "test": "str"}
+    | {"other": "str", "other_protocol": "str", "n": "int64", "n_other": "int64", "test": "str"}
     | _of("float64", "difference", "ci_lower", "ci_upper", "p_value", "p_holm")
 )

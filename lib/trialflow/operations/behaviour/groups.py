@@ -22,7 +22,7 @@ MAX_GROUPS = 12
 
 def _values(blocks: pd.DataFrame, learning: pd.DataFrame) -> pd.DataFrame:
     """A row for each animal and measure. One that never learnt has its number of trials."""
-    keys = [*STAGE, "group"]
+    keys, blocks = [*STAGE, "block", "group"], blocks[~(blocks["chance"] > 1 - 1e-9)]
     means = blocks.melt(keys, [*MEANS], "measure").dropna(subset="value")
     curves = learning[learning["variance"].notna()]
     times = curves[keys].assign(
@@ -44,26 +44,40 @@ def _described(own: pd.DataFrame) -> dict[str, Any]:
     return {"n": mean.n, "value": mean.mean, "ci_lower": mean.lower, "ci_upper": mean.upper}
 
 
-def _contrasts(groups: dict[Any, pd.DataFrame], seed: int) -> Iterator[dict[str, Any]]:
-    for (name, own), (other, theirs) in combinations(groups.items(), 2):
-        if own["learnt"].notna().all():
-            row = compare_times(_sample(own), _sample(theirs), seed)
-        else:
-            row = compare_means(own["value"].to_numpy(), theirs["value"].to_numpy(), seed)
-        yield {"group": name, "other": other, "n": len(own), "n_other": len(theirs)} | row
+def _contrast(own: pd.DataFrame, theirs: pd.DataFrame, seed: int) -> dict[str, Any]:
+    if own["learnt"].notna().all():
+        row = compare_times(_sample(own), _sample(theirs), seed)
+    else:
+        row = compare_means(own["value"].to_numpy(), theirs["value"].to_numpy(), seed)
+    others = {"other": theirs["group"].iloc[0], "other_protocol": theirs["protocol"].iloc[0]}
+    labels = {key: own[key].iloc[0] for key in (*STAGE, "measure", "group")}
+    return labels | others | {"n": len(own), "n_other": len(theirs)} | row
+
+
+def _pairs(values: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Groups on one protocol; and, block by block, groups that were given different ones."""
+    values = values[values["source"] != MODEL]
+    if values["group"].nunique() > MAX_GROUPS:
+        return
+    for _, stage in values.groupby([*STAGE, "measure"], sort=False):
+        yield from combinations((own for _, own in stage.groupby("group")), 2)
+    met = {*zip(values["group"], values["protocol"], strict=True)}
+    for _, block in values.groupby(["source", "block", "measure"], sort=False):
+        for (one, own), (other, theirs) in combinations(block.groupby(["group", "protocol"]), 2):
+            if not {(one[0], other[1]), (other[0], one[1])} <= met:
+                yield own, theirs
 
 
 def group_tables(
     blocks: pd.DataFrame, learning: pd.DataFrame, seed: int
 ) -> dict[str, pd.DataFrame]:
     """Holm's correction is over all pairs and stages of one measure."""
-    described, compared = [], []
-    for key, values in _values(blocks, learning).groupby([*STAGE, "measure"], sort=False):
-        labels = dict(zip([*STAGE, "measure"], key, strict=True))
-        groups = dict([*values.groupby("group")])
-        described += [labels | {"group": name} | _described(own) for name, own in groups.items()]
-        if labels["source"] != MODEL and len(groups) <= MAX_GROUPS:
-            compared += [labels | row for row in _contrasts(groups, derive_seed(seed, "groups"))]
+    values, keys = _values(blocks, learning), [*STAGE, "measure", "group"]
+    described = (
+        dict(zip(keys, key, strict=True)) | _described(own)
+        for key, own in values.groupby(keys, sort=False)
+    )
+    compared = (_contrast(*pair, derive_seed(seed, "groups")) for pair in _pairs(values))
     contrasts = typed(compared, GROUP_CONTRASTS)
     contrasts["p_holm"] = contrasts.groupby(["source", "measure"])["p_value"].transform(holm)
     return {"groups": typed(described, GROUPS), "group_contrasts": contrasts}

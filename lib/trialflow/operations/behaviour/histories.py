@@ -55,7 +55,7 @@ class History:
 
 
 def from_file(item: Mapping[str, Any]) -> History:
-    rules = [Rule(name, parse(Protocol, keys)) for name, keys in item["rules"]]
+    rules = [Rule(name, parse(Protocol, keys), is_drawn) for name, keys, is_drawn in item["rules"]]
     sessions = []
     for each in item["sessions"]:
         arms, rewards, times, rows = (

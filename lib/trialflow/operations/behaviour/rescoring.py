@@ -60,7 +60,7 @@ def rescore(session: Session, protocol: Protocol | None, rulebook: Rulebook) -> 
     if protocol is None:
         yield from (Judged(n, arm) for n, arm in enumerate(session.inputs) if arm > CENTRE)
         return
-    times = _clock(session)
+    times, is_real = _clock(session, protocol), is_timed(session)
     with closing(Referee(protocol, rulebook.control(protocol))) as referee:
         offered = referee.open
         for position, (arm, time) in enumerate(zip(session.inputs, times, strict=False)):
@@ -71,24 +71,22 @@ def rescore(session: Session, protocol: Protocol | None, rulebook: Rulebook) -> 
                 yield Judged(position, arm, *step[:3], food, offered, possible)
             offered = step.open
             # Only a journal has the ticks. Elsewhere a wait is over by the next visit.
-            if not session.has_ticks and (
-                referee.stage.waiting or referee.tick_at <= times[position + 1]
-            ):
-                offered = referee.judge(
-                    TICK,
-                    max(time, referee.tick_at)
-                    if is_timed(session) and referee.tick_at < math.inf
-                    else time,
-                ).open
+            if not session.has_ticks and referee.stage.waiting:
+                offered = referee.judge(TICK, time).open
+            while not session.has_ticks and (due := referee.tick_at) <= times[position + 1]:
+                offered = referee.judge(TICK, due if is_real else time).open
+                if not is_real:
+                    break
 
 
 def is_timed(session: Session) -> bool:
     return session.times is not None and not any(map(math.isnan, session.times))
 
 
-def _clock(session: Session) -> list[float]:
+def _clock(session: Session, protocol: Protocol) -> list[float]:
     """The time of each input from the session's start, and then a last one at which none comes."""
     if not (session.times and is_timed(session)):
         return [VISIT_SECONDS * number for number in range(1, len(session.inputs) + 2)]
-    zero = 0 if session.has_ticks else session.times[0]
+    # A first time that no session is long enough for is a time of day.
+    zero = 0 if session.has_ticks or session.times[0] < protocol.max_duration else session.times[0]
     return [*(time - zero for time in session.times), -math.inf]

@@ -58,8 +58,10 @@ class SubjectAnalysis:
                 }
             table = self._add_visits(sessions, labels)
             if rule and labels:
-                self._add_block(rule, earlier, sessions, labels, table)
-                earlier = sessions[-1].session.rule
+                is_test = (
+                    self._add_block(rule, earlier, sessions, labels, table).chance() < 1 - 1e-9
+                )
+                earlier = sessions[-1].session.rule if is_test else None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """With their columns in order, and without their types."""
@@ -86,6 +88,8 @@ class SubjectAnalysis:
         rule = each.session.rule
         if not (rule and (table := self._rulebook.automaton(rule.protocol))):
             return None
+        if _has_timer(rule) and is_timed(each.session):  # the table's clock is not the subject's
+            return None
         visits = WHOLE_RUN if table.ended.any() else len(each.scored)
         return simulation.Session(table, visits, rule.protocol.food.max_total or 2**62)
 
@@ -105,6 +109,12 @@ class SubjectAnalysis:
                 f"{len(table):,} visits, first at visit {first['visit']} of session "
                 f"{first['session']}. "
                 "The protocol's score is used; check its `start`, its sequence and any `keep`."
+            )
+        if len(idle := table[table["reason"] == "idle"]):
+            self._warn(
+                f"{len(idle):,} of {len(table):,} visits came when {idle['protocol'].iloc[0]} "
+                f"scores none, first in session {idle['session'].iloc[0]}. Check that its "
+                "sequence is in the order of the visits."
             )
         return table
 
@@ -127,7 +137,7 @@ class SubjectAnalysis:
             "choices": len(outcomes),
             "successes": outcomes.count(True),
             "score": share(outcomes.count(True), len(outcomes)),
-            "chance": share(*expected(simulated)[0]) if simulated else np.nan,
+            "chance": share(*expected(simulated)[0]) if simulated else _path_chance(each),
         }
 
     def _block(self, rule: Rule, sessions: Sequence[_Scored]) -> Block:
@@ -159,7 +169,7 @@ class SubjectAnalysis:
         sessions: Sequence[_Scored],
         labels: Row,
         table: pd.DataFrame,
-    ) -> None:
+    ) -> Block:
         block, history = self._block(rule, sessions), self._history
         seed = derive_seed(
             self._section.seed, f"behaviour/{history.source}/{history.subject}", labels["block"]
@@ -199,6 +209,7 @@ class SubjectAnalysis:
                 self._parts[name].append(part.assign(**labels))
         for text in _doubts(rule, block, [each.session for each in sessions], history.source):
             self._warn(f"in block {labels['block']}, {text}")
+        return block
 
     def _perseveration(self, earlier: Rule | None, sessions: Sequence[_Scored]) -> float:
         """The share of errors that the rule before would have scored as correct."""
@@ -246,8 +257,21 @@ def _visit_rows(each: _Scored) -> Iterator[tuple[Any, ...]]:
         )
 
 
+def _path_chance(each: _Scored) -> float:
+    """A walker's expected score, were it put in the subject's place at each choice."""
+    odds, last = [], None
+    for visit in each.scored:
+        offered, last = {*visit.open} - {last} or {*visit.open}, visit.arm
+        odds += [len(offered & {*visit.possible}) / max(1, len(offered))] * (not visit.guided)
+    return share(sum(odds), len(odds))
+
+
+def _has_timer(rule: Rule) -> bool:
+    return bool(rule.protocol.level_time or rule.protocol.tick_every)
+
+
 def _doubts(rule: Rule, block: Block, sessions: Sequence[Session], source: str) -> Iterator[str]:
-    visits, protocol = block.visits, rule.protocol
+    visits = block.visits
     if shut := int((~visits.open[np.arange(len(visits.arm)), visits.arm - 1]).sum()):
         yield (
             f"{shut:,} visits were to arms that {rule.name} keeps shut, which chance and the "
@@ -255,12 +279,12 @@ def _doubts(rule: Rule, block: Block, sessions: Sequence[Session], source: str) 
             "leave out. If those arms were open, set `open_all_arms: true`."
         )
     if block.sessions is None:
+        cause = "runs on the clock" if _has_timer(rule) else "has no table of its states"
         yield (
-            f"{rule.name} has no table of its states, so chance follows the subject's own path, "
-            "and no agent is simulated."
+            f"{rule.name} {cause}, so chance follows the subject's own path, and no agent is "
+            "simulated."
         )
-    has_timer = protocol.level_time or protocol.tick_every
-    if has_timer and source != MODEL and not all(map(is_timed, sessions)):
+    if _has_timer(rule) and source != MODEL and not all(map(is_timed, sessions)):
         yield (
             f"{rule.name} has a timer and the visits have no times, so each is taken to last "
             f"{VISIT_SECONDS:g} s."

@@ -124,9 +124,7 @@ def _landmarks(
     for phase, steps in (within | {"": mask}).items():
         trials = np.flatnonzero(steps.any(axis=1))
         last = mask.shape[1] - 1 - steps[trials, ::-1].argmax(axis=1)
-        labels[phase] = (
-            tuple(np.unique(targets[trials, last]).tolist()) if targets.ndim == 2 else ()
-        )
+        labels[phase] = tuple(np.sort(targets[trials, last]).tolist()) if targets.ndim == 2 else ()
         if phase and len(trials) and np.ptp(inputs[trials, last], axis=0).any():
             cues.append((last.mean(), phase))
     return labels, min(cues)[1] if cues else None

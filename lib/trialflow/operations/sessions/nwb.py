@@ -79,7 +79,13 @@ def write_nwb(
 
 
 def _plain(column: "pd.Series[Any]") -> Any:
-    return column.tolist() if column.dtype == "str" else np.array(column.tolist())
+    """Arms and units are bytes, which no reader takes for flags when they are all 0 or 1."""
+    column = column.astype("uint8") if column.name in ("arm", "requested", "food_units") else column
+    return (
+        column.tolist()
+        if column.dtype == "str"
+        else np.array(column.tolist(), np.uint8 if column.dtype == "uint8" else None)
+    )
 
 
 def _trials(visits: pd.DataFrame) -> TimeIntervals | None:
@@ -87,7 +93,7 @@ def _trials(visits: pd.DataFrame) -> TimeIntervals | None:
     visits = visits.assign(
         start_time=arrivals.shift(fill_value=0.0),
         stop_time=arrivals,
-        food_units=visits["food_requested"].astype(float),
+        food_units=visits["food_requested"],
     )
     if not len(scored := visits[visits["success"].notna()]):
         return None

@@ -126,6 +126,16 @@ def _split(top: list[Row], anchor: str, label: str) -> tuple[list[str], list[Row
     for position, (_, row) in enumerate(top):
         is_title = sum(map(bool, row)) == 1 < widest
         if cells.heading(label) in map(cells.heading, row) and not is_title:
+            for number, above in top[:position]:
+                if (
+                    len(above) == len(row)
+                    and cells.whole(above[[*map(cells.heading, row)].index(cells.heading(label))])
+                    is not None
+                ):
+                    raise invalid(
+                        f"row {number} looks like a visit, but is above the header; move it down, "
+                        "or remove it"
+                    )
             return row, top[position + 1 :]
     if not top:
         raise invalid("it is empty; remove it, or leave it out of `files`")

@@ -81,6 +81,7 @@ class _Reader:
         ]
         self._rule = [table.require(name, "correct `sequence_from`") for name in keys.sequence_from]
         self._centre = keys.centre and cells.comparable(keys.centre)
+        self._firsts: dict[str, str] = {}
         self._current: dict[str, Sitting] = {}
 
     def take(self, number: int, row: list[str]) -> str:
@@ -120,7 +121,19 @@ class _Reader:
 
     def _label(self, row: list[str], key: str, otherwise: str) -> str:
         text = self._named.get(key) or (row[self._at[key]] if key in self._at else otherwise)
-        if not text or _CONTROL.search(text) or len(text) > 100:
+        if key in self._named and key in self._at:
+            first, own = self._firsts.setdefault(key, row[self._at[key]]), row[self._at[key]]
+            if cells.comparable(own) != cells.comparable(first):
+                raise invalid(
+                    f"{key} is {own!r} and was {first!r}, but the whole file is named {text!r}; "
+                    "use the column alone"
+                )
+        if (
+            not text
+            or (key == "session" and cells.is_missing(text))
+            or _CONTROL.search(text)
+            or len(text) > 100
+        ):
             raise invalid(
                 f"{key} should be one short line in every row; fill it in, or fill it down"
             )

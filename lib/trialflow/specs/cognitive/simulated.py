@@ -1,6 +1,7 @@
 """The options of the `cogtask` task, in which a network meets one cognitive trial."""
 
 import functools
+import math
 from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import Annotated
@@ -55,10 +56,12 @@ class CognitiveOptions:
     def warnings(self) -> Iterator[str]:
         facts = self.facts()
         yield from facts.warnings
-        if len(facts.final_labels[self.response_phase or ""]) == 1:
+        labels, chance = facts.final_labels[self.response_phase or ""], 1 / len(self.answers())
+        best = max(map(labels.count, {*labels})) / len(labels) if labels else 0
+        if best > chance + 3 * math.sqrt(chance * (1 - chance) / max(1, len(labels))):
             yield (
-                f"Every trial of {self.task} asks for the same answer, so its score says nothing "
-                "of the task."
+                f"On {self.task} a constant answer scores about {best:.0%}, where random ones "
+                f"score {chance:.0%}. Judge a model against the first."
             )
 
     def check(self, faults: Faults) -> None:

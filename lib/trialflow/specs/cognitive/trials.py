@@ -104,7 +104,7 @@ class TaskFacts:
     n_outputs: int
     """Classes, or the width of a vector target."""
     final_labels: dict[str, tuple[int, ...]]
-    """Those seen on the last step of each phase, and under "" on that of the trial."""
+    """Those of the trials tried, on the last step of each phase, and under "" of the trial."""
     first_cue: str | None
     """The first phase whose inputs differ between trials."""
 

@@ -1,5 +1,6 @@
 """Check a `behaviour` operation against its file's protocols, subjects and conditions."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -51,7 +52,9 @@ class BehaviourCheck:
     def _plan(self, id: str, section: BehaviourSection, faults: Faults) -> BehaviourPlan:
         subjects, models = self._subjects(section, faults), [*self._models(section, faults)]
         readings = self._readings(section, faults)
-        numbered = {name: _numbered(own) for name, own in readings.subjects.items()}
+        numbered = {}
+        with faults.under("visits"):
+            numbered = {name: _numbered(own) for name, own in readings.subjects.items()}
         for name in sorted(numbered.keys() & {*subjects}):
             faults.add(f"{name} is in the files and on the rig; rename it in one", "subjects")
         if not (section.visits or subjects or section.conditions):
@@ -207,11 +210,22 @@ def _read_groups(keys: TableFiles, folder: Path, readings: Readings) -> None:
 
 def _numbered(sessions: Mapping[str, Sitting]) -> dict[int, Sitting]:
     """Numbers keep their own order, and so do ISO dates. Other labels count from 1 as they come."""
-    if all(cells.whole(label) is not None for label in sessions):
+    others = [label for label in sessions if cells.whole(label) is None]
+    if not others:
         return dict(sorted((int(label), sitting) for label, sitting in sessions.items()))
-    times = {label: cells.seconds(label) for label in sessions}
-    order = sessions if None in times.values() else sorted(sessions, key=lambda k: times[k] or 0)
-    return {number: sessions[label] for number, label in enumerate(order, 1)}
+    odd = sessions[others[0]]
+    if len(others) < len(sessions):
+        raise odd.fault(f"session is {others[0]!r}, where others are numbers; number them all")
+    is_dated = all(re.match(r"\d{4}-\d\d-\d\d", label) for label in sessions)
+    by_path = len({each.path for each in sessions.values()}) > 1
+    if by_path and not is_dated and len(re.findall(r"\d+", others[0])) > 2:
+        raise odd.fault(
+            f"the order of sessions such as {others[0]!r} is not known; write 2026-01-31, or "
+            "number them"
+        )
+    return dict(
+        enumerate((sessions[label] for label in (sorted(sessions) if is_dated else sessions)), 1)
+    )
 
 
 def _check_arms(sitting: Sitting, total: int) -> None:
