@@ -51,6 +51,11 @@ def write_table(
                 )
 
 
+def _has_formula(column: "pd.Series[str]") -> bool:
+    """Labels repeat, so this is much quicker than a replacement in every row."""
+    return bool(column.drop_duplicates().str.match(_FORMULA).any())
+
+
 def _for_csv(frame: pd.DataFrame) -> pd.DataFrame:
     """Flags in lower case, and an apostrophe before text that a spreadsheet would run."""
     spelt = {}
@@ -59,6 +64,6 @@ def _for_csv(frame: pd.DataFrame) -> pd.DataFrame:
             spelt[str(name)] = column.map({True: "true", False: "false"})
         elif pd.api.types.is_object_dtype(column):
             spelt[str(name)] = column.map(lambda cell: json.dumps(thaw(cell.tolist())))
-        elif pd.api.types.is_string_dtype(column):
+        elif pd.api.types.is_string_dtype(column) and _has_formula(column):
             spelt[str(name)] = column.str.replace(_FORMULA, r"'\1", regex=True)
     return frame.assign(**spelt).rename(columns=lambda name: re.sub(_FORMULA, r"'\1", name))
