@@ -1,4 +1,6 @@
 import math
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from trialflow.engine.evaluation import trial_frame, trial_row
 from trialflow.engine.trials import TrialResult
 from trialflow.operations import benchmark
 from trialflow.operations.trials import Trials
+from trialflow.records.spool import Spool
 from trialflow.specs.plans.benchmark import BenchmarkSection, CaseSection
 
 
@@ -28,7 +31,8 @@ def scored(name, scores):
 def tables(**scores):
     section = BenchmarkSection([CaseSection("case", list(scores), "base")])
     conditions = {name: scored(name, values) for name, values in scores.items()}
-    gathered = benchmark.gather("b", section, conditions).tables
+    with TemporaryDirectory() as folder:
+        gathered = benchmark.gather("b", section, conditions, Spool(Path(folder))).tables
     return gathered["statistics"].set_index("condition"), gathered["contrasts"].set_index(
         "condition"
     )

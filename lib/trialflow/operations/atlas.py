@@ -1,8 +1,8 @@
 """The tables of an atlas: a benchmark with a case for each cell, beside what bounds its scores."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -18,6 +18,8 @@ from trialflow.analysis.statistics import (
 from trialflow.operations import benchmark
 from trialflow.operations.columns import METRIC
 from trialflow.operations.trials import Gathered, Trials, stored_tables, trial_tables, typed
+from trialflow.operations.troubles import Tally
+from trialflow.records.spool import Spool
 from trialflow.specs.catalogue.analysis_options import POINTS
 from trialflow.specs.catalogue.cells import ProbePreset
 from trialflow.specs.catalogue.probes import CHANCE
@@ -39,43 +41,41 @@ COLUMNS = {
 }
 
 
-def gather(id: str, section: AtlasSection, conditions: Mapping[str, Trials]) -> Gathered:
-    runs: list[Trials] = []
-    rows, contrasts, stored = [], [], []
+def gather(
+    id: str, section: AtlasSection, conditions: Mapping[str, Trials], spool: Spool
+) -> Gathered:
+    def member(cell: ProbePreset, name: str) -> Trials:
+        trials = conditions[section.run_name(name, cell)]
+        labels = {"case": cell.id, "cell": cell.id}
+        return replace(trials, target=replace(trials.target, id=name), labels=labels)
+
+    rows, means, contrasts = [], [], []
+    tallies: dict[str, Tally] = {}
     for cell in section.chosen():
-        members = {}
-        for name in section.conditions:
-            trials = conditions[section.run_name(name, cell)]
-            labels = {"case": cell.id, "cell": cell.id}
-            members[name] = replace(trials, target=replace(trials.target, id=name), labels=labels)
-        runs += members.values()
-        for trials in members.values():
-            stored.append(decoded := stored_tables([trials]))
+        case = benchmark.Case(partial(member, cell), section.conditions, section.baseline)
+        for trials in case.members():
+            decoded = stored_tables([trials])
+            spool.add(trial_tables([trials]) | decoded)
             rows.append(_row(cell, trials, decoded))
-        contrasts += benchmark.compare(members, section.baseline)
-    means = [*map(benchmark.statistics_row, runs)]
-    tables = trial_tables(runs)
-    for name in {name: None for own in stored for name in own}:
-        tables[name] = pd.concat([own[name] for own in stored if name in own], ignore_index=True)
-    tables |= {
+            means.append(benchmark.statistics_row(trials))
+            _count(trials, tallies)
+        contrasts += case.contrasts()
+    tables = {
         "atlas": typed(rows, COLUMNS),
         "statistics": typed(means, benchmark.STATISTICS_COLUMNS),
         "contrasts": typed(contrasts, benchmark.CONTRAST_COLUMNS),
     }
     summary = {"atlas": id, "conditions": list(section.conditions), "cells": rows}
     summary |= {"contrasts": contrasts}
-    return Gathered(tables, summary, to_data(section), [*_by_condition(runs)])
+    return Gathered(tables, summary, to_data(section), tallies)
 
 
-def _by_condition(runs: list[Trials]) -> Iterator[Trials]:
-    """For warnings, of which one for each cell would be too many."""
-    groups = defaultdict(list)
-    for trials in runs:
-        binary = trials.target.composition.task.binary_outcome
-        groups[trials.target.id + ("" if binary else ", in reversal,")].append(trials)
-    for name, group in groups.items():
-        frame = pd.concat([trials.frame for trials in group], ignore_index=True)
-        yield Trials(replace(group[0].target, id=name), frame)
+def _count(trials: Trials, tallies: dict[str, Tally]) -> None:
+    """By condition, since a warning for each cell would be too many."""
+    composition = trials.target.composition
+    name = trials.target.id + ("" if composition.task.binary_outcome else ", in reversal,")
+    own = Tally.of(composition, trials.frame)
+    tallies[name] = tallies[name] + own if name in tallies else own
 
 
 def _unit(trials: Trials) -> str:

@@ -1,8 +1,9 @@
 """The tables of a benchmark: each condition's mean, and its paired contrast with the baseline."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from trialflow.analysis import statistics
 from trialflow.analysis.statistics import Estimate
 from trialflow.operations.trials import SCORES, Gathered, Trials, trial_tables, typed
+from trialflow.records.spool import Spool
 from trialflow.specs.plans.benchmark import BenchmarkSection
 from trialflow.specs.schema import to_data
 from trialflow.specs.seeds import derive_seed
@@ -54,33 +56,55 @@ CONTRAST_COLUMNS = {
 }
 
 
-def gather(id: str, section: BenchmarkSection, conditions: Mapping[str, Trials]) -> Gathered:
-    labelled: list[Trials] = []
-    means: list[dict[str, Any]] = []
-    contrasts: list[dict[str, Any]] = []
-    for case in section.cases:
-        members = {
-            name: replace(conditions[name], labels={"case": case.id}) for name in case.conditions
-        }
-        labelled += members.values()
-        means += map(statistics_row, members.values())
-        contrasts += compare(members, case.baseline)
-    tables = trial_tables(labelled) | {
+class Case:
+    """Conditions that are read one at a time, and each compared with any baseline as it passes."""
+
+    def __init__(
+        self, read: Callable[[str], Trials], names: Iterable[str], baseline: str | None
+    ) -> None:
+        self._read, self._names, self._baseline = read, names, baseline
+        self._family: list[dict[str, Any]] = []
+
+    def members(self) -> Iterator[Trials]:
+        baseline = None if self._baseline is None else self._read(self._baseline)
+        for name in self._names:
+            trials = baseline if baseline and name == self._baseline else self._read(name)
+            if baseline and name != self._baseline:
+                self._family.append(contrast_row(trials, baseline))
+            yield trials
+
+    def contrasts(self) -> list[dict[str, Any]]:
+        """Those of the members that have passed."""
+        return corrected(self._family)
+
+
+def corrected(family: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Contrasts that are one family for Holm's correction, with their corrected p-values."""
+    adjusted = statistics.holm([row["p_value"] for row in family]).tolist()
+    return [row | {"p_holm": p} for row, p in zip(family, adjusted, strict=True)]
+
+
+def _member(conditions: Mapping[str, Trials], case: str, name: str) -> Trials:
+    return replace(conditions[name], labels={"case": case})
+
+
+def gather(
+    id: str, section: BenchmarkSection, conditions: Mapping[str, Trials], spool: Spool
+) -> Gathered:
+    means, contrasts = [], []
+    for each in section.cases:
+        case = Case(partial(_member, conditions, each.id), each.conditions, each.baseline)
+        for trials in case.members():
+            spool.add(trial_tables([trials]))
+            means.append(statistics_row(trials))
+        contrasts += case.contrasts()
+    tables = {
         "statistics": typed(means, STATISTICS_COLUMNS),
         "contrasts": typed(contrasts, CONTRAST_COLUMNS),
     }
     cases = [case.id for case in section.cases]
     summary = {"benchmark": id, "cases": cases, "statistics": means, "contrasts": contrasts}
     return Gathered(tables, summary, to_data(section))
-
-
-def compare(members: Mapping[str, Trials], baseline: str | None) -> list[dict[str, Any]]:
-    """Each other member's contrast with the baseline. They are one family for Holm's correction."""
-    if baseline is None:
-        return []
-    family = [contrast_row(t, members[baseline]) for name, t in members.items() if name != baseline]
-    adjusted = statistics.holm([row["p_value"] for row in family]).tolist()
-    return [row | {"p_holm": p} for row, p in zip(family, adjusted, strict=True)]
 
 
 def _one_binary_trial(trials: Trials) -> bool:

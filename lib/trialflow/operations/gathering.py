@@ -1,22 +1,22 @@
 """Turn a plan's chunks into the tables, summary and resolved settings of its record."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
 from trialflow.operations import atlas, benchmark, profile, variations
-from trialflow.operations.columns import METRIC
-from trialflow.operations.searches.gathering import gather as gather_search
 from trialflow.operations.trials import Gathered, Trials, read_chunks, read_replicates, typed
-from trialflow.operations.workloads import workloads_of
+from trialflow.operations.troubles import Tally
+from trialflow.operations.workloads import Workload, workloads_of
 from trialflow.records import layout
+from trialflow.records.spool import Spool
 from trialflow.records.tables import write_table
-from trialflow.specs.catalogue.probes import CHANCE
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.plan import target_data
@@ -24,9 +24,6 @@ from trialflow.specs.models import portable
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import ResolvedTarget, resolve_task
 from trialflow.specs.values import freeze, thaw
-
-RUNAWAY = 2.0**24
-"""In float32, a state this large no longer changes when an input of 1 is added."""
 
 _GATHERERS: dict[str, Callable[..., Gathered]] = {
     "benchmark": benchmark.gather,
@@ -37,39 +34,53 @@ _GATHERERS: dict[str, Callable[..., Gathered]] = {
 }
 
 
+class _Conditions(Mapping[str, Trials]):
+    """Each run's trials, read whenever they are asked for. Only notes on them are kept."""
+
+    def __init__(self, workloads: Mapping[str, Workload], chunks: Path) -> None:
+        self._workloads, self._chunks = workloads, chunks
+        self.tallies: dict[str, Tally] = {}
+        self.computed: set[tuple[str, int]] = set()
+
+    def __getitem__(self, name: str) -> Trials:
+        workload = self._workloads[name]
+        frame, chunk_metadata = read_replicates(self._chunks, workload)
+        self.computed.update(map(_computed_on, chunk_metadata))
+        self.tallies[name] = Tally.of(workload.target.composition, frame)
+        return Trials(workload.target, frame)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._workloads)
+
+    def __len__(self) -> int:
+        return len(self._workloads)
+
+    def example(self, name: str) -> pd.DataFrame:
+        workload = self._workloads[name]
+        ticks, _ = read_chunks(self._chunks, workload.example())
+        return Trials(workload.target, ticks).labelled(ticks)
+
+
+def _computed_on(chunk: Mapping[bytes, bytes]) -> tuple[str, int]:
+    return chunk[b"backend"].decode(), int(chunk[b"threads"])
+
+
 def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict[str, Any]:
     """Write a plan's results into `record`, and return what its manifest should say of them."""
-    conditions, examples, computed = {}, [], []
-    drawn = plan.section.examples(plan.runs)
-    for name, workload in workloads_of(plan, dtype).items():
-        frame, chunk_metadata = read_replicates(chunks, workload)
-        conditions[name] = Trials(workload.target, frame)
-        if name in drawn:
-            examples.append(conditions[name].labelled(read_chunks(chunks, workload.example())[0]))
-        computed += chunk_metadata
-    if plan.operation == "evolve":
-        gathered = gather_search(plan, dtype, conditions, chunks, record)
-    else:
-        gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions)
-    computed += gathered.computed
-    tables = {
-        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
-        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
-    }
-    if examples:
-        tables["example_trial"] = pd.concat(examples, ignore_index=True)
-    for name, table in (tables | gathered.tables).items():
-        write_table(record, name, table, with_arrays=name in ("candidates", "models"))
-    named = gathered.named or conditions.values()
+    conditions = _Conditions(workloads_of(plan, dtype), chunks)
+    gathered = _write_tables(plan, dtype, conditions, chunks, record)
+    tallies = {name: conditions.tallies[name] for name in conditions}
+    named = gathered.named or {plan.runs[name].id: tally for name, tally in tallies.items()}
     summary = gathered.summary | {
         "diagnostic": plan.diagnostic,
-        "nonfinite_trials": sum(trials.nonfinite for trials in conditions.values()),
+        "nonfinite_trials": sum(tally.nonfinite for tally in tallies.values()),
         "warnings": [
             *gathered.warnings,
             *plan.warnings,
-            *(text for t in named for text in _troubles(t)),
+            *(text for name, tally in named.items() for text in tally.warnings(name)),
         ],
     }
+    computed = conditions.computed | {*map(_computed_on, gathered.computed)}
     (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
     (record / layout.RESOLVED).write_bytes(to_toml(_resolution(plan, dtype, gathered)).encode())
     return {
@@ -78,32 +89,37 @@ def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict
         "diagnostic": plan.diagnostic,
         "dtype": dtype,
         "jax_version": metadata.version("jax"),
-        "backend": ", ".join(sorted({chunk[b"backend"].decode() for chunk in computed})),
-        "threads": max(int(chunk[b"threads"]) for chunk in computed),
+        "backend": ", ".join(sorted({backend for backend, _ in computed})),
+        "threads": max(threads for _, threads in computed),
     }
 
 
-def _troubles(trials: Trials) -> Iterator[str]:
-    name, total = trials.target.id, len(trials.frame)
-    if trials.nonfinite:
-        rest = "so its means describe only the trials that stayed finite"
-        yield (
-            f"Condition {name} diverged in {trials.nonfinite:,} of {total:,} trials. Those have no "
-            f"score, {rest if trials.nonfinite < total else 'so it has no result'}."
-        )
-    composition, score = trials.target.composition, trials.frame["raw_score"].mean()
-    adapts = composition.task.is_probe and not composition.task.binary_outcome
-    if adapts and CHANCE < (oracle := composition.options.expected_scores()["oracle"]) < score:
-        yield (
-            f"Condition {name} scored {score:.3f}, above the {oracle:g} that feedback allows. "
-            "It anticipates the reversal, or never learnt the first mapping."
-        )
-    peaks = trials.measures(METRIC)["state_peak"]
-    if runaways := int((peaks > RUNAWAY).sum()):
-        yield (
-            f"Condition {name} was running away in {runaways:,} of {total:,} trials, with a state "
-            f"as large as {peaks.max():.0e}. Those are scored, but the network is not stable."
-        )
+def _write_tables(
+    plan: ResolvedPlan, dtype: Dtype, conditions: _Conditions, chunks: Path, record: Path
+) -> Gathered:
+    tables = {
+        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
+        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
+    }
+    drawn = plan.section.examples(plan.runs)
+    if examples := [conditions.example(name) for name in conditions if name in drawn]:
+        tables["example_trial"] = pd.concat(examples, ignore_index=True)
+    record.mkdir(parents=True, exist_ok=True)
+    # A compute node's own temporary folder is often small, or counts as memory.
+    with TemporaryDirectory(dir=record) as folder:
+        spool = Spool(Path(folder))
+        if plan.operation == "evolve":
+            # It imports JAX, which the other operations have no use for.
+            from trialflow.operations.searches.gathering import gather as gather_search
+
+            gathered = gather_search(plan, dtype, dict(conditions), chunks, record)
+        else:
+            gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions, spool)
+        for name, table in (tables | gathered.tables).items():
+            write_table(record, name, table, with_arrays=name in ("candidates", "models"))
+        for name, batches in spool.tables().items():
+            write_table(record, name, batches)
+    return gathered
 
 
 def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[str, Any]:

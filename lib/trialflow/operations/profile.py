@@ -9,6 +9,7 @@ from trialflow.analysis.outputs import describe
 from trialflow.analysis.statistics import block_values, t_interval
 from trialflow.operations.columns import ANALYSIS
 from trialflow.operations.trials import Gathered, Trials, stored_tables, trial_tables, typed
+from trialflow.records.spool import Spool
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.plans.profile import ProfileSection
 from trialflow.specs.schema import to_data
@@ -22,7 +23,9 @@ MEAN_COLUMNS = {
 }
 
 
-def gather(id: str, section: ProfileSection, conditions: Mapping[str, Trials]) -> Gathered:
+def gather(
+    id: str, section: ProfileSection, conditions: Mapping[str, Trials], spool: Spool
+) -> Gathered:
     trials = conditions[section.target]
     keys = section.analyses or ()
     analyses = _long_form(trials, keys)
@@ -40,7 +43,8 @@ def gather(id: str, section: ProfileSection, conditions: Mapping[str, Trials]) -
         "normalized_score_mean": trials.frame["normalized_score"].mean(),
         "analysis_statistics": [_described(rows) for _, rows in by_statistic],
     }
-    tables = trial_tables([trials]) | {"analyses": trials.labelled(analyses), "means": means}
+    spool.add(trial_tables([trials]))
+    tables = {"analyses": trials.labelled(analyses), "means": means}
     tables |= stored_tables([trials])
     return Gathered(tables, summary, to_data(section) | {"record_channels": channels})
 

@@ -1,5 +1,6 @@
 """The tables that every simulation has, from its chunks."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,9 @@ import pyarrow.parquet as pq
 from trialflow.analysis.statistics import REPLICATE, block_keys, block_values
 from trialflow.operations.chunks import ChunkStore, MissingChunks
 from trialflow.operations.columns import ANALYSIS, METRIC, TABLE
+from trialflow.operations.troubles import Tally
 from trialflow.operations.workloads import Workload
+from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.seeds import trial_seed
 from trialflow.specs.values import NO_OPTIONS
@@ -27,9 +30,10 @@ class Gathered:
     """What an operation makes of its trials."""
 
     tables: dict[str, pd.DataFrame]
+    """Beside those that it has spooled."""
     summary: dict[str, Any]
     settings: dict[str, Any]
-    named: "list[Trials] | None" = None
+    named: Mapping[str, Tally] | None = None
     """The trials as warnings should name them, if not by their runs."""
     warnings: Sequence[str] = ()
     computed: Sequence[dict[bytes, bytes]] = ()
@@ -86,10 +90,12 @@ def read_replicates(
     folder: Path, workload: Workload
 ) -> tuple[pd.DataFrame, list[dict[bytes, bytes]]]:
     """As `read_chunks`, for each model of a workload in turn."""
+    if not workload.target.n_replicates:
+        [only] = workload.replicates().values()
+        return read_chunks(folder, only)
     read = {number: read_chunks(folder, own) for number, own in workload.replicates().items()}
     frame = pd.concat({number: own for number, (own, _) in read.items()}, names=[REPLICATE, None])
-    if workload.target.n_replicates:
-        frame = frame.reset_index(REPLICATE).astype({REPLICATE: "Int64"})
+    frame = frame.reset_index(REPLICATE).astype({REPLICATE: "Int64"})
     return frame.reset_index(drop=True), [each for _, own in read.values() for each in own]
 
 
@@ -97,17 +103,20 @@ def read_chunks(
     folder: Path, workload: Workload, trials: range | None = None
 ) -> tuple[pd.DataFrame, list[dict[bytes, bytes]]]:
     """A workload's rows in the order of its trials, and the metadata of each chunk."""
-    frames, metadata = [], []
+    tables, metadata = [], []
     per_block = workload.target.evaluation.trials_per_block
     for piece in ChunkStore(folder, workload.digest).cover(trials or range(workload.n_trials)):
         if piece.path is None:
             raise MissingChunks
-        table = pq.read_table(piece.path)
-        frame = table.to_pandas()
-        index = (frame["block"] - 1) * per_block + frame["trial"] - 1
-        frames.append(frame[index.between(piece.trials.start, piece.trials.stop - 1)])
+        with pq.ParquetFile(piece.path) as file:
+            table = file.read(use_threads=False)
+        index = (table["block"].to_numpy() - 1) * per_block + table["trial"].to_numpy() - 1
+        wanted = (piece.trials.start <= index) & (index < piece.trials.stop)
+        tables.append(table if wanted.all() else table.filter(wanted))
         metadata.append(table.schema.metadata)
-    return pd.concat(frames, ignore_index=True), metadata
+    # Chunks are small, and converting each to pandas would take longer than reading it.
+    whole = pa.concat_tables(tables, promote_options="default").combine_chunks()
+    return whole.to_pandas(), metadata
 
 
 def typed(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, str]) -> pd.DataFrame:
@@ -152,12 +161,20 @@ def _blocks(trials: Trials) -> pd.DataFrame:
 
 
 def seed_ledger(trials: Trials) -> pd.DataFrame:
-    target = trials.target
-    streams = pd.DataFrame({"agent": 1, "stream": target.streams})
-    ledger = trials.frame[["block", "trial"]].drop_duplicates().merge(streams, how="cross")
-    places = zip(ledger["stream"], ledger["block"], ledger["trial"], strict=True)
-    seeds = [trial_seed(target.evaluation, *place) for place in places]
-    ledger = trials.labelled(ledger.assign(seed=pd.Series(seeds, dtype="uint64")), always=_LABELS)
+    """Replicates meet the same seeds, so a trial is listed once."""
+    evaluation = trials.target.evaluation
+    count = min(len(trials.frame), evaluation.n_trials)
+    ledger = trials.labelled(_seeds(evaluation, trials.target.streams, count), always=_LABELS)
     for name in ("individual", "generation"):
         ledger.insert(len(_LABELS), name, pd.Series(dtype="Int64"))
     return ledger
+
+
+@functools.lru_cache(maxsize=1)  # the cells of a sweep all have the same
+def _seeds(evaluation: EvaluationSpec, streams: tuple[str, ...], count: int) -> pd.DataFrame:
+    places = map(evaluation.coordinates, range(count))
+    trials = pd.DataFrame(places, columns=["block", "trial"], dtype="int64")
+    ledger = trials.merge(pd.DataFrame({"agent": 1, "stream": streams}), how="cross")
+    entries = zip(ledger["stream"], ledger["block"], ledger["trial"], strict=True)
+    seeds = [trial_seed(evaluation, *entry) for entry in entries]
+    return ledger.assign(seed=pd.Series(seeds, dtype="uint64"))

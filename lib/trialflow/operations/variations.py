@@ -11,10 +11,11 @@ from trialflow.analysis.statistics import block_values
 from trialflow.operations.benchmark import (
     CONTRAST_COLUMNS,
     STATISTICS_COLUMNS,
-    compare,
+    Case,
     statistics_row,
 )
 from trialflow.operations.trials import SCORES, Gathered, Trials, trial_tables, typed
+from trialflow.records.spool import Spool
 from trialflow.specs.plans.ablate import BASELINE, AblationSection
 from trialflow.specs.plans.sweep import SweepSection, settings_of
 from trialflow.specs.schema import to_data
@@ -41,16 +42,17 @@ def _row(trials: Trials) -> dict[str, Any]:
     }
 
 
-def _table(runs: list[Trials], rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return typed(rows, dict.fromkeys(runs[0].labels, "str") | _COLUMNS)
+def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    labels = [name for name in rows[0] if name not in _COLUMNS]
+    return typed(rows, dict.fromkeys(labels, "str") | _COLUMNS)
 
 
-def _summary(id: str, operation: str, runs: list[Trials]) -> dict[str, Any]:
+def _summary(id: str, operation: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "operation": operation,
         "id": id,
-        "n_rollouts": sum(len(trials.frame) for trials in runs),
-        "aggregate": runs[0].target.evaluation.aggregate,
+        "n_rollouts": sum(row["n_trials"] for row in rows),
+        "aggregate": rows[0]["aggregate"],
     }
 
 
@@ -60,48 +62,43 @@ def _plain(values: list[Any]) -> list[Any]:
     return values if is_plain else [json.dumps(thaw(value)) for value in values]
 
 
-def sweep(id: str, section: SweepSection, conditions: Mapping[str, Trials]) -> Gathered:
-    cells = section.cells()
-    runs = [
-        replace(
-            conditions[name],
-            labels={"operation": id, "cell": name, "parameters": json.dumps(thaw(cell))},
-        )
-        for name, cell in cells.items()
-    ]
-    table = _table(runs, rows := [*map(_row, runs)])
+def sweep(
+    id: str, section: SweepSection, conditions: Mapping[str, Trials], spool: Spool
+) -> Gathered:
+    cells, rows, compositions = section.cells(), [], []
+    for name, cell in cells.items():
+        labels = {"operation": id, "cell": name, "parameters": json.dumps(thaw(cell))}
+        trials = replace(conditions[name], labels=labels)
+        spool.add(trial_tables([trials]))
+        rows.append(_row(trials))
+        compositions.append(trials.target.composition)
+    table = _table(rows)
     for position, axis in enumerate(section.axes, 3):
-        values = [settings_of(trials.target.composition)[axis.parameter] for trials in runs]
+        values = [settings_of(composition)[axis.parameter] for composition in compositions]
         table.insert(position, axis.parameter, _plain(values), allow_duplicates=False)
-    summary = _summary(id, "sweep", runs) | {
+    summary = _summary(id, "sweep", rows) | {
         "mode": section.mode,
         "n_axes": len(section.axes),
         "n_cells": len(cells),
         "cells": [row | {"parameters": cells[row["cell"]]} for row in rows],
     }
     listed = [{"id": name, "parameters": thaw(cell)} for name, cell in cells.items()]
-    tables = trial_tables(runs) | {"sweep_cells": table}
-    return Gathered(tables, summary, to_data(section) | {"cells": listed})
+    return Gathered({"sweep_cells": table}, summary, to_data(section) | {"cells": listed})
 
 
-def ablate(id: str, section: AblationSection, conditions: Mapping[str, Trials]) -> Gathered:
-    runs = {
-        name: replace(
-            trials,
-            labels={
-                "operation": id,
-                "case": name,
-                "ablation": "none" if name == BASELINE else name,
-            },
-        )
-        for name, trials in conditions.items()
-    }
-    members, contrasts = [*runs.values()], compare(runs, BASELINE)
-    rows = [*map(_row, members)]
-    tables = trial_tables(members) | {
-        "cases": _table(members, rows),
-        "case_contrasts": typed(contrasts, CONTRAST_COLUMNS),
-    }
+def ablate(
+    id: str, section: AblationSection, conditions: Mapping[str, Trials], spool: Spool
+) -> Gathered:
+    def member(name: str) -> Trials:
+        labels = {"operation": id, "case": name, "ablation": "none" if name == BASELINE else name}
+        return replace(conditions[name], labels=labels)
+
+    case, rows = Case(member, conditions, BASELINE), []
+    for trials in case.members():
+        spool.add(trial_tables([trials]))
+        rows.append(_row(trials))
+    contrasts = case.contrasts()
+    tables = {"cases": _table(rows), "case_contrasts": typed(contrasts, CONTRAST_COLUMNS)}
     summary = {"n_cases": len(rows), "cases": rows, "contrasts": contrasts}
-    settings = to_data(section) | {"cases": list(runs)}
-    return Gathered(tables, _summary(id, "ablate", members) | summary, settings)
+    settings = to_data(section) | {"cases": list(conditions)}
+    return Gathered(tables, _summary(id, "ablate", rows) | summary, settings)

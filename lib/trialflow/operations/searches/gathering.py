@@ -108,7 +108,7 @@ def _heldout_tables(
         labels = {"phase": HELDOUT, "case": name, "heldout_target": name}
         evolved, start = (replace(runs[key], labels=labels) for key in (name, start_name(name)))
         labelled += evolved, start
-        contrasts += benchmark.compare({"evolved": evolved, "start": start}, "start")
+        contrasts += benchmark.corrected([benchmark.contrast_row(evolved, start)])
         for replicate, own in evolved.by_replicate().items():
             rows.append({"replicate": replicate} | _heldout_row(own, start, measure))
             frames.append(_heldout_trials(own, replicate, measure))

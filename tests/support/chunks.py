@@ -1,0 +1,14 @@
+"""Fill a store of chunks without the workflow."""
+
+from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.simulation import compute
+from trialflow.operations.workloads import workloads_of
+
+
+def simulated(plan, chunks):
+    """Compute all that gathering `plan` reads, and return the workloads of its runs."""
+    workloads = workloads_of(plan, "float32")
+    examples = [workloads[name].example() for name in plan.section.examples(plan.runs)]
+    for work in (*workloads.values(), *examples):
+        compute(work, range(work.n_trials), ChunkStore(chunks, work.digest), 1, lambda: None)
+    return workloads
