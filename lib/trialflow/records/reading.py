@@ -2,13 +2,14 @@
 
 import json
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from trialflow.records import layout
 from trialflow.records.manifest import verify
@@ -56,6 +57,21 @@ def open_record(directory: Path, files: Iterable[Path], manifest: Mapping[str, A
         tomllib.loads((directory / layout.RESOLVED).read_text("utf-8")),
         manifest,
     )
+
+
+def read_head(record: Record, name: str, rows: int) -> tuple[pd.DataFrame, int]:
+    """The first rows of a table that may be large, and how many it has in all."""
+    with pq.ParquetFile(record.directory / layout.table_path(name)) as file:
+        first = next(file.iter_batches(rows), file.schema_arrow.empty_table())
+        return first.to_pandas(), file.metadata.num_rows
+
+
+def read_columns(record: Record, name: str, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """A table that may be large, in parts, with those of `columns` that it has."""
+    with pq.ParquetFile(record.directory / layout.table_path(name)) as file:
+        present = [column for column in columns if column in file.schema_arrow.names]
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, present).to_pandas()
 
 
 def read_record(directory: str | PathLike[str]) -> Record:

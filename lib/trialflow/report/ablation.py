@@ -20,7 +20,8 @@ def _as_benchmark(record: Record) -> Record:
     settings, own = record.resolved["operation_settings"], record.tables
     name = settings["target"]
     case = {"id": name, "conditions": settings["cases"], "baseline": BASELINE}
-    tables = {table: own[table] for table in ("trials", "task_metrics", "example_trial")} | {
+    tables = {
+        "example_trial": own["example_trial"],
         "statistics": own["cases"].assign(condition=own["cases"]["case"], case=name),
         "contrasts": own["case_contrasts"].assign(case=name),
         "blocks": own["blocks"].assign(case=name),

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from trialflow.records.reading import Record
+from trialflow.records.reading import Record, read_columns
 from trialflow.report.content import targets_of
 from trialflow.report.style import BASELINE, MODEL, WIDTH_INCHES, WORLD, wrapped
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
@@ -114,11 +114,19 @@ def _raster(axes: Axes, ticks: pd.DataFrame, activity: Any, colours: str = "Grey
     axes.set_ylabel("node")
 
 
+def _first_status(record: Record) -> dict[str, str]:
+    """The status of each condition's first trial."""
+    status: dict[str, str] = {}
+    for part in read_columns(record, "trials", ["condition", "status"]):
+        status = dict(part.drop_duplicates("condition").to_numpy()) | status
+    return status
+
+
 def example_figure(record: Record, conditions: Sequence[str], *, titled: bool = True) -> Figure:
     """The example trial of each condition on one time axis, with a raster unless it is silent."""
     panels: list[tuple[Mapping[str, Any], pd.DataFrame, Any]] = []
     examples, targets = record.tables["example_trial"], targets_of(record)
-    status = record.tables["trials"].groupby("condition")["status"].first()
+    status = _first_status(record)
     for target in (targets[name] for name in conditions):
         ticks = examples[examples["condition"] == target["id"]]
         activity = np.stack(list(ticks["activity"]), axis=1)

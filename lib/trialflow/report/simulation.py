@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from trialflow.records.reading import Record
+import pandas as pd
+
+from trialflow.records.reading import Record, read_columns, read_head
 from trialflow.report.content import Table, targets_of
 from trialflow.report.wording import MISSING, number
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
@@ -24,25 +26,28 @@ def answer_values(record: Record) -> dict[str, Any]:
     }
 
 
-def page_values(record: Record, examples: Mapping[str, str]) -> dict[str, Any]:
-    """`examples` are the titles of the example figures, by name."""
-    trials, targets = record.tables["trials"], record.resolved["targets"]
+def page_values(
+    record: Record, examples: Mapping[str, str], conditions: int = MAX_CONDITIONS
+) -> dict[str, Any]:
+    """`examples` are the example figures' titles, by name; `conditions` is how many to list."""
+    trials, n_trials = read_head(record, "trials", MAX_ROWS)
+    targets = record.resolved["targets"]
     return {
         "examples": examples,
-        "protocol": _protocol(record),
+        "protocol": _protocol(targets[:conditions]),
         "n_conditions": len(targets),
-        "settings": {target["id"]: _settings(target) for target in targets[:MAX_CONDITIONS]},
+        "settings": {target["id"]: _settings(target) for target in targets[:conditions]},
         "probes": _probes(record),
         "outcomes": _outcomes(record),
         "parts": _parts(record),
-        "trials": _trials(trials.head(MAX_ROWS)),
-        "n_trials": len(trials),
+        "trials": _trials(trials),
+        "n_trials": n_trials,
     }
 
 
-def _protocol(record: Record) -> Table:
+def _protocol(targets: list[Mapping[str, Any]]) -> Table:
     rows = []
-    for target in record.resolved["targets"][:MAX_CONDITIONS]:
+    for target in targets:
         evaluation = target["evaluation"]
         rows.append(
             [
@@ -85,17 +90,29 @@ def listed(values: Mapping[str, Any]) -> str:
     return "; ".join(f"{key} = {shown(value)}" for key, value in values.items())
 
 
+def _metric_means(record: Record, names: list[str]) -> pd.DataFrame:
+    """Each condition's mean of those metrics that the record has."""
+    sums, counts = [], []
+    for part in read_columns(record, "task_metrics", ["condition", *names]):
+        by_condition = part.groupby("condition", sort=False)
+        sums.append(by_condition.sum())
+        counts.append(by_condition.count())
+    total, count = (pd.concat(each).groupby(level=0, sort=False).sum() for each in (sums, counts))
+    return total / count
+
+
 def _probes(record: Record) -> Table:
     """What a probe's score has to be read beside."""
-    metrics, targets, rows = record.tables["task_metrics"], targets_of(record), []
+    targets, rows = targets_of(record), []
     extras = {"Ties": "tie_fraction", "Left": "left_fraction"}
+    reversal = {"Before": "pre_reversal_accuracy", "Just before": "late_pre_reversal_accuracy"}
+    metrics = _metric_means(record, ["raw_score", *extras.values(), *reversal.values()])
     if "pre_reversal_accuracy" in metrics:
-        extras |= {"Before": "pre_reversal_accuracy", "Just before": "late_pre_reversal_accuracy"}
-    for name, own in metrics.groupby("condition", sort=False):
+        extras |= reversal
+    for name, means in metrics.reindex(columns=["raw_score", *extras.values()]).iterrows():
         if "oracle" in (outcome := targets.get(str(name), {}).get("outcome", {})):
             bounds = map(number, (outcome["shortcut_score"], outcome["oracle"]))
-            means = map(number, own.reindex(columns=["raw_score", *extras.values()]).mean())
-            rows.append([str(name), outcome["shortcut"], *bounds, *means])
+            rows.append([str(name), outcome["shortcut"], *bounds, *map(number, means)])
     return Table(
         ["Condition", "Best shortcut", "Its score", "Oracle", "Accuracy", *extras], rows, 2
     )
