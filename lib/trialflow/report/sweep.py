@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.image import AxesImage
+from matplotlib.ticker import LogLocator
 
 from trialflow.records.reading import Record
 from trialflow.report import simulation, style
@@ -18,7 +20,10 @@ from trialflow.report.examples import example_figure
 from trialflow.report.wording import count, number, span, with_interval
 
 TEMPLATE = "simulation.qmd"
-MAX_PANELS, MAX_WRITTEN_CELLS = 12, 64
+MAX_PANELS, MAX_MARKERS, MAX_NAMED_TICKS = 12, 40, 16
+MANY_CELLS = 64
+"""Beyond this, a line or a table row for every cell is more than a reader can take in."""
+RANKED_CELLS, LISTED_CELLS = 10, 3
 
 Axis = Mapping[str, Any]
 
@@ -52,6 +57,10 @@ def _is_grid(record: Record) -> bool:
     return record.summary["mode"] == "factorial" and len(_axes(record)) > 1
 
 
+def _is_large(record: Record) -> bool:
+    return bool(record.summary["n_cells"] > MANY_CELLS)
+
+
 def findings(record: Record) -> Iterator[Finding]:
     cells, name = _cells(record), record.resolved["operation_settings"]["target"]
     scored: list[Any] = [*cells.dropna(subset="raw_mean").sort_values("raw_mean").itertuples()]
@@ -73,27 +82,40 @@ def findings(record: Record) -> Iterator[Finding]:
 
 
 def answer_values(record: Record) -> dict[str, Any]:
-    return simulation.answer_values(record) | {"is_grid": _is_grid(record)}
+    return simulation.answer_values(record) | {
+        "is_grid": _is_grid(record),
+        "is_large": _is_large(record),
+    }
 
 
 def page_values(record: Record) -> dict[str, Any]:
-    return simulation.page_values(record, {"example": "The first and the last cell"})
+    listed = LISTED_CELLS if _is_large(record) else simulation.MAX_CONDITIONS
+    return simulation.page_values(record, {"example": "The first and the last cell"}, listed)
 
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:
-    yield HEADLINE, _grid_figure(record) if _is_grid(record) else _line_figure(record)
+    grid_figure = _large_grid_figure if _is_large(record) else _grid_figure
+    yield HEADLINE, grid_figure(record) if _is_grid(record) else _line_figure(record)
     yield "example", example_figure(record, [*record.tables["example_trial"]["condition"].unique()])
 
 
 def _positions(axes: Axes, axis: Axis) -> Any:
-    """Numbers stand to scale, on a log scale if they span more than tenfold."""
+    """Numbers stand to scale, on a log scale if they span more than tenfold in uneven steps."""
     values, labels = axis["values"], [_text(value) for value in axis["values"]]
     numeric = all(isinstance(v, int | float) and not isinstance(v, bool) for v in values)
     positions = np.array(values if numeric else range(len(values)), float)
-    if numeric and 0 < 10 * positions.min() < positions.max():
+    steps = np.diff(np.sort(positions))
+    if numeric and 0 < 10 * positions.min() < positions.max() and steps.max() > 1.5 * steps.min():
         axes.set_xscale("log")
+        # The scale's own labels are TeX, which the style leaves unparsed.
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
+        if positions.max() < 100 * positions.min():
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     if len(values) <= 8 or not numeric:
-        axes.set_xticks(positions, labels, rotation=30 * (len("".join(labels)) > 28))
+        step = -(-len(values) // MAX_NAMED_TICKS)
+        labels = labels[::step]
+        axes.set_xticks(positions[::step], labels, rotation=30 * (len("".join(labels)) > 28))
         axes.minorticks_off()
     axes.set_xlabel(axis["parameter"])
     axes.margins(x=0.08)
@@ -102,6 +124,11 @@ def _positions(axes: Axes, axis: Axis) -> Any:
 
 def _draw_line(axes: Axes, x: Any, cells: pd.DataFrame, colour: Any, label: str = "") -> None:
     cells, x = cells.iloc[np.argsort(x)], np.sort(x)
+    if len(x) > MAX_MARKERS:
+        axes.plot(x, cells["raw_mean"], ".-", color=colour, markersize=2, linewidth=1, label=label)
+        ends = cells["raw_ci_lower"], cells["raw_ci_upper"]
+        axes.fill_between(x, *ends, color=colour, alpha=0.25, linewidth=0)
+        return
     axes.plot(x, cells["raw_mean"], "o-", color=colour, markersize=4, linewidth=1.2, label=label)
     axes.vlines(x, cells["raw_ci_lower"], cells["raw_ci_upper"], colour, linewidth=1, alpha=0.7)
 
@@ -125,17 +152,13 @@ def _new_figure(record: Record, height: float) -> Figure:
 
 def _line_figure(record: Record) -> Figure:
     cells, shown = _cells(record), _axes(record)[:MAX_PANELS]
-    columns = min(2, len(shown))
-    rows = -(-len(shown) // columns)
-    figure = _new_figure(record, 2.5 * rows)
-    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    for position, (axes, axis) in enumerate(zip(panels, shown, strict=False)):
+    figure = _new_figure(record, 2.5 * -(-len(shown) // 2))
+    panels = _panels(figure, len(shown), 2)
+    for position, (axes, axis) in enumerate(zip(panels, shown, strict=True)):
         _draw_line(
             axes, _positions(axes, axis), cells[cells[f"place_{position}"] >= 0], style.MODEL
         )
         _finish(axes, record)
-    for axes in panels[len(shown) :]:
-        axes.set_visible(False)
     return figure
 
 
@@ -166,15 +189,79 @@ def _grid_figure(record: Record) -> Figure:
     return figure
 
 
-def _draw_map(axes: Axes, means: Any, first: Axis, second: Axis, scale: Normalize) -> None:
+def _large_grid_figure(record: Record) -> Figure:
+    """Every cell along each axis, above maps of the two longest axes."""
+    cells, axes = _cells(record), _axes(record)
+    by_length = sorted(range(len(axes)), key=lambda position: -len(axes[position]["values"]))
+    plane, others = sorted(by_length[:2]), sorted(by_length[2:])
+    keys = [f"place_{position}" for position in others]
+    facets = [own for _, own in cells.groupby(keys)] if keys else [cells]
+    chosen = np.linspace(0, len(facets) - 1, min(len(facets), MAX_PANELS)).round().astype(int)
+    heights = [
+        2.3 * -(-min(len(axes), MAX_PANELS) // 3),
+        max(3.4, (1.7 + 0.14 * len(others)) * -(-len(chosen) // 4)),
+    ]
+    figure = _new_figure(record, sum(heights))
+    above, below = figure.subfigures(2, squeeze=False, height_ratios=heights).ravel()
+    _draw_slices(above, record, cells)
+    scale = Normalize(*cells["raw_mean"].agg(["min", "max"]).fillna(0))
+    panels = _panels(below, len(chosen), 4)
+    for panel, own in zip(panels, (facets[index] for index in chosen), strict=True):
+        first, second = (axes[position] for position in plane)
+        means = own["raw_mean"].to_numpy().reshape(len(first["values"]), -1).T
+        image = _draw_image(panel, means, first, second, scale, 9 if len(panels) == 1 else 4)
+        rest = zip((axes[position] for position in others), own[keys].iloc[0], strict=True)
+        lines = (f"{axis['parameter']} = {_text(axis['values'][i])}" for axis, i in rest)
+        panel.set_title("\n".join(lines), fontsize=8, fontweight="normal")
+        _label_left_only(panel)
+    label = style.wrapped(record.resolved["targets"][0]["outcome"]["label"], 40)
+    below.colorbar(image, ax=panels, label=label, aspect=8 * heights[1])
+    return figure
+
+
+def _panels(figure: Figure | SubFigure, n: int, most_columns: int) -> list[Axes]:
+    """Panels in rows, with one scale up their side."""
+    columns = min(most_columns, n)
+    panels = figure.subplots(-(-n // columns), columns, sharey=True, squeeze=False).ravel()
+    for axes in panels[n:]:
+        axes.set_visible(False)
+    return [*panels[:n]]
+
+
+def _label_left_only(axes: Axes) -> None:
+    place = axes.get_subplotspec()
+    axes.yaxis.label.set_visible(place is not None and place.is_first_col())
+
+
+def _draw_slices(figure: SubFigure, record: Record, cells: pd.DataFrame) -> None:
+    """All cells as dots, and a line through those that differ from the highest on one axis only."""
+    places = cells[[f"place_{position}" for position in range(len(_axes(record)))]]
+    differs = places != places.iloc[cells["raw_mean"].fillna(-np.inf).argmax()]
+    panels = _panels(figure, min(places.shape[1], MAX_PANELS), 3)
+    for axes, axis, key in zip(panels, _axes(record), places, strict=False):
+        x = _positions(axes, axis)
+        axes.scatter(x[places[key]], cells["raw_mean"], 5, style.BASELINE, alpha=0.3, linewidths=0)
+        _draw_line(axes, x, cells[~differs.drop(columns=key).any(axis=1)], style.MODEL)
+        _finish(axes, record)
+        _label_left_only(axes)
+
+
+def _draw_image(
+    axes: Axes, means: Any, first: Axis, second: Axis, scale: Normalize, ticks: int
+) -> AxesImage:
     image = axes.imshow(
         means, "viridis", scale, aspect="auto", origin="lower", interpolation="none"
     )
     for ruler, axis in ((axes.xaxis, first), (axes.yaxis, second)):
-        places = range(0, len(axis["values"]), 1 + len(axis["values"]) // 9)
+        places = range(0, len(axis["values"]), 1 + len(axis["values"]) // ticks)
         ruler.set_ticks(places, [_text(axis["values"][place]) for place in places])
         ruler.set_label_text(axis["parameter"])
-    if means.size > MAX_WRITTEN_CELLS or means.shape[1] > 6:
+    return image
+
+
+def _draw_map(axes: Axes, means: Any, first: Axis, second: Axis, scale: Normalize) -> None:
+    image = _draw_image(axes, means, first, second, scale, 9)
+    if means.shape[1] > 6:
         axes.figure.colorbar(image, ax=axes)
         return
     for (row, column), mean in np.ndenumerate(means):
@@ -183,7 +270,18 @@ def _draw_map(axes: Axes, means: Any, first: Axis, second: Axis, scale: Normaliz
 
 
 def tables(record: Record) -> dict[str, Table]:
-    cells: list[Any] = [*_cells(record).itertuples()]
+    cells = _cells(record)
+    if not _is_large(record):
+        return {"Cells": _table(cells)}
+    scored = cells.dropna(subset="raw_mean")
+    return {
+        "Highest cells": _table(scored.nlargest(RANKED_CELLS, "raw_mean")),
+        "Lowest cells": _table(scored.nsmallest(RANKED_CELLS, "raw_mean")),
+    }
+
+
+def _table(chosen: pd.DataFrame) -> Table:
+    cells: list[Any] = [*chosen.itertuples()]
     rows = [
         [
             row.cell,
@@ -197,4 +295,4 @@ def tables(record: Record) -> dict[str, Table]:
         for row in cells
     ]
     header = ["Cell", "Setting", "Blocks", "Mean", "95% CI", "SD", "Diverged"]
-    return {"Cells": Table(header, rows, 2)}
+    return Table(header, rows, 2)
