@@ -1,0 +1,102 @@
+"""Plan a sweep of a million trials, and gather its tables."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.harness import isolated, peak_gigabytes, verdict
+from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.workloads import Workload, workloads_of
+from trialflow.specs.plans import ResolvedPlan
+from trialflow.specs.resolution import resolve_composition
+from trialflow.workflow.locations import JOB_SCRIPT, Workspace
+from trialflow.workflow.study import load_study
+
+PLANNING_TARGET_SECONDS, MEMORY_TARGET_GB = 30, 2
+CELLS, BLOCKS, TINY_NODES = 1_000, 1_000, 10
+FILE = "config.yaml"
+TRIALFLOW = str(Path(sys.executable).with_name("trialflow"))
+
+
+def _study(cells: int) -> str:
+    sizes = {"leak": cells // 100, "lrate_wmat": 10, "input_weight": 10}
+    axes = [
+        {"parameter": name, "values": [step / 10 for step in range(1, size + 1)]}
+        for name, size in sizes.items()
+    ]
+    sweep = {"target": "model", "axes": axes, "max_rollouts": cells * BLOCKS}
+    model = {"preset": "falandays_tracking", "evaluation": {"blocks": BLOCKS}}
+    study = {"id": "size", "conditions": {"model": model}, "operations": {"grid": {"sweep": sweep}}}
+    return json.dumps(study)
+
+
+def _run(folder: Path, *command: str) -> tuple[float, float]:
+    """The peak memory of the largest process started so far, and this command's seconds."""
+    start = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return peak_gigabytes(resource.RUSAGE_CHILDREN), time.perf_counter() - start
+
+
+def _stand_in(workload: Workload, folder: Path) -> dict[range, bytes]:
+    """The chunks of a workload, cut where its own would be, but from a tiny network."""
+    from trialflow.operations.simulation import compute
+
+    target, size = workload.target, workload.chunk_trials
+    composition = resolve_composition(replace(target.composition.to_spec(), n_nodes=TINY_NODES))
+    tiny = replace(workload, target=replace(target, composition=composition))
+    store, trials = ChunkStore(folder, tiny.digest), range(tiny.n_trials)
+    for start in trials[::size]:
+        compute(tiny, trials[start : start + size], store, 1, lambda: None)
+    return {piece.trials: piece.path.read_bytes() for piece in store.cover(trials) if piece.path}
+
+
+def _fill(folder: Path) -> Workspace:
+    study = load_study(folder / FILE, folder / "results")
+    plan = study.operations[0].plan
+    assert isinstance(plan, ResolvedPlan)
+    cells = workloads_of(plan, study.execution.dtype)
+    examples = [cells[name].example() for name in plan.section.examples(plan.runs)]
+    for workloads in ([*cells.values()], examples):
+        chunks = _stand_in(workloads[0], folder / "tiny")
+        for workload in workloads:
+            for trials, content in chunks.items():
+                ChunkStore(study.workspace.chunks, workload.digest).write(trials, content)
+    return study.workspace
+
+
+def _measure(cells: int) -> tuple[float, float, float, float]:
+    """The seconds of a check and of a dry run, and the gather job's peak memory and seconds."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / FILE).write_text(_study(cells))
+        _, check = _run(folder, TRIALFLOW, "check", FILE)
+        _, dry_run = _run(folder, TRIALFLOW, "run", FILE, "--", "--dry-run")
+        workspace, stage = isolated(_fill, folder), "gather_tables"
+        [spec] = workspace.spec(stage, "any").parent.iterdir()  # which the dry run froze
+        job = sys.executable, str(JOB_SCRIPT), stage, spec.stem, "1", str(workspace.folder)
+        return check, dry_run, *isolated(_run, folder, *job)
+
+
+def million() -> bool:
+    """Only one cell of a tiny network is simulated, and its rows are stored as those of every cell.
+
+    It needs about 1.5 GB in the temporary folder.
+    """
+    *_, few, _ = _measure(CELLS // 10)
+    check, dry_run, many, seconds = _measure(CELLS)
+    size = f"{CELLS:,} cells by {BLOCKS:,} trials"
+    planned = verdict(
+        f"{size}: checked in {check:.1f} s, and a dry run takes {dry_run:.1f} s",
+        f"each under {PLANNING_TARGET_SECONDS} s",
+        max(check, dry_run) < PLANNING_TARGET_SECONDS,
+    )
+    line = (
+        f"{size}: gathered in {seconds:.0f} s, at a peak of {many:.2f} GB "
+        f"({many / few:.2f} × that at {CELLS // 10:,} cells)"
+    )
+    return verdict(line, f"under {MEMORY_TARGET_GB} GB", many < MEMORY_TARGET_GB) and planned
