@@ -12,6 +12,7 @@ from trialflow.engine.trials import (
     Recording,
     TrialResult,
     initial_network,
+    local_numerics,
     run_population,
     run_trials,
 )
@@ -117,7 +118,7 @@ def evaluate(
     rows = run_population(
         [*replicates.values()],
         lambda result: trial_row(resolved, result),
-        dtype=settings.dtype,
+        numerics=local_numerics(settings.dtype),
         threads=settings.threads,
     )
     frame = trial_frame(rows)
@@ -176,7 +177,8 @@ def simulate(
     channels = (record,) if isinstance(record, str) else tuple(record)
     check_recording(target, channels, settings.record_every)
     recording = Recording(channels, settings.record_every, network=True)
-    [result] = run_trials(target, range(1), lambda r: r, dtype=dtype, recording=recording)
+    numerics = local_numerics(settings.dtype)
+    [result] = run_trials(target, range(1), lambda r: r, numerics=numerics, recording=recording)
     row = trial_row(target, result)
     activity = {
         "rate_mean": result.rate_mean,
@@ -225,7 +227,7 @@ def network_snapshot(
         arrays = source._network
     else:
         target = EvaluationTarget(source.id, source, EvaluationSpec(root_seed=seed))
-        arrays = initial_network(resolve_target(target, registry), "float32")
+        arrays = initial_network(resolve_target(target, registry), local_numerics("float32"))
     for array in (arrays or {}).values():
         for part in (array.data, *array.coords) if hasattr(array, "coords") else (array,):
             part.flags.writeable = False

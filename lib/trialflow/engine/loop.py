@@ -75,7 +75,7 @@ class Loop:
             self.node, trial.node, receptors, node_key, self.frames, self.readout
         )
         world, tallies = self.world.step(trial.world, jnp.clip(effectors, 0, 1), step_key)
-        rate = activity.mean()
+        rate = _rate(activity)
         first_rate = jnp.where(trial.tick <= self.warmup, rate, trial.first_rate)
         shifted = rate - first_rate
         tallies = tallies | dict(zip(RATE_TALLIES, (rate, shifted, shifted**2), strict=True))
@@ -90,8 +90,13 @@ class Loop:
             totals=totals,
         )
 
-    def advance(self, trial: Trial, until: Array | int) -> Trial:
-        """Run up to tick `until`, or to the end of the episode, after which time costs nothing."""
+    def advance(self, trial: Trial, ticks: Array | int) -> Trial:
+        """Run so many ticks, or to the end of the episode, after which time costs nothing."""
+        if not self.world.can_end():
+            # A batch then needs no masks, which would copy all its state at every tick.
+            after: Trial = lax.fori_loop(0, ticks, lambda _, trial: self.tick(trial), trial)
+            return after
+        until = trial.tick + ticks
 
         def running(trial: Trial) -> Array:
             return (trial.tick < until) & ~self.world.done(trial.world)
@@ -99,7 +104,7 @@ class Loop:
         return lax.while_loop(running, self.tick, trial)
 
     def observe(self, trial: Trial) -> dict[str, Array]:
-        seen = {"tick": trial.tick, "spikes": trial.activity, "rate": trial.activity.mean()}
+        seen = {"tick": trial.tick, "spikes": trial.activity, "rate": _rate(trial.activity)}
         return seen | self.node.observe(trial.node) | self.world.observe(trial.world)
 
     def sample(
@@ -112,7 +117,7 @@ class Loop:
         """
 
         def take(row: Array, carry: tuple[Trial, Any]) -> tuple[Trial, Any]:
-            trial = self.advance(carry[0], carry[0].tick + every)
+            trial = self.advance(carry[0], every)
             return trial, jax.tree.map(lambda a, b: a.at[row].set(b), carry[1], self.observe(trial))
 
         rows = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape), x.dtype), self.observe(trial))
@@ -125,6 +130,11 @@ class Loop:
         floats = [x for x in jax.tree.leaves(trial.node) if jnp.issubdtype(x.dtype, jnp.floating)]
         peak = jnp.array([0.0, *(abs(leaf).max(initial=0) for leaf in floats)]).max()
         return {"tick": trial.tick, "finite": finite, "totals": trial.totals, "peak": peak}
+
+
+def _rate(activity: Array) -> Array:
+    """The mean, as a product: on a CPU a long sum is split into several slow steps."""
+    return activity @ jnp.ones_like(activity) / activity.size
 
 
 def _add(totals: Array, values: Array) -> Array:

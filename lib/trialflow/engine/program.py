@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -15,14 +16,20 @@ from numpy.typing import NDArray
 from trialflow.engine.loop import Loop, Trial
 from trialflow.nodes.interface import Setting
 from trialflow.specs.evaluation import Dtype
+from trialflow.specs.numerics import Engine, Numerics
 from trialflow.specs.parts import DATA, STRUCTURAL, SWITCH, Part
 from trialflow.specs.resolution import ResolvedTarget
 
-MAX_SAMPLES, MAX_SAMPLED_VALUES = 250, 1_000_000
+MAX_SAMPLES, MAX_SAMPLED_VALUES = 64, 1_000_000
 """What one call may record of a channel, which bounds what the device holds."""
 
 ACCELERATOR_BATCH_WORK = 8_000_000
 MAX_BATCH = 1_024
+KERNEL_BATCH_WORK = 64_000
+"""About as many synapses as a core's second-level cache holds."""
+MAX_KERNEL_BATCH = 8
+
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
 @dataclass(frozen=True)
@@ -50,14 +57,19 @@ class Numbers(NamedTuple):
     warmup: Any
 
 
-def batch_width(work: float, backend: str) -> int:
-    """How many trials advance in step. It follows from the network alone, since it sets rounding.
+def batch_width(work: float, engine: Engine, can_end: bool) -> int:
+    """How many trials advance in step. It follows from the condition, since it may set rounding.
 
-    A CPU core runs one, whose weights then stay in its cache; an accelerator needs many.
+    An accelerator needs many. A core runs one, whose weights then stay in its cache. Beside the
+    kernel the rest of a tick is mostly overhead, which a few trials share if they last as long.
     """
-    if backend == "cpu":
+    if engine == "gpu":
+        fitting = min(MAX_BATCH, ACCELERATOR_BATCH_WORK // work)
+    elif engine == "kernel" and not can_end:
+        fitting = min(MAX_KERNEL_BATCH, KERNEL_BATCH_WORK // work)
+    else:
         return 1
-    return min(MAX_BATCH, 1 << max(1, int(ACCELERATOR_BATCH_WORK // work)).bit_length() - 1)
+    return 1 << max(1, int(fitting)).bit_length() - 1
 
 
 def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], dict[str, Any]]:
@@ -73,13 +85,15 @@ def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], di
     return immutabledict({k: v for k, v in values.items() if k not in numbers}), numbers
 
 
-def separate(target: ResolvedTarget, dtype: Dtype) -> tuple[Structure, Numbers]:
+def separate(target: ResolvedTarget, numerics: Numerics) -> tuple[Structure, Numbers]:
     composition = target.composition
+    dtype, engine = numerics.of(composition.node)
+    node, world = composition.node, composition.task.load()
     parameters, parameter_numbers = _split(composition.node, composition.parameters)
     options, option_numbers = _split(composition.task, composition.task_options)
     structure = Structure(
-        node=composition.node.load(),
-        world=composition.task.load(),
+        node=resolve_name(str(node.kernel)) if engine == "kernel" else node.load(),
+        world=world,
         task=composition.task.key,
         parameters=parameters,
         task_options=options,
@@ -88,7 +102,7 @@ def separate(target: ResolvedTarget, dtype: Dtype) -> tuple[Structure, Numbers]:
         n_effectors=composition.task.n_effectors,
         frames=composition.neural_frames,
         dtype=dtype,
-        width=batch_width(composition.work, jax.default_backend()),
+        width=batch_width(composition.work, engine, world.can_end()),
     )
     return structure, Numbers(parameter_numbers, option_numbers, np.int32(target.warmup))
 
@@ -114,7 +128,9 @@ class Program:
 
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
-        self.start = self._compile(_start)
+        self._on_cpu = jax.default_backend() == "cpu"
+        # A CPU gains nothing by drawing networks in step, and takes twice as long to compile that.
+        self.start = self._compile(_start, in_turn=self._on_cpu)
         per_sample = structure.n_nodes * structure.width
         self.capacity = max(1, min(MAX_SAMPLES, MAX_SAMPLED_VALUES // per_sample))
         self.run = self._compile(self._run, donate_argnums=1)
@@ -124,7 +140,9 @@ class Program:
         trial, samples = loop.sample(trial, self.capacity, count, every)
         return trial, samples, loop.summary(trial)
 
-    def _compile(self, step: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    def _compile(
+        self, step: Callable[..., Any], in_turn: bool = False, **options: Any
+    ) -> Callable[..., Any]:
         structure = self._structure
 
         def batched(numbers: Numbers, batch: Any, *shared: Array) -> Any:
@@ -134,15 +152,17 @@ class Program:
 
             batch = numbers.parameters, batch
             if structure.width > 1:
-                return jax.vmap(one)(batch)
+                return jax.lax.map(one, batch) if in_turn else jax.vmap(one)(batch)
             # Under vmap a loop that can end early would copy all its state at every tick.
             return jax.tree.map(lambda x: x[None], one(jax.tree.map(lambda x: x[0], batch)))
 
-        return jax.jit(batched, **options)
+        return jax.jit(batched, compiler_options=_CPU_OPTIONS if self._on_cpu else None, **options)
 
 
-def _start(loop: Loop, seeds: Array) -> tuple[Trial, Array | None]:
+def _start(loop: Loop, lane: tuple[Array, Array]) -> tuple[Trial, Array | None]:
+    seeds, is_padding = lane
     trial = loop.start(*(jax.random.wrap_key_data(seed, impl="threefry2x32") for seed in seeds))
+    trial = trial._replace(node=loop.node.idled(trial.node, is_padding))
     return trial, loop.world.initial_state(trial.world)
 
 

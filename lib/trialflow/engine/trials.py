@@ -1,7 +1,6 @@
 """Run trials: in batches, on threads, with recordings reduced as they finish."""
 
 import functools
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,8 +16,11 @@ from numpy.typing import NDArray
 from trialflow.engine.decoded import Decoding
 from trialflow.engine.loop import RATE_TALLIES
 from trialflow.engine.program import Numbers, Structure, build_loop, key_data, program_for, separate
+from trialflow.nodes.kernel.building import cpu_engine
 from trialflow.nodes.wiring import as_matrix
 from trialflow.specs.evaluation import MECHANISM, TOPOLOGY, WORLD, Dtype
+from trialflow.specs.machine import available_cores
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.seeds import trial_seed
 
@@ -59,13 +61,9 @@ class TrialResult:
     network: Mapping[str, Any] | None = None
 
 
-def available_cores() -> int:
-    """The cores that this process may use, which a scheduler may have narrowed."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def backend() -> str:
-    return str(jax.default_backend())
+def local_numerics(dtype: Dtype) -> Numerics:
+    """The fastest way that this process has."""
+    return Numerics(dtype, cpu_engine() if jax.default_backend() == "cpu" else "gpu")
 
 
 def run_trials(
@@ -73,12 +71,12 @@ def run_trials(
     indices: range,
     reduce: Callable[[TrialResult], T],
     *,
-    dtype: Dtype = "float32",
+    numerics: Numerics = Numerics(),
     threads: int | None = None,
     recording: Recording = Recording(),
 ) -> Generator[T, None, None]:
     """Yield `reduce` of each trial, in order. Only a few trials are held at any time."""
-    structure, numbers = separate(target, dtype)
+    structure, numbers = separate(target, numerics)
     return _scored(target, structure, [numbers], recording, indices, reduce, threads)
 
 
@@ -86,14 +84,14 @@ def run_population(
     members: Sequence[ResolvedTarget],
     reduce: Callable[[TrialResult], T],
     *,
-    dtype: Dtype = "float32",
+    numerics: Numerics = Numerics(),
     threads: int | None = None,
 ) -> Generator[T, None, None]:
     """Yield `reduce` of every trial of each member in turn, as one run over all threads.
 
     Members differ only in their node's parameters.
     """
-    separated = (separate(member, dtype) for member in members)
+    separated = (separate(member, numerics) for member in members)
     for structure, alike in groupby(separated, lambda pair: pair[0]):
         numbers, indices = [pair[1] for pair in alike], range(members[0].evaluation.n_trials)
         yield from _scored(members[0], structure, numbers, Recording(), indices, reduce, threads)
@@ -138,9 +136,9 @@ def _run(
         pool.shutdown(cancel_futures=True)
 
 
-def initial_network(target: ResolvedTarget, dtype: Dtype) -> Mapping[str, Any] | None:
+def initial_network(target: ResolvedTarget, numerics: Numerics) -> Mapping[str, Any] | None:
     """The snapshot of the first trial's node, before its first tick."""
-    structure, numbers = separate(target, dtype)
+    structure, numbers = separate(target, numerics)
     return _Runner(target, structure, [numbers], Recording()).initial_network()
 
 
@@ -175,7 +173,11 @@ class _Runner:
 
     @contextmanager
     def _precision(self) -> Iterator[None]:
-        with jax.enable_x64(self._dtype == "float64"), jax.threefry_partitionable(True):
+        with (
+            jax.enable_x64(self._dtype == "float64"),
+            jax.threefry_partitionable(True),
+            jax.default_matmul_precision("highest"),  # a GPU would otherwise keep only 10 bits
+        ):
             yield
 
     def _start(self, numbers: Any, places: list[tuple[int, int]]) -> Any:
@@ -183,7 +185,7 @@ class _Runner:
         padded = places + places[-1:] * (self.width - len(places))
         streams = (TOPOLOGY, WORLD, MECHANISM)
         seeds = [[trial_seed(evaluation, stream, *at) for stream in streams] for at in padded]
-        return self._program.start(numbers, key_data(seeds))
+        return self._program.start(numbers, (key_data(seeds), np.arange(self.width) >= len(places)))
 
     def initial_network(self) -> Mapping[str, Any] | None:
         with self._precision():

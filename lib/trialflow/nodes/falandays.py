@@ -80,14 +80,12 @@ class Falandays(Node[FalandaysParameters, Reservoir]):
     def step(self, state: Reservoir, receptors: Array, key: Array) -> tuple[Reservoir, Array]:
         p = self.parameters
         arrived = wiring.arrivals(state.spikes, state.sources)
-        if _is_on(p.input_noise):
-            noise = 2 * wiring.uniform(jax.random.fold_in(key, 1), receptors.shape) - 1
-            receptors = jnp.maximum(receptors + p.input_noise * noise, 0)
+        receptors = self.sensed(receptors, key)
         # Written out: as a matrix product this is slower on a CPU and less exact on a GPU.
         sensory = jnp.sum(receptors[:, None] * state.input_weights, axis=0)
         acts = (1 - p.leak) * state.acts + sensory + jnp.sum(arrived * state.weights, axis=0)
         threshold = p.threshold_mult * state.targets
-        if _is_on(p.membrane_noise) or _is_on(p.noise_gain):
+        if self.is_noisy:
             size = p.membrane_noise + p.noise_gain * jnp.maximum(threshold - acts, 0)
             acts += size * self.membrane_draws(key)
         if p.rectify:
@@ -106,6 +104,16 @@ class Falandays(Node[FalandaysParameters, Reservoir]):
                 targets=jnp.maximum(state.targets + p.lrate_targ * error, p.targ_min),
             )
         return state, spikes
+
+    def sensed(self, receptors: Array, key: Array) -> Array:
+        if not _is_on(self.parameters.input_noise):
+            return receptors
+        noise = 2 * wiring.uniform(jax.random.fold_in(key, 1), receptors.shape) - 1
+        return jnp.maximum(receptors + self.parameters.input_noise * noise, 0)
+
+    @property
+    def is_noisy(self) -> bool:
+        return _is_on(self.parameters.membrane_noise) or _is_on(self.parameters.noise_gain)
 
     def membrane_draws(self, key: Array) -> Array:
         return wiring.normal(jax.random.fold_in(key, 0), (self.n_nodes,))

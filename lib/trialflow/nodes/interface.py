@@ -50,6 +50,10 @@ class Node(ABC, Generic[Parameters, State]):
     def effectors(self, state: State, activity: Array) -> Array:
         """Decode activity [n_nodes] into effectors [n_effectors]."""
 
+    def idled(self, state: State, is_idle: Array) -> State:
+        """Told that its trial only pads a batch, a node may skip its work."""
+        return state
+
     def observe(self, state: State) -> dict[str, Array]:
         """The channels that can be recorded at each tick."""
         return {}

@@ -144,4 +144,4 @@ def fill_empty_columns(key: Array, mask: Array, needy: Array | bool = True) -> A
 
 def pool(members: Array, activity: Array) -> Array:
     """The mean activity of each row of `members` [n_effectors, n_nodes]; 0 for an empty row."""
-    return jnp.sum(members * activity[None, :], axis=1) / jnp.maximum(members.sum(axis=1), 1)
+    return members @ activity / jnp.maximum(members.sum(axis=1), 1)

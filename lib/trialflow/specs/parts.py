@@ -86,6 +86,8 @@ class NodeSpec(Part):
     """Synapse updates, or their like, in one frame: the basis of size limits and job sizes."""
     design: NodeDesignSpec | None = None
     """What a search may change. Without one, the node cannot be evolved."""
+    kernel: str | None = None
+    """`module:name` of the same node with its frame in the C++ kernel."""
 
     def __post_init__(self) -> None:
         if self.design is None:

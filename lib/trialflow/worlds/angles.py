@@ -2,9 +2,11 @@
 
 import math
 
+import jax.numpy as jnp
 from jax import Array
 
 
 def wrap(angle: Array, half_turn: float = math.pi) -> Array:
     """The same angle within [−half_turn, half_turn); pass 180 for degrees."""
-    return (angle + half_turn) % (2 * half_turn) - half_turn
+    # A remainder would be a call into the C library for each element.
+    return angle - 2 * half_turn * jnp.floor(angle / (2 * half_turn) + 0.5)

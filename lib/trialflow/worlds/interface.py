@@ -51,6 +51,10 @@ class World(ABC, Generic[Options, State]):
         """Whether the episode has ended before the horizon."""
         return jnp.bool_(False)
 
+    @classmethod
+    def can_end(cls) -> bool:
+        return cls.done is not World.done
+
     def reference(self, state: State) -> Array:
         """The effectors that a controller which reads the state would set."""
         raise NotImplementedError(f"{type(self).__name__} has no reference controller")
