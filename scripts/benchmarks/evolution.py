@@ -10,6 +10,7 @@ from statistics import median
 
 from benchmarks.harness import isolated, verdict
 from trialflow import evaluate
+from trialflow.engine.trials import local_numerics
 from trialflow.operations.searches.running import run_generations
 from trialflow.operations.searches.search import searches_of
 from trialflow.specs.plans import ResolvedPlan
@@ -25,7 +26,7 @@ def _rates() -> list[float]:
     """Each generation, with its asking, telling and storing, against as many plain trials."""
     plan = next(each.plan for each in load_study(EXAMPLE).operations if each.record == "search")
     assert isinstance(plan, ResolvedPlan)
-    [search] = searches_of(plan, "float32")
+    [search] = searches_of(plan, local_numerics("float32"))
     target = search.training[0].target.to_spec()
     plain = replace(target, evaluation=replace(target.evaluation, blocks=search.generation_trials))
     ratios, began = [], time.perf_counter()

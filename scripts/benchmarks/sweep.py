@@ -15,6 +15,7 @@ from trialflow.operations.workloads import Workload, workloads_of
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import resolve_composition
 from trialflow.workflow.locations import JOB_SCRIPT, Workspace
+from trialflow.workflow.sizing import Site, Sizing
 from trialflow.workflow.study import load_study
 
 PLANNING_TARGET_SECONDS, MEMORY_TARGET_GB = 30, 2
@@ -59,7 +60,7 @@ def _fill(folder: Path) -> Workspace:
     study = load_study(folder / FILE, folder / "results")
     plan = study.operations[0].plan
     assert isinstance(plan, ResolvedPlan)
-    cells = workloads_of(plan, study.execution.dtype)
+    cells = workloads_of(plan, Sizing(study.execution, Site()).numerics)
     examples = [cells[name].example() for name in plan.section.examples(plan.runs)]
     for workloads in ([*cells.values()], examples):
         chunks = _stand_in(workloads[0], folder / "tiny")

@@ -11,7 +11,9 @@ from trialflow import InvalidInput, TaskSpec, derive_seed, evaluate, simulate, t
 from trialflow.engine import program, trials
 from trialflow.engine.evaluation import trial_row
 from trialflow.engine.trials import run_trials
+from trialflow.specs.numerics import Numerics
 
+KERNEL = Numerics(engine="kernel")
 DIVERGING = {"lrate_wmat": 1e30, "rectify": False}
 
 
@@ -32,7 +34,9 @@ def test_a_trial_is_the_same_whatever_else_runs(monkeypatch):
     rows = evaluate(target(blocks=7), threads=1)
     assert_identical(evaluate(target(blocks=7), threads=3), rows)
     assert_identical(evaluate(target(blocks=3)), rows.head(3))
-    later = run_trials(resolved(blocks=7), range(5, 7), lambda result: result.rate_mean)
+    later = run_trials(
+        resolved(blocks=7), range(5, 7), lambda result: result.rate_mean, numerics=KERNEL
+    )
     assert list(later) == rows["rate_mean"].tolist()[5:]
     monkeypatch.setattr(trials, "TICKS_PER_CALL", 7)
     assert_identical(evaluate(target(blocks=7)), rows)
@@ -41,15 +45,15 @@ def test_a_trial_is_the_same_whatever_else_runs(monkeypatch):
 def test_wide_batches_as_on_a_gpu_give_the_same_trials(monkeypatch):
     cart = target(task="cartpole_plank_easy", blocks=6)
     narrow = evaluate(cart, dtype="float64")
-    assert program.batch_width(7_000, "gpu") > 1
-    monkeypatch.setattr(program, "batch_width", lambda work, backend: 4)
+    assert program.batch_width(resolved().composition, "gpu") > 1
+    monkeypatch.setattr(program, "batch_width", lambda composition, engine: 4)
     assert narrow["window"].nunique() > 1
     pd.testing.assert_frame_equal(evaluate(cart, dtype="float64"), narrow, rtol=1e-9)
 
 
 def test_numbers_share_one_compilation():
     first = evaluate(target())
-    compiled = program.program_for(program.separate(resolved(), "float32")[0]).run
+    compiled = program.program_for(program.separate(resolved(), KERNEL)[0]).run
     before = compiled._cache_size(), program.program_for.cache_info().misses
     second = evaluate(target(parameters={"leak": 0.9}, options={"x": 2}, horizon=80, warmup=3))
     assert (compiled._cache_size(), program.program_for.cache_info().misses) == before

@@ -7,6 +7,7 @@ from scipy import stats
 from support.targets import resolved, target
 from trialflow import CompositionSpec, evaluate, network_snapshot, simulate
 from trialflow.engine.program import separate
+from trialflow.specs.numerics import Numerics
 
 
 def snapshot(node, n_nodes, task="wall", seed=0, **parameters):
@@ -71,7 +72,7 @@ def test_a_node_with_no_network_has_no_snapshot():
 def test_numbers_that_set_no_shape_share_a_compilation():
     def structure(node, task, parameters=(), options=()):
         condition = resolved(node, task, parameters=parameters, options=options, horizon=None)
-        return separate(condition, "float32")[0]
+        return separate(condition, Numerics())[0]
 
     same = [
         ("falandays_oosawa", "delayed_cue", {"noise_gain": 0.1}, {"delays": [3], "cue_ticks": 2}),

@@ -11,11 +11,12 @@ from trialflow.operations.gathering import gather
 from trialflow.operations.simulation import compute
 from trialflow.operations.trials import read_chunks
 from trialflow.operations.workloads import Workload
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans.section import Measures
 
 
 def workload(*arguments, **keys):
-    return Workload(resolved(*arguments, **keys), "float32")
+    return Workload(resolved(*arguments, **keys), Numerics())
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,12 @@ def test_whatever_can_change_a_trial_changes_its_digest():
         {"construction_scope": "block"},
     ]
     variants = [workload(**keys) for keys in changes]
-    variants += [replace(workload(), dtype="float64"), workload().example()]
+    variants += [
+        replace(workload(), numerics=Numerics("float64")),
+        replace(workload(), numerics=Numerics(engine="kernel")),
+        replace(workload(), numerics=Numerics(engine="gpu")),
+        workload().example(),
+    ]
     measures = [Measures({"fano_factor": {}}, n) for n in (1, 2)] + [Measures(keep=("rate",))]
     variants += [replace(workload(), measures=each) for each in measures]
     assert len({variant.digest for variant in variants}) == len(variants)
@@ -75,8 +81,8 @@ def test_a_damaged_chunk_is_a_gap(tmp_path):
 def test_a_network_that_is_running_away_gets_a_warning(tmp_path):
     unstable = target(parameters={"lrate_wmat": 3, "rectify": False}, horizon=100)
     plan = resolve(ProfilePlan("p", unstable, []))
-    [work] = workloads.workloads_of(plan, "float64").values()
+    [work] = workloads.workloads_of(plan, Numerics("float64")).values()
     for each in (work, work.example()):
         compute(each, range(1), ChunkStore(tmp_path, each.digest), 1, lambda: None)
-    gather(plan, "float64", tmp_path, tmp_path / "record")
+    gather(plan, Numerics("float64"), tmp_path, tmp_path / "record")
     assert "running away in 1 of 1" in (tmp_path / "record/summary/summary.json").read_text()

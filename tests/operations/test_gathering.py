@@ -11,6 +11,7 @@ from trialflow.operations import gathering
 from trialflow.operations.trials import Trials, read_chunks, read_replicates, trial_tables
 from trialflow.records import layout, spool
 from trialflow.records.tables import write_table
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans.benchmark import BenchmarkCase
 
 WILD = 1e30
@@ -32,7 +33,7 @@ def test_conditions_with_different_metrics_give_the_tables_of_one_concatenation(
     ]
     assert len({tuple(trials.frame.columns) for trials in runs}) == 3
     streamed, whole = tmp_path / "streamed", tmp_path / "whole"
-    gathering.gather(plan, "float32", tmp_path, streamed)
+    gathering.gather(plan, Numerics(), tmp_path, streamed)
     for name, table in trial_tables(runs).items():
         write_table(whole, name, table)
         paths = [folder / layout.table_path(name) for folder in (streamed, whole)]
@@ -55,5 +56,5 @@ def test_a_sweep_reads_each_cell_once_and_lets_it_go(tmp_path, monkeypatch):
         return frame, metadata
 
     monkeypatch.setattr(gathering, "read_replicates", watched)
-    gathering.gather(plan, "float32", tmp_path, tmp_path / "record")
+    gathering.gather(plan, Numerics(), tmp_path, tmp_path / "record")
     assert held == [0, 1, 1, 1]

@@ -15,6 +15,7 @@ from trialflow.engine.trials import run_population, run_trials
 from trialflow.operations.searches.gathering import gather
 from trialflow.operations.searches.generations import finished, read_generation
 from trialflow.operations.searches.search import Search
+from trialflow.specs.numerics import Numerics
 
 pytestmark = pytest.mark.xdist_group("searches")
 
@@ -22,7 +23,7 @@ pytestmark = pytest.mark.xdist_group("searches")
 def gathered(folder, operation, conditions=()):
     plan = planned(folder, operation, conditions)
     searched(plan, folder / "chunks")
-    return gather(plan, "float32", {}, folder / "chunks", folder / "record")
+    return gather(plan, Numerics(), {}, folder / "chunks", folder / "record")
 
 
 @pytest.mark.parametrize("strategy", OPTIONS)
@@ -86,10 +87,10 @@ def test_a_candidates_score_is_the_aggregate_of_its_own_evaluation(tmp_path):
 
 @pytest.mark.parametrize("width", [1, 4])
 def test_a_population_is_one_compilation_and_gives_each_members_own_trials(monkeypatch, width):
-    monkeypatch.setattr(program, "batch_width", lambda work, backend: width)
+    monkeypatch.setattr(program, "batch_width", lambda composition, engine: width)
     members = [resolved(parameters={"leak": leak}, blocks=3) for leak in (0.1, 0.4, 0.7)]
     alone = [r for each in members for r in run_trials(each, range(3), lambda r: r.metrics)]
-    compiled = program.program_for(program.separate(members[0], "float32")[0]).run
+    compiled = program.program_for(program.separate(members[0], Numerics())[0]).run
     before = compiled._cache_size()
     assert [*run_population(members, lambda r: r.metrics)] == alone
     assert alone[0] != alone[3] != alone[6]

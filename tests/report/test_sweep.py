@@ -11,6 +11,7 @@ from trialflow.records.reading import open_record
 from trialflow.report import sweep
 from trialflow.report.figures import draw_figures
 from trialflow.report.wording import number
+from trialflow.specs.numerics import Numerics
 
 AXES = {
     "lrate_wmat": [1e30, 0.5],
@@ -22,7 +23,7 @@ AXES = {
 def gathered(folder, condition, axes):
     plan = resolve(SweepPlan("s", condition, [SweepAxis(*axis) for axis in axes.items()]))
     simulated(plan, folder / "chunks")
-    gather(plan, "float32", folder / "chunks", folder / "record")
+    gather(plan, Numerics(), folder / "chunks", folder / "record")
     return open_record(folder / "record", files_in(folder / "record"), {})
 
 

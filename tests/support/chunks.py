@@ -3,11 +3,12 @@
 from trialflow.operations.chunks import ChunkStore
 from trialflow.operations.simulation import compute
 from trialflow.operations.workloads import workloads_of
+from trialflow.specs.numerics import Numerics
 
 
 def simulated(plan, chunks):
     """Compute all that gathering `plan` reads, and return the workloads of its runs."""
-    workloads = workloads_of(plan, "float32")
+    workloads = workloads_of(plan, Numerics())
     examples = [workloads[name].example() for name in plan.section.examples(plan.runs)]
     for work in (*workloads.values(), *examples):
         compute(work, range(work.n_trials), ChunkStore(chunks, work.digest), 1, lambda: None)

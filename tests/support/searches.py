@@ -4,6 +4,7 @@ import json
 
 from trialflow.operations.searches.running import run_generations
 from trialflow.operations.searches.search import searches_of
+from trialflow.specs.numerics import Numerics
 from trialflow.workflow.study import load_study
 
 WALL = {"node": "falandays", "task": "wall", "n_nodes": 30}
@@ -49,6 +50,6 @@ def planned(folder, operation, conditions=()):
 
 def searched(plan, chunks, until=None, threads=2):
     """Run the first replicate in this process."""
-    search = searches_of(plan, "float32")[0]
+    search = searches_of(plan, Numerics())[0]
     run_generations(search, until or plan.section.run.iterations, chunks, threads, lambda: None)
     return search

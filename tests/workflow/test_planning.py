@@ -65,10 +65,10 @@ def test_an_edit_reruns_only_what_uses_it(tmp_path, old, new, expected):
 def test_jobs_cover_each_trial_once_and_keep_to_their_size(tmp_path):
     study = STUDY | {"evaluation": {"blocks": 5_000}, "execution": {"job_seconds": 5}}
     planned = [job for job in jobs(tmp_path, json.dumps(study)) if "falandays" in str(job.settings)]
-    ranges = [range(*job.settings["work"][0]["trials"]) for job in planned if job.seconds]
+    ranges = [range(*job.settings["work"][0]["trials"]) for job in planned if job.cost.seconds]
     assert len(ranges) > 5
     assert [trial for trials in ranges for trial in trials] == list(range(5_000))
-    assert max(job.seconds for job in planned) <= 5
+    assert max(job.cost.seconds for job in planned) <= 5
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -90,7 +90,7 @@ import pathlib, sys
 from trialflow.operations.workloads import workloads_of
 from trialflow.workflow.study import load_study
 plan = load_study(pathlib.Path("study.yaml")).operations[0].plan
-print(*(workload.digest for workload in workloads_of(plan, "float32").values()))
+print(*(workload.digest for workload in workloads_of(plan, Numerics()).values()))
 """
 
 

@@ -16,6 +16,7 @@ from trialflow.operations.simulation import compute
 from trialflow.operations.trials import read_chunks
 from trialflow.operations.workloads import Workload
 from trialflow.specs.catalogue.analysis_options import DecoderOptions
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.resolution import resolve_target
 from trialflow.workflow.study import load_study
 from trialflow.worlds.cognitive.world import CognitiveTrial
@@ -105,7 +106,7 @@ def test_a_decoder_scores_whole_blocks_in_process_and_in_chunks(tmp_path):
     assert seeing.tolist() == [1] * 200
     assert blind.nunique() <= 2
     assert blind.mean() == pytest.approx(1 / 3, abs=0.17)
-    workload = Workload(resolve_target(condition(0.0)), "float32")
+    workload = Workload(resolve_target(condition(0.0)), Numerics())
     compute(workload, range(200), ChunkStore(tmp_path, workload.digest), 2, lambda: None)
     assert read_chunks(tmp_path, workload)[0]["raw_score"].tolist() == blind.tolist()
     with pytest.raises(InvalidInput, match="trials_per_block: should be 80 to"):

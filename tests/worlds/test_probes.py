@@ -14,6 +14,7 @@ from support.targets import resolved, target
 from trialflow import DEFAULT_REGISTRY, InvalidInput, TaskSpec, evaluate, simulate
 from trialflow.engine.program import build_loop, separate
 from trialflow.nodes.wiring import pool
+from trialflow.specs.numerics import Numerics
 from trialflow.tasks import capacity_probe_presets, definition, resolve
 from trialflow.worlds.probes import decision
 
@@ -26,7 +27,7 @@ _compiled = {}
 def run(node, task, options=(), trials=TRIALS, ticks=0):
     """Many trials side by side: their tallies, and the channels of their first ticks."""
     condition = resolved(node, task, n_nodes=None, options=options, horizon=None)
-    structure, numbers = separate(condition, "float32")
+    structure, numbers = separate(condition, Numerics())
 
     def one(numbers, key):
         loop = build_loop(structure, numbers)

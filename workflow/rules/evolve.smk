@@ -7,6 +7,9 @@ rule evolve_generations:
     log:
         jobs.log("evolve_generations"),
     threads: jobs.threads("evolve_generations")
+    resources:
+        mem_mb=jobs.mem_mb("evolve_generations"),
+        runtime=jobs.runtime("evolve_generations"),
     shell:
         jobs.COMMAND
 
@@ -19,5 +22,9 @@ rule select_models:
         receipt=jobs.receipt("select_models"),
     log:
         jobs.log("select_models"),
+    threads: jobs.threads("select_models")
+    resources:
+        mem_mb=jobs.mem_mb("select_models"),
+        runtime=jobs.runtime("select_models"),
     shell:
         jobs.COMMAND

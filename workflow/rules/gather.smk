@@ -6,5 +6,9 @@ rule gather_tables:
         receipt=jobs.receipt("gather_tables"),
     log:
         jobs.log("gather_tables"),
+    threads: jobs.threads("gather_tables")
+    resources:
+        mem_mb=jobs.mem_mb("gather_tables"),
+        runtime=jobs.runtime("gather_tables"),
     shell:
         jobs.COMMAND

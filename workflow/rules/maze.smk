@@ -17,6 +17,10 @@ rule simulate_sessions:
         receipt=jobs.receipt("simulate_sessions"),
     log:
         jobs.log("simulate_sessions"),
+    threads: jobs.threads("simulate_sessions")
+    resources:
+        mem_mb=jobs.mem_mb("simulate_sessions"),
+        runtime=jobs.runtime("simulate_sessions"),
     shell:
         jobs.COMMAND
 
@@ -29,5 +33,9 @@ rule analyse_behaviour:
         receipt=jobs.receipt("analyse_behaviour"),
     log:
         jobs.log("analyse_behaviour"),
+    threads: jobs.threads("analyse_behaviour")
+    resources:
+        mem_mb=jobs.mem_mb("analyse_behaviour"),
+        runtime=jobs.runtime("analyse_behaviour"),
     shell:
         jobs.COMMAND

@@ -6,6 +6,10 @@ rule publish_record:
         receipt=jobs.receipt("publish_record"),
     log:
         jobs.log("publish_record"),
+    threads: jobs.threads("publish_record")
+    resources:
+        mem_mb=jobs.mem_mb("publish_record"),
+        runtime=jobs.runtime("publish_record"),
     shell:
         jobs.COMMAND
 
@@ -18,5 +22,9 @@ rule render_overview:
         receipt=jobs.receipt("render_overview"),
     log:
         jobs.log("render_overview"),
+    threads: jobs.threads("render_overview")
+    resources:
+        mem_mb=jobs.mem_mb("render_overview"),
+        runtime=jobs.runtime("render_overview"),
     shell:
         jobs.COMMAND

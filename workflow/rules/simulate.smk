@@ -7,5 +7,8 @@ rule simulate_trials:
     log:
         jobs.log("simulate_trials"),
     threads: jobs.threads("simulate_trials")
+    resources:
+        mem_mb=jobs.mem_mb("simulate_trials"),
+        runtime=jobs.runtime("simulate_trials"),
     shell:
         jobs.COMMAND

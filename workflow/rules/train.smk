@@ -6,5 +6,9 @@ rule train_network:
         receipt=jobs.receipt("train_network"),
     log:
         jobs.log("train_network"),
+    threads: jobs.threads("train_network")
+    resources:
+        mem_mb=jobs.mem_mb("train_network"),
+        runtime=jobs.runtime("train_network"),
     shell:
         jobs.COMMAND

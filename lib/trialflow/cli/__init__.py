@@ -13,8 +13,11 @@ from trialflow.cli.errors import reporting
 from trialflow.cli.estimate import estimate
 from trialflow.records import manifest
 from trialflow.workflow import acquisition
+from trialflow.workflow.cleaning import clean as clean_study
 from trialflow.workflow.launch import RunFailed, resume_record, run_acquisition, run_file
 from trialflow.workflow.locations import default_config
+from trialflow.workflow.requests import size
+from trialflow.workflow.sizing import Site
 from trialflow.workflow.study import load_study
 
 app = typer.Typer(
@@ -33,6 +36,9 @@ File = Annotated[
         readable=False,
     ),
 ]
+Root = Annotated[
+    Path | None, typer.Option(help="Where results go: by default results/, or records/ for a plan.")
+]
 
 
 def _show_version(wanted: bool) -> None:
@@ -50,11 +56,16 @@ def _options(
 
 
 @app.command()
-def check(file: File = None) -> None:
+def check(
+    file: File = None,
+    cluster: Annotated[
+        bool, typer.Option("--cluster", help="Size jobs as the SLURM profile does.")
+    ] = False,
+) -> None:
     """Check a file and say how much work it asks for. Runs nothing."""
     with reporting():
         file = file or default_config()
-        lines = list(estimate(load_study(file)))
+        lines = list(estimate(load_study(file), Site(cluster=cluster)))
         print(f"{file} is valid.", *lines, sep="\n")
 
 
@@ -71,10 +82,7 @@ class _PassThrough(TyperCommand):
 def run(
     context: typer.Context,
     file: File = None,
-    root: Annotated[
-        Path | None,
-        typer.Option(help="Where results go: by default results/, or records/ for a plan."),
-    ] = None,
+    root: Root = None,
 ) -> None:
     """Run a file and print its report's or record's path. Arguments after -- go to Snakemake."""
     # Snakemake would read a --configfile with its own YAML parser, and fail less helpfully.
@@ -104,6 +112,22 @@ def resume(
     with reporting(RunFailed):
         if result := resume_record(record, context.obj):
             print(result)
+
+
+@app.command()
+def clean(
+    file: File = None,
+    root: Root = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List them, and remove none.")] = False,
+) -> None:
+    """Remove the job outputs that neither the file nor any of its records refers to."""
+    with reporting():
+        study = load_study(file or default_config(), root)
+        sizes = clean_study(study, dry_run)
+        if dry_run:
+            print(*sizes, sep="\n", end="\n" * bool(sizes))
+        done = f"{'Would free' if dry_run else 'Freed'} {size(sum(sizes.values()))}"
+        print(f"{done if sizes else 'Nothing to remove'} in {study.workspace.jobs}.")
 
 
 app.command()(rig.acquire)

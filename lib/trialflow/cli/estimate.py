@@ -11,10 +11,14 @@ from trialflow.specs.cognitive.train import TrainPlan
 from trialflow.specs.cognitive.trials import TrialsPlan
 from trialflow.specs.files.experiment import OwnPlan
 from trialflow.specs.maze.study import MazeStudy
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
-from trialflow.workflow.planning import core_seconds, plan_jobs
+from trialflow.workflow.job import Job, core_seconds
+from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.progress import duration
+from trialflow.workflow.requests import megabytes, minutes, shortfalls, size
+from trialflow.workflow.sizing import Site
 from trialflow.workflow.study import Study
 
 
@@ -23,13 +27,13 @@ def _size(plan: ResolvedPlan | OwnPlan) -> str:
         return plan.size()
     if isinstance(plan, TrialsPlan):
         steps = f"{'up to ' * plan.facts.variable_length}{count(plan.facts.steps, 'step')}"
-        megabytes = f"{max(1, plan.n_bytes / 1e6):,.0f} MB before compression"
-        return f"{count(plan.n_trials, 'trial')} of {plan.request.name}, {steps} each, {megabytes}"
+        stored = f"{size(plan.n_bytes)} before compression"
+        return f"{count(plan.n_trials, 'trial')} of {plan.request.name}, {steps} each, {stored}"
     targets = plan.runs.values()
     noun = {"sweep": "cell", "ablate": "case", "atlas": "cell"}.get(plan.operation, "condition")
     what, repeats = count(len(targets), noun), [(t, t.n_replicates or 1) for t in targets]
     if isinstance(section := plan.section, EvolveSection):
-        search, iterations = searches_of(plan, "float32")[0], section.run.iterations
+        search, iterations = searches_of(plan, Numerics())[0], section.run.iterations
         what = f"{count(iterations, 'generation')} of {count(search.population, 'candidate')}"
         what = f"{section.replicates} searches of " * (section.replicates > 1) + what
         candidates = section.replicates * iterations * search.population
@@ -51,11 +55,22 @@ def _subjects(maze: MazeStudy, sessions: Sequence[Source]) -> Iterator[str]:
         yield f"Journals are in {maze.raw_dir}."
 
 
-def estimate(study: Study) -> Iterator[str]:
+def estimate(study: Study, site: Site) -> Iterator[str]:
     for plan in (operation.plan for operation in study.operations):
         yield f"  {plan.id} ({plan.operation}): {_size(plan)}"
     if study.maze:
         yield from _subjects(study.maze, study.sessions)
-    jobs = plan_jobs(study)
-    yield f"{count(len(jobs), 'job')}: about {duration(core_seconds(jobs))} on one core."
-    yield from (f"Warning: {warning}" for warning in study.warnings)
+    jobs = plan_jobs(study, site)
+    yield from _costs(jobs, study.execution.max_core_hours, site)
+    warnings = *study.warnings, *shortfalls(jobs, study.workspace)
+    yield from (f"Warning: {warning}" for warning in warnings)
+
+
+def _costs(jobs: list[Job], limit: float, site: Site) -> Iterator[str]:
+    seconds, costs = core_seconds(jobs), [job.cost for job in jobs]
+    yield f"{count(len(jobs), 'job')}: about {duration(seconds)} on one core."
+    yield f"  Core-hours: {max(0.01, seconds / 3_600):,.2f}, of a limit of {limit:,.10g}."
+    most = [size(1e6 * max(map(megabytes, costs))), count(max(c.threads for c in costs), "core")]
+    most += [f"{max(minutes(cost, cost.threads) for cost in costs):,} min"] * site.cluster
+    yield f"  A job asks for at most: {', '.join(most)}."
+    yield f"  Disk: about {size(sum(cost.disk for cost in costs))}."

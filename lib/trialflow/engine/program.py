@@ -16,18 +16,13 @@ from numpy.typing import NDArray
 from trialflow.engine.loop import Loop, Trial
 from trialflow.nodes.interface import Setting
 from trialflow.specs.evaluation import Dtype
-from trialflow.specs.numerics import Engine, Numerics
+from trialflow.specs.faults import invalid
+from trialflow.specs.numerics import Numerics, batch_width
 from trialflow.specs.parts import DATA, STRUCTURAL, SWITCH, Part
 from trialflow.specs.resolution import ResolvedTarget
 
 MAX_SAMPLES, MAX_SAMPLED_VALUES = 64, 1_000_000
 """What one call may record of a channel, which bounds what the device holds."""
-
-ACCELERATOR_BATCH_WORK = 8_000_000
-MAX_BATCH = 1_024
-KERNEL_BATCH_WORK = 64_000
-"""About as many synapses as a core's second-level cache holds."""
-MAX_KERNEL_BATCH = 8
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
@@ -57,21 +52,6 @@ class Numbers(NamedTuple):
     warmup: Any
 
 
-def batch_width(work: float, engine: Engine, can_end: bool) -> int:
-    """How many trials advance in step. It follows from the condition, since it may set rounding.
-
-    An accelerator needs many. A core runs one, whose weights then stay in its cache. Beside the
-    kernel the rest of a tick is mostly overhead, which a few trials share if they last as long.
-    """
-    if engine == "gpu":
-        fitting = min(MAX_BATCH, ACCELERATOR_BATCH_WORK // work)
-    elif engine == "kernel" and not can_end:
-        fitting = min(MAX_KERNEL_BATCH, KERNEL_BATCH_WORK // work)
-    else:
-        return 1
-    return 1 << max(1, int(fitting)).bit_length() - 1
-
-
 def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], dict[str, Any]]:
     """The settings that are compiled in, and those that are not."""
     static = part.marked(STRUCTURAL) | {name for name in part.marked(SWITCH) if not values[name]}
@@ -88,12 +68,17 @@ def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], di
 def separate(target: ResolvedTarget, numerics: Numerics) -> tuple[Structure, Numbers]:
     composition = target.composition
     dtype, engine = numerics.of(composition.node)
-    node, world = composition.node, composition.task.load()
+    node = composition.node
+    if engine == "gpu" and jax.default_backend() == "cpu":
+        raise invalid(
+            "this job was planned for a GPU, and JAX finds none; install trialflow's `cuda` extra, "
+            "and ask the scheduler for a GPU"
+        )
     parameters, parameter_numbers = _split(composition.node, composition.parameters)
     options, option_numbers = _split(composition.task, composition.task_options)
     structure = Structure(
         node=resolve_name(str(node.kernel)) if engine == "kernel" else node.load(),
-        world=world,
+        world=composition.task.load(),
         task=composition.task.key,
         parameters=parameters,
         task_options=options,
@@ -102,7 +87,7 @@ def separate(target: ResolvedTarget, numerics: Numerics) -> tuple[Structure, Num
         n_effectors=composition.task.n_effectors,
         frames=composition.neural_frames,
         dtype=dtype,
-        width=batch_width(composition.work, engine, world.can_end()),
+        width=batch_width(composition, engine),
     )
     return structure, Numbers(parameter_numbers, option_numbers, np.int32(target.warmup))
 

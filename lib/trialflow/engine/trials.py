@@ -66,6 +66,11 @@ def local_numerics(dtype: Dtype) -> Numerics:
     return Numerics(dtype, cpu_engine() if jax.default_backend() == "cpu" else "gpu")
 
 
+def provenance(numerics: Numerics, threads: int) -> dict[str, str]:
+    """What stored trials say of how they were computed."""
+    return {"backend": jax.default_backend(), "engine": numerics.engine, "threads": str(threads)}
+
+
 def run_trials(
     target: ResolvedTarget,
     indices: range,

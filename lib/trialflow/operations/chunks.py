@@ -38,6 +38,7 @@ def _is_intact(path: Path) -> bool:
 
 class ChunkStore:
     def __init__(self, folder: Path, digest: str) -> None:
+        self.name = digest
         self._folder = folder / digest
 
     def cover(self, trials: range) -> Iterator[Piece]:

@@ -1,8 +1,10 @@
 """Digests of settings and of code, by which finished work is recognised."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterable
+from importlib import metadata
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,7 +23,17 @@ def digest(data: object) -> str:
 
 def code_digest(modules: Iterable[str]) -> str:
     """The digest of modules and whole packages, read without importing them."""
-    return digest({name: [sha256(path) for path in _sources(name)] for name in modules})
+    return digest({n: (_own if n.startswith("trialflow.") else _checksums)(n) for n in modules})
+
+
+def _checksums(module: str) -> list[str | None]:
+    return [sha256(path) for path in _sources(module)]
+
+
+_own = functools.cache(_checksums)
+"""A process plans once, but for each of a thousand cells."""
+
+version = functools.cache(metadata.version)
 
 
 def _sources(module: str) -> list[Path]:
@@ -32,4 +44,6 @@ def _sources(module: str) -> list[Path]:
     if found is None or found.origin is None:
         raise ModuleNotFoundError(f"a registry entry names {module}, which cannot be found")
     origin = Path(found.origin)
-    return sorted(origin.parent.rglob("*.py")) if found.submodule_search_locations else [origin]
+    if not found.submodule_search_locations:
+        return [origin]
+    return sorted(path for path in origin.parent.rglob("*") if path.suffix in (".py", ".cpp", ".h"))

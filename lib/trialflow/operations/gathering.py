@@ -21,6 +21,7 @@ from trialflow.specs.evaluation import Dtype
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.plan import target_data
 from trialflow.specs.models import portable
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import ResolvedTarget, resolve_task
 from trialflow.specs.values import freeze, thaw
@@ -40,7 +41,7 @@ class _Conditions(Mapping[str, Trials]):
     def __init__(self, workloads: Mapping[str, Workload], chunks: Path) -> None:
         self._workloads, self._chunks = workloads, chunks
         self.tallies: dict[str, Tally] = {}
-        self.computed: set[tuple[str, int]] = set()
+        self.computed: set[tuple[str, str, int]] = set()
 
     def __getitem__(self, name: str) -> Trials:
         workload = self._workloads[name]
@@ -61,14 +62,14 @@ class _Conditions(Mapping[str, Trials]):
         return Trials(workload.target, ticks).labelled(ticks)
 
 
-def _computed_on(chunk: Mapping[bytes, bytes]) -> tuple[str, int]:
-    return chunk[b"backend"].decode(), int(chunk[b"threads"])
+def _computed_on(chunk: Mapping[bytes, bytes]) -> tuple[str, str, int]:
+    return chunk[b"backend"].decode(), chunk[b"engine"].decode(), int(chunk[b"threads"])
 
 
-def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict[str, Any]:
+def gather(plan: ResolvedPlan, numerics: Numerics, chunks: Path, record: Path) -> dict[str, Any]:
     """Write a plan's results into `record`, and return what its manifest should say of them."""
-    conditions = _Conditions(workloads_of(plan, dtype), chunks)
-    gathered = _write_tables(plan, dtype, conditions, chunks, record)
+    conditions = _Conditions(workloads_of(plan, numerics), chunks)
+    gathered = _write_tables(plan, numerics, conditions, chunks, record)
     tallies = {name: conditions.tallies[name] for name in conditions}
     named = gathered.named or {plan.runs[name].id: tally for name, tally in tallies.items()}
     summary = gathered.summary | {
@@ -82,20 +83,23 @@ def gather(plan: ResolvedPlan, dtype: Dtype, chunks: Path, record: Path) -> dict
     }
     computed = conditions.computed | {*map(_computed_on, gathered.computed)}
     (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
-    (record / layout.RESOLVED).write_bytes(to_toml(_resolution(plan, dtype, gathered)).encode())
+    (record / layout.RESOLVED).write_bytes(
+        to_toml(_resolution(plan, numerics.dtype, gathered)).encode()
+    )
     return {
         "kind": plan.operation,
         "source": "simulated",
         "diagnostic": plan.diagnostic,
-        "dtype": dtype,
+        "dtype": numerics.dtype,
         "jax_version": metadata.version("jax"),
-        "backend": ", ".join(sorted({backend for backend, _ in computed})),
-        "threads": max(threads for _, threads in computed),
+        "backend": ", ".join(sorted({backend for backend, _, _ in computed})),
+        "engine": ", ".join(sorted({engine for _, engine, _ in computed})),
+        "threads": max(threads for _, _, threads in computed),
     }
 
 
 def _write_tables(
-    plan: ResolvedPlan, dtype: Dtype, conditions: _Conditions, chunks: Path, record: Path
+    plan: ResolvedPlan, numerics: Numerics, conditions: _Conditions, chunks: Path, record: Path
 ) -> Gathered:
     tables = {
         "statistics": typed([], benchmark.STATISTICS_COLUMNS),
@@ -112,7 +116,7 @@ def _write_tables(
             # It imports JAX, which the other operations have no use for.
             from trialflow.operations.searches.gathering import gather as gather_search
 
-            gathered = gather_search(plan, dtype, dict(conditions), chunks, record)
+            gathered = gather_search(plan, numerics, dict(conditions), chunks, record)
         else:
             gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions, spool)
         for name, table in (tables | gathered.tables).items():

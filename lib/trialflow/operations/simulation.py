@@ -12,12 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from trialflow.analysis.outputs import as_statistics
 from trialflow.engine.evaluation import TRIAL_COLUMNS, trial_frame, trial_row
-from trialflow.engine.trials import Recording, TrialResult, available_cores, backend, run_trials
+from trialflow.engine.trials import Recording, TrialResult, provenance, run_trials
 from trialflow.operations.chunks import ChunkStore
 from trialflow.operations.columns import ANALYSIS, METRIC, TABLE
 from trialflow.operations.workloads import Workload
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.machine import available_cores
 
 EXAMPLE_NODES = 100
 
@@ -36,7 +37,7 @@ def compute(
         workload.target,
         trials,
         _example if workload.is_example else partial(_row, workload, analyses),
-        dtype=workload.dtype,
+        numerics=workload.numerics,
         threads=threads,
         recording=_recording(workload),
     )
@@ -45,7 +46,7 @@ def compute(
         for start, stop in pairwise([trials.start, *inner, trials.stop]):
             batch = list(_announced(islice(results, stop - start), on_trial))
             frame = pd.concat(batch) if workload.is_example else _frame(analyses.combined(batch))
-            content = parquet_bytes(frame, backend=backend(), threads=str(threads))
+            content = parquet_bytes(frame, **provenance(workload.own_numerics, threads))
             store.write(range(start, stop), content)
 
 

@@ -3,22 +3,23 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib import metadata
 from typing import Any
 
-from trialflow.operations.digests import code_digest, digest
+from trialflow.operations.digests import code_digest, digest, version
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.catalogue.analyses import DECODER
-from trialflow.specs.evaluation import Dtype, EvaluationSpec
+from trialflow.specs.evaluation import EvaluationSpec
+from trialflow.specs.numerics import Numerics, batch_width
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.section import Measures
-from trialflow.specs.resolution import ResolvedTarget, resolve_composition
+from trialflow.specs.resolution import ResolvedTarget, recorded_values, resolve_composition
 from trialflow.specs.schema import parse, to_data
 from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import thaw
 
 CHUNK_SECONDS = 1.0
 MAX_CHUNK_TRIALS = 1_024
+ROW_BYTES = 500
 EXAMPLE_TICKS = 2_000
 EXAMPLE_VALUES = 20_000_000
 
@@ -30,16 +31,21 @@ SHARED_CODE = (
     "trialflow.specs.seeds",
     "trialflow.worlds.interface",
 )
+_KERNEL_CODE = "trialflow.nodes.kernel"
 _ANALYSIS_CODE = ("trialflow.analysis.outputs", "trialflow.analysis.statistics")
 
 
 @dataclass(frozen=True)
 class Workload:
     target: ResolvedTarget
-    dtype: Dtype
+    numerics: Numerics
     measures: Measures = Measures()  # noqa: RUF009
     is_example: bool = False
     """Whether it keeps each tick of a trial for drawing, rather than a row for each trial."""
+
+    @property
+    def own_numerics(self) -> Numerics:
+        return self.numerics.of(self.target.composition.node)
 
     @functools.cached_property
     def frozen(self) -> dict[str, Any]:
@@ -59,9 +65,10 @@ class Workload:
         ]
         modules = [*SHARED_CODE, *(module for part in parts for module in part.modules)]
         modules += list(_ANALYSIS_CODE) if analyses else []
+        modules += [_KERNEL_CODE] if self.own_numerics.engine == "kernel" else []
         return {
             "target": to_data(target),
-            "dtype": self.dtype,
+            "numerics": list(self.own_numerics),
             "measures": thaw(self.measures._asdict()),
             "is_example": self.is_example,
             "ports": [composition.n_inputs, task.n_effectors],
@@ -69,7 +76,7 @@ class Workload:
             "implementations": [part.implementation for part in parts],
             "code": code_digest(modules),
             "files": options.fingerprint() if hasattr(options, "fingerprint") else {},
-            "jax": [metadata.version("jax"), metadata.version("jaxlib")],
+            "jax": [version("jax"), version("jaxlib")],
         }
 
     @classmethod
@@ -79,7 +86,12 @@ class Workload:
         target = ResolvedTarget(
             written.id, resolve_composition(written.composition), written.evaluation
         )
-        return cls(target, frozen["dtype"], Measures(**frozen["measures"]), frozen["is_example"])
+        return cls(
+            target,
+            Numerics(*frozen["numerics"]),
+            Measures(**frozen["measures"]),
+            frozen["is_example"],
+        )
 
     @functools.cached_property
     def digest(self) -> str:
@@ -89,15 +101,44 @@ class Workload:
     def n_trials(self) -> int:
         return self.target.evaluation.n_trials
 
+    @property
+    def all_trials(self) -> int:
+        """Those of all its target's models."""
+        return self.n_trials * (self.target.n_replicates or 1)
+
     @functools.cached_property
     def trial_seconds(self) -> float:
         """A fixed model of one core's time, so that sizes never depend on a clock or a machine."""
         composition = self.target.composition
         ticks = min(self.target.horizon, composition.episode_ticks or 2**31)
-        seconds = 5e-4 + ticks * composition.neural_frames * (1e-6 + 1.5e-9 * composition.work)
+        frames, work = ticks * composition.neural_frames, composition.work
+        in_jax = frames * (1e-6 + 1.5e-9 * work)
+        in_kernel = frames * (1e-6 + (2.5e-10 if work < 100_000 else 7e-10) * work)
+        seconds = (
+            5e-4 + 5e-8 * work + (in_kernel if self.own_numerics.engine == "kernel" else in_jax)
+        )
         if self.by_block:
             return seconds + 2.5e-3
-        return seconds * (4 if self.measures.analyses else 1)
+        return seconds + (3 * in_jax if self.measures.analyses else 0)
+
+    @property
+    def thread_bytes(self) -> float:
+        """The memory of each thread: its networks while they are drawn, and what they record."""
+        target, composition = self.target, self.target.composition
+        channels = ("spikes",) if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
+        recorded = recorded_values(target, channels, self.measures.record_every)
+        width = batch_width(composition, self.own_numerics.engine)
+        values = width * (15 * composition.work + 2 * recorded) + 10 * recorded
+        if self.by_block:
+            values += 10 * self.chunk_trials * (composition.n_nodes or 1)
+        kept = self.chunk_trials * self.trial_bytes
+        return values * (8 if self.numerics.dtype == "float64" else 4) + 4 * kept
+
+    @property
+    def trial_bytes(self) -> float:
+        """What a trial adds to the chunks, before any compression of its recordings."""
+        kept = recorded_values(self.target, self.measures.keep, self.measures.record_every)
+        return ROW_BYTES + 8 * kept
 
     @property
     def by_block(self) -> bool:
@@ -135,11 +176,11 @@ class Workload:
         evaluation = replace(
             target.evaluation, blocks=1, trials_per_block=1, horizon=horizon, scoring="native"
         )
-        return Workload(replace(target, evaluation=evaluation), self.dtype, is_example=True)
+        return Workload(replace(target, evaluation=evaluation), self.numerics, is_example=True)
 
 
-def workloads_of(plan: ResolvedPlan, dtype: Dtype) -> dict[str, Workload]:
+def workloads_of(plan: ResolvedPlan, numerics: Numerics) -> dict[str, Workload]:
     """The workload of each of a plan's runs."""
     return {
-        name: Workload(run, dtype, plan.section.measures(run)) for name, run in plan.runs.items()
+        name: Workload(run, numerics, plan.section.measures(run)) for name, run in plan.runs.items()
     }

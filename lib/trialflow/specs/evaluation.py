@@ -21,12 +21,15 @@ Dtype = Literal["float32", "float64"]
 
 @spec
 class Execution:
-    job_seconds: Positive = 60.0
-    """About how much work for one core goes into a job. It never changes a result."""
+    job_seconds: Positive | None = None
+    """About how much work for one core goes into a job: by default 60, or 1,800 on a cluster. It
+    never changes a result."""
     dtype: Dtype = "float32"
     """The precision of the simulation."""
     generations_per_job: Count | None = None
     """Of a search; by default as many as fit `job_seconds`. It never changes a result."""
+    max_core_hours: Positive = 1_000.0
+    """An experiment that is estimated to take more is refused."""
 
 
 @spec

@@ -5,12 +5,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-CACHE_VARIABLE = "TRIALFLOW_CACHE"
-
 
 def cache_folder() -> Path:
     """Where compiled code and the checks of tasks are kept. All of it can be made again."""
-    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("trialflow")).absolute()
+    return user_cache_path("trialflow").absolute()
 
 
 def available_cores() -> int:

@@ -4,9 +4,14 @@ from typing import Literal, NamedTuple
 
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.parts import NodeSpec
+from trialflow.specs.resolution import ResolvedComposition
 
 Engine = Literal["kernel", "jax", "gpu"]
 """The C++ kernel on a CPU, JAX alone on a CPU, or JAX on an accelerator. They round differently."""
+
+ACCELERATOR_BATCH_WORK, MAX_ACCELERATOR_BATCH = 8_000_000, 1_024
+KERNEL_BATCH_WORK, MAX_KERNEL_BATCH = 64_000, 8
+"""The first is about as many synapses as a core's second-level cache holds."""
 
 
 class Numerics(NamedTuple):
@@ -18,3 +23,19 @@ class Numerics(NamedTuple):
         if self.engine == "kernel" and not (node.kernel and self.dtype == "float32"):
             return self._replace(engine="jax")
         return self
+
+
+def batch_width(composition: ResolvedComposition, engine: Engine) -> int:
+    """How many trials advance in step. It follows from the condition, since it may set rounding.
+
+    An accelerator needs many. A core runs one, whose weights then stay in its cache. Beside the
+    kernel the rest of a tick is mostly overhead, which a few trials share if none can end early.
+    """
+    task = composition.task
+    if engine == "gpu":
+        fitting = min(MAX_ACCELERATOR_BATCH, ACCELERATOR_BATCH_WORK // composition.work)
+    elif engine == "kernel" and not (task.whole_episodes or task.typical_episode_ticks):
+        fitting = min(MAX_KERNEL_BATCH, KERNEL_BATCH_WORK // composition.work)
+    else:
+        return 1
+    return 1 << max(1, int(fitting)).bit_length() - 1

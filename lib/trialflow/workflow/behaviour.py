@@ -18,9 +18,10 @@ from trialflow.specs.models import portable, short_path
 from trialflow.specs.plans.section import Measures
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import to_data
-from trialflow.workflow.job import Job
+from trialflow.workflow.job import Job, table_cost
 from trialflow.workflow.sessions import simulated_animal
 from trialflow.workflow.simulations import simulation_job, simulations
+from trialflow.workflow.sizing import Sizing
 from trialflow.workflow.study import Study
 
 CORE_SECONDS, SUBJECT_SECONDS = 4e-4, 0.15
@@ -44,14 +45,14 @@ class _Subjects(NamedTuple):
 
 
 def behaviour_jobs(
-    plan: BehaviourPlan, selections: Mapping[str, Job], study: Study, planned: int
+    plan: BehaviourPlan, selections: Mapping[str, Job], study: Study, sizing: Sizing
 ) -> list[Job]:
     """Each comes after those that it needs, and the one that gathers the tables is last."""
     maze = study.maze
     assert maze is not None
     parts = [*_from_files(plan, maze), *_from_journals(plan, study, maze)]
     for target in plan.conditions:
-        parts += _from_model(target, selections, study, planned + len(parts))
+        parts += _from_model(target, selections, sizing)
     section, code = plan.request_data()["behaviour"], code_digest(_CODE)
     shared = {
         "section": {key: section[key] for key in ("strategies", "criterion", "seed")},
@@ -59,9 +60,7 @@ def behaviour_jobs(
         "controls": [sha256(path) for path in maze.control_files],
         "code": code,
     }
-    analyses = [
-        _analysis(bundle, shared) for bundle in _bundles(parts, study.execution.job_seconds)
-    ]
+    analyses = [_analysis(bundle, shared) for bundle in _bundles(parts, sizing.job_seconds)]
     settings = {
         "operation": plan.operation,
         "id": plan.id,
@@ -77,7 +76,9 @@ def behaviour_jobs(
         "code": code,
     }
     needed = [job for analysis in analyses for job in analysis.needs]
-    return [*needed, *analyses, Job("gather_tables", settings, tuple(analyses))]
+    visits = sum(part.seconds for part in parts) / CORE_SECONDS
+    tables = Job("gather_tables", settings, tuple(analyses), table_cost(visits, visits))
+    return [*needed, *analyses, tables]
 
 
 def _bundles(parts: list[_Subjects], job_seconds: float) -> Iterator[list[_Subjects]]:
@@ -95,9 +96,9 @@ def _bundles(parts: list[_Subjects], job_seconds: float) -> Iterator[list[_Subje
 def _analysis(bundle: list[_Subjects], shared: dict[str, Any]) -> Job:
     needs = {job.name: job for part in bundle for job in part.needs}
     settings = shared | {"subjects": [part.item for part in bundle]}
-    return Job(
-        "analyse_behaviour", settings, tuple(needs.values()), sum(part.seconds for part in bundle)
-    )
+    seconds = sum(part.seconds for part in bundle)
+    cost = table_cost(seconds / CORE_SECONDS, seconds / CORE_SECONDS)._replace(seconds=seconds)
+    return Job("analyse_behaviour", settings, tuple(needs.values()), cost)
 
 
 def _shown(path: Path) -> str:
@@ -159,15 +160,16 @@ def _from_journals(plan: BehaviourPlan, study: Study, maze: MazeStudy) -> Iterat
 
 
 def _from_model(
-    target: ResolvedTarget, selections: Mapping[str, Job], study: Study, planned: int
+    target: ResolvedTarget, selections: Mapping[str, Job], sizing: Sizing
 ) -> Iterator[_Subjects]:
-    workload = Workload(target, study.execution.dtype, Measures(keep=("arm", "session", "success")))
+    workload = Workload(target, sizing.numerics, Measures(keep=("arm", "session", "success")))
     pending = pending_in(target)
     selection = selections[pending.operation or ""] if pending else None
     each = SUBJECT_SECONDS + CORE_SECONDS * target.horizon
-    step = max(1, int(min(workload.n_trials, study.execution.job_seconds / each)))
-    for work in simulations(workload, False, selection, study.execution, planned):
-        [item], needs = work.items, (*work.needs, simulation_job(work))
+    step = max(1, int(min(workload.n_trials, sizing.job_seconds / each)))
+    sizing.afford(workload.n_trials * each)
+    for work in simulations(workload, False, selection, sizing):
+        [item], needs = work.items, (*work.needs, simulation_job(work, sizing))
         trials = range(*item["trials"])
         for part in (trials[start : start + step] for start in range(0, len(trials), step)):
             own = {"kind": "model", "condition": target.id, "trials": [part.start, part.stop]}

@@ -3,15 +3,25 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from trialflow.operations.digests import digest
-from trialflow.specs.faults import invalid
 
-MAX_JOBS = 50_000
 START_SECONDS = 3.0
-"""A job's imports and compilation, or Quarto. Less work than this does not pay for another core."""
-MAX_THREADS = 16
+"""A job's imports and compilation, or Quarto."""
+
+
+class Cost(NamedTuple):
+    """What a job takes, by a fixed model of its work. None of it changes a result."""
+
+    seconds: float = 0.0
+    """One core's time, beside START_SECONDS."""
+    threads: int = 1
+    memory: float = 0.0
+    """Bytes, beside those of the interpreter and its libraries."""
+    disk: float = 0.0
+    """The bytes that it leaves."""
+    gpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -20,32 +30,30 @@ class Job:
     """The name of the rule that runs it."""
     settings: Mapping[str, Any]
     needs: tuple["Job", ...] = ()
-    seconds: float = 0.0
-    """One core's time for the simulation in it, by the cost model."""
-    threads: int = 1
+    cost: Cost = Cost()  # noqa: RUF009
+    stores: tuple[str, ...] = ()
+    """The folders of chunks that it fills, as far as they are known before it runs."""
 
     def __post_init__(self) -> None:
         self.name  # noqa: B018 - named at once, so that a long chain never recurses
 
-    @functools.cached_property
+    @property
+    def _identity(self) -> dict[str, Any]:
+        return {"settings": self.settings, "needs": [[job.stage, job.name] for job in self.needs]}
+
+    @property
     def spec(self) -> dict[str, Any]:
-        needs = [[job.stage, job.name] for job in self.needs]
-        return {"settings": self.settings, "needs": needs, "threads": self.threads}
+        return self._identity | {"cost": self.cost._asdict(), "stores": self.stores}
 
     @functools.cached_property
     def name(self) -> str:
-        return digest(self.spec)
+        return digest(self._identity)
 
 
-def threads_for(seconds: float, most: int) -> int:
-    return max(1, min(MAX_THREADS, most, int(seconds / START_SECONDS)))
+def table_cost(rows: float, held: float) -> Cost:
+    """Of gathering so many rows, of which `held` are in memory at once."""
+    return Cost(5e-5 * rows, 1, 3_000 * held, 800 * rows)
 
 
-def check_job_count(jobs: int, key: str = "job_seconds") -> None:
-    if jobs > MAX_JOBS:
-        raise invalid(
-            f"the experiment needs at least {jobs:,} jobs and the limit is {MAX_JOBS:,}; "
-            "raise this, or run fewer trials",
-            "execution",
-            key,
-        )
+def core_seconds(jobs: list[Job]) -> float:
+    return sum(START_SECONDS + job.cost.seconds for job in jobs)

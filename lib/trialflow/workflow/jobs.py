@@ -24,9 +24,11 @@ from trialflow.specs.files.experiment import OVERVIEW
 from trialflow.specs.files.plan import plan_text
 from trialflow.specs.maze.study import SessionPlan
 from trialflow.specs.model_files import FOLDER
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import PLAN_TYPES, resolve
 from trialflow.specs.plugins import adopt_parts
 from trialflow.specs.schema import parse
+from trialflow.workflow.allotment import allotted
 from trialflow.workflow.locations import PREVIOUS, TEMPLATES, Workspace
 from trialflow.workflow.progress import Progress
 from trialflow.workflow.receipts import write_receipt
@@ -54,10 +56,12 @@ class _Job:
 def run_job(folder: Path, stage: str, name: str, threads: int) -> None:
     workspace = Workspace(folder)
     spec = json.loads(workspace.spec(stage, name).read_bytes())
-    for plugin in json.loads(workspace.plugins.read_bytes()) if workspace.plugins.exists() else ():
-        adopt_parts(Path(plugin))
+    plugins = json.loads(workspace.plugins.read_bytes()) if workspace.plugins.exists() else ()
     job = _Job(workspace, spec["settings"], spec["needs"], workspace.output(stage, name), threads)
-    write_receipt(workspace.receipt(stage, name), folder, _STAGES[stage](job))
+    with allotted(threads, spec["cost"]["gpu"]):
+        for plugin in plugins:
+            adopt_parts(Path(plugin))
+        write_receipt(workspace.receipt(stage, name), folder, _STAGES[stage](job))
 
 
 def _workload(job: _Job, item: dict[str, Any]) -> Workload:
@@ -109,11 +113,12 @@ def _evolve_generations(job: _Job) -> list[Path]:
 def _select_models(job: _Job) -> list[Path]:
     from trialflow.operations.searches.selection import write_models
 
-    plan, dtype = resolve(parse(PLAN_TYPES["evolve"], job.settings["plan"])), job.settings["dtype"]
-    if [search.digest for search in searches_of(plan, dtype)] != job.settings["searches"]:
+    plan = resolve(parse(PLAN_TYPES["evolve"], job.settings["plan"]))
+    numerics = Numerics(*job.settings["numerics"])
+    if [search.digest for search in searches_of(plan, numerics)] != job.settings["searches"]:
         raise invalid(_STALE)
     with building(job.output, job.workspace.scratch) as new:
-        write_models(plan, dtype, job.workspace.chunks, new)
+        write_models(plan, numerics, job.workspace.chunks, new)
     return files_in(job.output)
 
 
@@ -208,12 +213,12 @@ def _gather(job: _Job, record: Path) -> dict[str, Any]:
     if own := selections.get(plan.id):
         shutil.copytree(own.folder / FOLDER, record / FOLDER)
         selections[plan.id] = own._replace(record=Path())
-    bound = bound_plan(plan, selections)
+    bound, numerics = bound_plan(plan, selections), Numerics(*settings["numerics"])
     if any(map(pending_in, plan.targets.values())):  # only now can the plan name its models
         write_atomically(
-            record / layout.REQUEST, plan_text(bound.to_spec(), settings["dtype"]).encode()
+            record / layout.REQUEST, plan_text(bound.to_spec(), numerics.dtype).encode()
         )
-    return gather(bound, settings["dtype"], chunks, record)
+    return gather(bound, numerics, chunks, record)
 
 
 def _gather_tables(job: _Job) -> list[Path]:

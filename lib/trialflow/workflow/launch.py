@@ -20,7 +20,6 @@ from trialflow.specs.files.plan import write_plan
 from trialflow.specs.plans import Plan, validate
 from trialflow.specs.registry import Registry
 from trialflow.workflow.locations import REQUEST_VARIABLE, SHIPPED
-from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.study import Study, load_study
 from trialflow.workflow.unfinished import unfinished_study
 
@@ -40,16 +39,20 @@ class OperationRun(NamedTuple):
 def run_file(file: Path, root: Path | None = None, arguments: Sequence[str] = ()) -> Path | None:
     """Run a file's study. Returns its report or record, unless `arguments` left that unmade."""
     study = load_study(file, root)
-    workspace, jobs = study.workspace, plan_jobs(study)
+    workspace = study.workspace
     request = {
         "file": str(file),
         "root": str(workspace.folder.parent if study.description else workspace.folder),
         "record": study.result.name,
     }
-    if status := _snakemake(request, arguments):
-        raise _failure(study, status)
-    finished = all(workspace.receipt(job.stage, job.name).exists() for job in jobs)
-    return study.result if finished else None
+    with tempfile.TemporaryDirectory() as folder:
+        reply = Path(folder, "receipts.json")
+        if status := _snakemake(request | {"reply": str(reply)}, arguments):
+            raise _failure(study, status)
+        if not reply.exists():  # as after --help
+            return None
+        receipts = json.loads(reply.read_bytes())
+    return study.result if all(Path(receipt).exists() for receipt in receipts) else None
 
 
 def resume(

@@ -46,6 +46,15 @@ class Workspace:
         return self.jobs / "scratch"
 
     @property
+    def cache(self) -> Path:
+        """Stands in for the user's cache on a cluster."""
+        return self.jobs / "cache"
+
+    @property
+    def latest(self) -> Path:
+        return self.jobs / "latest.json"
+
+    @property
     def rehearsals(self) -> Path:
         """The journals of `acquire` on a simulated rig."""
         return self.jobs / "rehearsals"

@@ -17,10 +17,16 @@ def write_receipt(receipt: Path, folder: Path, files: Iterable[Path]) -> None:
     write_atomically(receipt, canonical(checksums))
 
 
+def listed(receipt: Path) -> dict[str, str] | None:
+    """Each file's checksum, or None if the receipt is missing or damaged."""
+    try:
+        return dict(json.loads(receipt.read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 def holds(receipt: Path, folder: Path) -> bool:
     """Whether a receipt exists and every file that it lists is as it was written."""
-    try:
-        checksums = json.loads(receipt.read_bytes())
-    except (FileNotFoundError, ValueError):
+    if (checksums := listed(receipt)) is None:
         return False
     return all(sha256(folder / name) == checksum for name, checksum in checksums.items())

@@ -8,24 +8,30 @@ import json
 import os
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from filelock import BaseFileLock, FileLock, Timeout
-
+from trialflow.nodes.kernel.building import library
 from trialflow.operations.digests import canonical
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.specs.files.experiment import SESSIONS, SIMULATED_SESSIONS
+from trialflow.specs.machine import cache_folder
+from trialflow.specs.numerics import Numerics
+from trialflow.specs.schema import field_names, parse
 from trialflow.workflow import unfinished
-from trialflow.workflow.job import Job
+from trialflow.workflow.cleaning import leftovers
+from trialflow.workflow.job import Cost, Job, core_seconds
+from trialflow.workflow.latest import cancel_leftovers, note_run
 from trialflow.workflow.locations import JOB_SCRIPT, REQUEST_VARIABLE, Workspace, default_config
-from trialflow.workflow.planning import core_seconds, plan_jobs
+from trialflow.workflow.locking import hold
+from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.receipts import holds
+from trialflow.workflow.requests import megabytes, minutes, shortfalls
+from trialflow.workflow.sizing import Site, Sizing
 from trialflow.workflow.study import Study, load_study
 
 RUN_JOB = [sys.executable, str(JOB_SCRIPT)]
@@ -34,50 +40,73 @@ COMMAND = (
 )
 """Every rule's shell command. Progress and errors go to both the terminal and the log."""
 
-SCRATCH_LIFETIME_SECONDS = 24 * 3_600
-
 _PATTERNS = Workspace(Path("{folder}"))
-_held_locks: list[BaseFileLock] = []
 
 
 def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) -> list[str]:
     """Check the experiment, freeze its jobs' specs, and return the receipts to be made."""
+    request = json.loads(os.environ.get(REQUEST_VARIABLE, "{}"))
     try:
-        study = _requested_study(files, overrides)
-        jobs = plan_jobs(study)
+        site = _site(overrides)
+        study = _requested_study(files, request)
+        workspace, numerics = study.workspace, Sizing(study.execution, site).numerics
+        if "resume" in request:
+            unfinished.check_engine(study, numerics)
+        jobs = plan_jobs(study, site)
         if not dry_run:
-            _lock(study.workspace)
-            _sweep_scratch(study.workspace)
-        pending = [job for job in jobs if not _freeze(job, study.workspace)]
+            hold(workspace)
+            cancel_leftovers(workspace)
+            for leftover in [*leftovers(workspace)]:
+                shutil.rmtree(leftover, ignore_errors=True)
+        pending = [job for job in jobs if not _freeze(job, workspace)]
         if not dry_run:
-            _leave_notes(study, pending)
+            note_run(workspace, jobs, site.cluster)
+            _leave_notes(study, pending, numerics)
+            if site.cluster:
+                _move_caches(workspace)
     except InvalidInput as error:
         sys.exit(str(error))
     except OSError as error:
         sys.exit(f"Cannot write the results: {error}. Free some space, or run in another folder.")
-    for warning in (*study.warnings, *_orphans(study)):
+    for warning in (*study.warnings, *_orphans(study), *shortfalls(pending, workspace)):
         print(f"Warning: {warning}", file=sys.stderr)
     if pending:
         estimate = f"about {duration(core_seconds(pending))} on one core"
         print(f"{len(pending)} of {len(jobs)} jobs to run: {estimate}.", file=sys.stderr)
-    return [str(study.workspace.receipt(job.stage, job.name)) for job in jobs]
+    receipts = [str(workspace.receipt(job.stage, job.name)) for job in jobs]
+    if "reply" in request:
+        Path(request["reply"]).write_text(json.dumps(receipts))
+    return receipts
 
 
-def _requested_study(files: Sequence[Path], overrides: Mapping[str, Any]) -> Study:
+def _site(overrides: Mapping[str, Any]) -> Site:
     if "subject" in overrides:
         raise invalid("to run a session, name the rule first: acquire --config subject=NAME")
-    if overrides:
-        raise invalid(f"--config cannot set {', '.join(overrides)}; edit the experiment file")
+    known = field_names(Site)
+    if others := [key for key in overrides if key not in known]:
+        raise invalid(
+            f"--config cannot set {', '.join(others)}, only {' and '.join(known)}; edit the "
+            "experiment file"
+        )
+    # Snakemake reads True as a flag, and true as text.
+    flags = {"true": True, "false": False}
+    try:
+        return parse(Site, {k: flags.get(str(v).lower(), v) for k, v in overrides.items()})
+    except InvalidInput as error:
+        raise InvalidInput(error.faults, "--config") from None
+
+
+def _requested_study(files: Sequence[Path], request: Mapping[str, str]) -> Study:
     if len(files) > 1:
         raise invalid("give --configfile one file; experiments are not merged")
-    if request := json.loads(os.environ.get(REQUEST_VARIABLE, "null")):
-        if "resume" in request:
-            return unfinished.unfinished_study(Path(request["resume"]))
+    if "resume" in request:
+        return unfinished.unfinished_study(Path(request["resume"]))
+    if request:
         return load_study(Path(request["file"]), Path(request["root"]), request["record"])
     return load_study(files[0] if files else default_config())
 
 
-def _leave_notes(study: Study, pending: list[Job]) -> None:
+def _leave_notes(study: Study, pending: list[Job], numerics: Numerics) -> None:
     """For the jobs, which plugins to load; for `resume`, which searches are unfinished."""
     workspace = study.workspace
     plugins = [str(path.absolute()) for path in study.part_plugins]
@@ -86,7 +115,7 @@ def _leave_notes(study: Study, pending: list[Job]) -> None:
     unpublished = {job.settings["record"] for job in pending if job.stage == "publish_record"}
     for operation in study.operations:
         if operation.plan.operation == "evolve" and operation.record in unpublished:
-            unfinished.mark(study, operation)
+            unfinished.mark(study, operation, numerics)
         else:
             workspace.unfinished(operation.record).unlink(missing_ok=True)
 
@@ -105,23 +134,13 @@ def _orphans(study: Study) -> Iterator[str]:
                 yield f"{old[0]}{more} is of a session that has no journal, or is not in the file."
 
 
-def _lock(workspace: Workspace) -> None:
-    """Hold the results until this process ends. Unlike Snakemake's lock, it dies with its owner."""
-    workspace.jobs.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(workspace.jobs / "lock", is_singleton=True)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        print(f"Waiting for another run in {workspace.folder} to end.", file=sys.stderr, flush=True)
-        lock.acquire()
-    _held_locks.append(lock)
-
-
-def _sweep_scratch(workspace: Workspace) -> None:
-    """Remove what killed jobs left, sparing what one that outlived its Snakemake may still use."""
-    for leftover in workspace.scratch.glob("*"):
-        if time.time() - leftover.stat().st_mtime > SCRATCH_LIFETIME_SECONDS:
-            shutil.rmtree(leftover, ignore_errors=True)
+def _move_caches(workspace: Workspace) -> None:
+    """Jobs inherit this process's environment, and a compute node's home may be read-only."""
+    kernel, home = library(), cache_folder()
+    os.environ["XDG_CACHE_HOME"] = str(workspace.cache.absolute())
+    os.environ["MPLCONFIGDIR"] = str(workspace.cache.absolute() / "matplotlib")
+    if kernel and not (copy := cache_folder() / kernel.relative_to(home)).exists():
+        write_atomically(copy, kernel.read_bytes())  # the node may have no compiler either
 
 
 def _freeze(job: Job, workspace: Workspace) -> bool:
@@ -156,5 +175,17 @@ def needs(stage: str) -> Callable[[Any], list[str]]:
     ]
 
 
+def _cost(stage: str, wildcards: Any) -> Cost:
+    return Cost(**_spec(stage, wildcards)["cost"])
+
+
 def threads(stage: str) -> Callable[[Any], int]:
-    return lambda wildcards: _spec(stage, wildcards)["threads"]
+    return lambda wildcards: _cost(stage, wildcards).threads
+
+
+def mem_mb(stage: str) -> Callable[..., int]:
+    return lambda wildcards, attempt: megabytes(_cost(stage, wildcards), attempt)
+
+
+def runtime(stage: str) -> Callable[..., int]:
+    return lambda wildcards, threads, attempt: minutes(_cost(stage, wildcards), threads, attempt)

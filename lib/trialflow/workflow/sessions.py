@@ -10,7 +10,7 @@ from trialflow.specs.maze.nwb import nwb_metadata
 from trialflow.specs.maze.protocols import VISIT_SECONDS
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.schema import to_data
-from trialflow.workflow.job import Job
+from trialflow.workflow.job import Cost, Job
 from trialflow.workflow.study import Study
 
 CORE_SECONDS = 0.003
@@ -62,4 +62,4 @@ def simulated_animal(study: Study, maze: MazeStudy, subject: str) -> Job:
     visits = sum(
         min(p.max_duration / VISIT_SECONDS, p.max_visits or p.max_duration) for p in protocols
     )
-    return Job("simulate_sessions", settings, seconds=visits * CORE_SECONDS)
+    return Job("simulate_sessions", settings, cost=Cost(visits * CORE_SECONDS, disk=1_500 * visits))

@@ -7,32 +7,43 @@ from typing import Any, NamedTuple
 from trialflow.operations.binding import pending_in
 from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.workloads import Workload
-from trialflow.specs.evaluation import Execution
-from trialflow.workflow.job import Job, check_job_count, threads_for
+from trialflow.workflow.job import Cost, Job
+from trialflow.workflow.sizing import Sizing
 
 
-def bundles(
-    trials: range, work: Workload | Dataset, execution: Execution, planned: int
-) -> list[range]:
+def bundles(trials: range, work: Workload | Dataset, sizing: Sizing) -> list[range]:
     """Whole chunks, for about `job_seconds` each."""
     chunk_seconds = work.chunk_trials * work.trial_seconds
-    chunks = int(min(len(trials), execution.job_seconds / chunk_seconds))
+    chunks = int(min(len(trials), sizing.job_seconds / chunk_seconds))
     starts = range(0, len(trials), work.chunk_trials * max(1, chunks))
-    check_job_count(planned + len(starts))
+    sizing.admit(len(starts), len(trials) * work.trial_seconds)
     return [trials[start : start + starts.step] for start in starts]
 
 
 class Work(NamedTuple):
     items: list[dict[str, Any]]
-    most_threads: int
-    seconds: float
+    stores: tuple[str, ...]
+    cost: Cost
+    """With the most threads that it could use, and the memory of one."""
     program: Hashable
     """Alike for work that is likely to share a compilation."""
     needs: tuple[Job, ...]
 
+    def joined(self, other: "Work") -> "Work":
+        a, b = self.cost, other.cost
+        cost = Cost(
+            a.seconds + b.seconds,
+            max(a.threads, b.threads),
+            max(a.memory, b.memory),
+            a.disk + b.disk,
+        )
+        return self._replace(
+            items=self.items + other.items, stores=self.stores + other.stores, cost=cost
+        )
+
 
 def simulations(
-    workload: Workload, drawn: bool, selection: Job | None, execution: Execution, planned: int
+    workload: Workload, drawn: bool, selection: Job | None, sizing: Sizing
 ) -> Iterator[Work]:
     """The first part also records the example trial. `selection` is that of a pending model."""
     target, needs = workload.target, (selection,) if selection else ()
@@ -43,37 +54,41 @@ def simulations(
         composition.n_nodes,
         selection and selection.name,
     )
+
+    def work(own: Workload, trials: range, late: dict[str, Any]) -> Work:
+        item = late | {"workload": own.frozen, "trials": [trials.start, trials.stop]}
+        # A decoder's trials are so short that Python takes half their time: no threads.
+        threads = 1 if own.by_block else len(trials)
+        n = len(trials)
+        cost = Cost(n * own.trial_seconds, threads, own.thread_bytes, n * own.trial_bytes)
+        return Work([item], () if late else (own.digest,), cost, program, needs)
+
     for replicate, own in workload.replicates().items():
         late: dict[str, Any] = {}
         if pending and target.model:
             late["model"] = {"operation": pending.operation, "id": pending.model_id}
             late["model"] |= {"selection": selection and selection.name}
             late["model"] |= {"replicate": replicate, "parameters": target.model.parameters}
-        for bundle in bundles(range(own.n_trials), own, execution, planned):
-            items = [late | {"workload": own.frozen, "trials": [bundle.start, bundle.stop]}]
-            if drawn:
-                items.append(late | {"workload": own.example().frozen, "trials": [0, 1]})
-            drawn, planned = False, planned + 1
-            # A decoder's trials are so short that Python takes half their time: no threads.
-            threads = 1 if own.by_block else len(bundle)
-            yield Work(items, threads, len(bundle) * own.trial_seconds, program, needs)
+        for bundle in bundles(range(own.n_trials), own, sizing):
+            part = work(own, bundle, late)
+            yield part.joined(work(own.example(), range(1), late)) if drawn else part
+            drawn = False
 
 
 def packed(parts: list[Work], job_seconds: float) -> Iterator[Work]:
     """Join small neighbours, so that a job starts and compiles once for many cells."""
-    for program, alike in groupby(parts, lambda part: part.program):
+    for _, alike in groupby(parts, lambda part: part.program):
         job, *rest = alike
         for part in rest:
-            if job.seconds + part.seconds > job_seconds:
+            if job.cost.seconds + part.cost.seconds > job_seconds:
                 yield job
                 job = part
             else:
-                seconds = job.seconds + part.seconds
-                threads = max(job.most_threads, part.most_threads)
-                job = Work(job.items + part.items, threads, seconds, program, job.needs)
+                job = job.joined(part)
         yield job
 
 
-def simulation_job(work: Work) -> Job:
-    threads = threads_for(work.seconds, work.most_threads)
-    return Job("simulate_trials", {"work": work.items}, work.needs, work.seconds, threads)
+def simulation_job(work: Work, sizing: Sizing) -> Job:
+    threads = sizing.threads(work.cost.seconds, work.cost.threads)
+    cost = work.cost._replace(threads=threads, memory=threads * work.cost.memory, gpu=sizing.on_gpu)
+    return Job("simulate_trials", {"work": work.items}, work.needs, cost, work.stores)

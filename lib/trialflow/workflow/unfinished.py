@@ -13,9 +13,10 @@ from trialflow.operations.sessions.sources import relative
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.evaluation import Execution
-from trialflow.specs.faults import Fault, InvalidInput
+from trialflow.specs.faults import Fault, InvalidInput, invalid
 from trialflow.specs.files.experiment import Description
 from trialflow.specs.models import short_path
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan, resolve
 from trialflow.specs.plans.evolve import EvolutionPlan
 from trialflow.specs.plugins import adopt_parts
@@ -26,7 +27,7 @@ from trialflow.workflow.study import Operation, Study
 _NOTICE = b"This search is unfinished. Run it again, or give this folder to `trialflow resume`.\n"
 
 
-def mark(study: Study, operation: Operation) -> None:
+def mark(study: Study, operation: Operation, numerics: Numerics) -> None:
     assert isinstance(operation.plan, ResolvedPlan)
     plan = to_data(operation.plan.to_spec())
     if reference := plan["run"]["initialisation"]["reference"]:
@@ -37,13 +38,26 @@ def mark(study: Study, operation: Operation) -> None:
         "execution": to_data(study.execution),
         "description": study.description and to_data(study.description),
         "plugins": [relative(path, study.workspace.folder) for path in study.part_plugins],
-        "searches": [each.digest for each in searches_of(operation.plan, study.execution.dtype)],
+        "searches": [each.digest for each in searches_of(operation.plan, numerics)],
+        "numerics": numerics,
     }
     write_atomically(study.workspace.unfinished(operation.record), canonical(state))
     record = study.workspace.folder / operation.record
     if not (record / layout.MANIFEST).exists():
         write_atomically(record / layout.REQUEST, operation.request.encode())
         write_atomically(record / layout.INCOMPLETE, _NOTICE)
+
+
+def check_engine(study: Study, numerics: Numerics) -> None:
+    """Refuse to resume with other rounding, which would silently start the search again."""
+    [operation] = study.operations
+    assert isinstance(operation.plan, ResolvedPlan)
+    state = json.loads(study.workspace.unfinished(operation.record).read_bytes())
+    if [each.digest for each in searches_of(operation.plan, numerics)] != state["searches"]:
+        raise invalid(
+            f"the search began on the engine `{state['numerics'][1]}`, and here it would run on "
+            f"`{numerics.engine}`; resume it as it was begun, or run it again to start afresh"
+        )
 
 
 def is_placeholder(record: Path) -> bool:
@@ -74,7 +88,7 @@ def unfinished_study(record: Path) -> Study:
         reference["path"] = short_path((workspace.folder / reference["path"]).resolve())
     plan = resolve(parse(EvolutionPlan, state["plan"]))
     execution = parse(Execution, state["execution"])
-    searches = searches_of(plan, execution.dtype)
+    searches = searches_of(plan, Numerics(*state["numerics"]))
     if [search.digest for search in searches] != state["searches"]:
         raise refusal(
             "the search's settings, code or packages have changed since it began, so it would not "

@@ -1,5 +1,6 @@
 """Build the kernel with the machine's C++ compiler, once, into the cache. This imports no JAX."""
 
+import ctypes
 import functools
 import hashlib
 import os
@@ -11,7 +12,6 @@ import sys
 import tempfile
 import warnings
 from importlib import metadata
-from importlib.util import find_spec
 from pathlib import Path
 
 from trialflow.specs.faults import invalid, unknown
@@ -64,7 +64,9 @@ def _library(path: Path) -> Path | None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            _build(compiler, Path(folder)).replace(path)
+            built = _build(compiler, Path(folder))
+            ctypes.CDLL(str(built))  # it may need a newer C++ library than this Python's
+            built.replace(path)
     except (OSError, subprocess.CalledProcessError) as error:
         cause = (getattr(error, "stderr", "") or str(error)).strip().partition("\n")[0]
         warnings.warn(
@@ -84,9 +86,22 @@ def _build(compiler: list[str], folder: Path) -> Path:
 
     names = [*INSTRUCTIONS] if platform.machine() == "x86_64" else ["portable"]
     for name in names:
-        run(*INSTRUCTIONS[name], f"-DFRAME=frame_{name}", "-c", _HERE / "frame.cpp", "-o", f"{name}.o")
-    jaxlib = find_spec("jaxlib")
-    assert jaxlib and jaxlib.origin
-    headers = Path(jaxlib.origin).parent / "include"
-    run("-shared", "-I", headers, _HERE / "handler.cpp", *(f"{name}.o" for name in names), "-o", "kernel.so")
+        run(
+            *INSTRUCTIONS[name],
+            f"-DFRAME=frame_{name}",
+            "-c",
+            _HERE / "frame.cpp",
+            "-o",
+            f"{name}.o",
+        )
+    headers = str(metadata.distribution("jaxlib").locate_file("jaxlib/include"))
+    run(
+        "-shared",
+        "-I",
+        headers,
+        _HERE / "handler.cpp",
+        *(f"{name}.o" for name in names),
+        "-o",
+        "kernel.so",
+    )
     return folder / "kernel.so"

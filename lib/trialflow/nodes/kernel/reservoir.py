@@ -1,4 +1,4 @@
-"""The homeostatic reservoir with its frame in the kernel: in float32, on a CPU, a trial at a time."""
+"""The homeostatic reservoir with its frame in the kernel, which takes float32 on a CPU."""
 
 import ctypes
 import functools
@@ -90,11 +90,18 @@ def supported(library: Path) -> list[str]:
 
 
 @functools.cache
-def _target(library: Path, wanted: str | None) -> str:
+def _target(library: Path | None, wanted: str | None) -> str:
     """Register a frame with XLA. Its name is in compiled programs, so it says which frame."""
+    if library is None:
+        raise invalid(
+            "this job was planned for the C++ kernel, which its machine can neither load nor "
+            f"build; plan it on such a machine, or with {building.VARIABLE}=off"
+        )
     names = supported(library)
     if wanted and wanted not in names:
-        raise invalid(f"this processor lacks {wanted}; it has {', '.join(names)}", building.VARIABLE)
+        raise invalid(
+            f"this processor lacks {wanted}; it has {', '.join(names)}", building.VARIABLE
+        )
     name = wanted or names[0]
     target = f"trialflow_{library.stem}_{name}"
     jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(ctypes.CDLL(str(library))[name]))

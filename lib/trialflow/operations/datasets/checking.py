@@ -5,12 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
-from platformdirs import user_cache_path
-
 from trialflow.operations.datasets.dataset import code_version
 from trialflow.operations.digests import canonical, code_digest, digest
 from trialflow.records.files import sha256, write_atomically
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
+from trialflow.specs.machine import cache_folder
 from trialflow.specs.schema import parse, to_data
 
 _INSPECTION = "trialflow.operations.datasets.inspection"
@@ -19,7 +18,7 @@ _INSPECTION = "trialflow.operations.datasets.inspection"
 def checked_facts(request: TaskRequest) -> TaskFacts:
     plugins = {str(path.resolve()): sha256(path) for path in map(Path, request.plugins)}
     key = digest([request.to_data(), plugins, code_version(), code_digest([_INSPECTION])])
-    entry = user_cache_path("trialflow") / "checks" / f"{key}.json"
+    entry = cache_folder() / "checks" / f"{key}.json"
     with suppress(OSError, ValueError):
         cached = json.loads(entry.read_bytes())
         if all(sha256(Path(path)) == checksum for path, checksum in cached["files"].items()):

@@ -18,8 +18,8 @@ from trialflow.operations.searches.tables import DEVELOPMENT, History, clip_coun
 from trialflow.operations.trials import Gathered, Trials, seed_ledger, trial_tables, typed
 from trialflow.records.tables import write_table
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.evaluation import Dtype
 from trialflow.specs.models import portable
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import NORMALIZED, RAW, EvolveSection, start_name
 from trialflow.specs.resolution import ResolvedTarget
@@ -51,10 +51,10 @@ HELDOUT_COLUMNS = {
 
 
 def gather(
-    plan: ResolvedPlan, dtype: Dtype, runs: Mapping[str, Trials], chunks: Path, record: Path
+    plan: ResolvedPlan, numerics: Numerics, runs: Mapping[str, Trials], chunks: Path, record: Path
 ) -> Gathered:
     """`runs` are the held-out trials. Those of the candidates go straight into `record`."""
-    section, searches = plan.section, searches_of(plan, dtype)
+    section, searches = plan.section, searches_of(plan, numerics)
     assert isinstance(section, EvolveSection)
     paths = [finished(search.store(chunks), section.run.iterations) for search in searches]
     history = History(searches, paths, section.training)

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from trialflow.engine.evaluation import trial_frame, trial_row
-from trialflow.engine.trials import TrialResult, available_cores, backend, run_population
+from trialflow.engine.trials import TrialResult, provenance, run_population
 from trialflow.operations.searches.generations import (
     Generation,
     generation_bytes,
@@ -23,6 +23,7 @@ from trialflow.operations.searches.generations import (
 from trialflow.operations.searches.search import Search
 from trialflow.search.interface import Floats, Problem, Strategy
 from trialflow.specs.faults import Faults, dotted, invalid
+from trialflow.specs.machine import available_cores
 from trialflow.specs.resolution import ResolvedTarget, checked_options
 
 REPLAY_TOLERANCE = 1e-6
@@ -62,8 +63,7 @@ def run_generations(
             Generation(coordinates, scores, failures, strategy.kept()),
             _table([row for own in trials for row in own]),
             [len(own) for own in trials],
-            backend=backend(),
-            threads=str(threads),
+            **provenance(search.training[0].own_numerics, threads),
         )
         store.write(range(number - 1, number), content)
         on_generation()
@@ -109,7 +109,7 @@ def _evaluate(
         ]
         reduce = partial(_row, target, position, search.measure)
         with closing(
-            run_population(runnable, reduce, dtype=workload.dtype, threads=threads)
+            run_population(runnable, reduce, numerics=workload.numerics, threads=threads)
         ) as rows:
             for member, refusal in enumerate(refusals):
                 own = [] if refusal else [*islice(rows, workload.n_trials)]

@@ -3,16 +3,15 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from trialflow.operations.chunks import ChunkStore
-from trialflow.operations.digests import code_digest, digest
-from trialflow.operations.workloads import Workload
+from trialflow.operations.digests import code_digest, digest, version
+from trialflow.operations.workloads import ROW_BYTES, Workload
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.designs import NodeDesignSpec
-from trialflow.specs.evaluation import Dtype
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.parts import SearchStrategySpec
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
@@ -54,7 +53,7 @@ class Search:
             "strategy": self.strategy.key,
             "design": self.design.described(),
             "code": code_digest([*_CODE, *self.strategy.modules]),
-            "versions": [metadata.version(name) for name in ("numpy", self.strategy.library)],
+            "versions": [version(name) for name in ("numpy", self.strategy.library)],
         }
 
     @classmethod
@@ -109,13 +108,17 @@ class Search:
     def generation_seconds(self) -> float:
         return self.population * sum(each.n_trials * each.trial_seconds for each in self.training)
 
+    @property
+    def generation_bytes(self) -> int:
+        return ROW_BYTES * self.generation_trials + 8 * self.population * len(self.centre)
 
-def searches_of(plan: ResolvedPlan, dtype: Dtype) -> list[Search]:
+
+def searches_of(plan: ResolvedPlan, numerics: Numerics) -> list[Search]:
     """The replicates of an `evolve` plan."""
     section = plan.section
     assert isinstance(section, EvolveSection)
     run, centre = section.run, section.centre(plan.targets)
-    training = tuple(Workload(plan.targets[name], dtype) for name in section.training)
+    training = tuple(Workload(plan.targets[name], numerics) for name in section.training)
     strategy = DEFAULT_REGISTRY.search_strategy(run.strategy)
     settings = run.options, centre, run.initialisation.scale, run.measure, run.direction
     return [

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from trialflow.operations.searches.generations import finished, read_generation
 from trialflow.operations.searches.search import Search, searches_of
-from trialflow.specs.evaluation import Dtype
 from trialflow.specs.model_files import FOLDER, ModelKey, Models, model_files
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
 
@@ -37,9 +37,9 @@ def found_by(search: Search, paths: list[Path]) -> Iterator[Found]:
         )
 
 
-def write_models(plan: ResolvedPlan, dtype: Dtype, chunks: Path, folder: Path) -> None:
+def write_models(plan: ResolvedPlan, numerics: Numerics, chunks: Path, folder: Path) -> None:
     """Write `models/` into a folder, as it will stand in the record."""
-    section, searches = plan.section, searches_of(plan, dtype)
+    section, searches = plan.section, searches_of(plan, numerics)
     assert isinstance(section, EvolveSection)
     coordinates = {
         found.key: found.coordinates

@@ -65,7 +65,7 @@ class History:
 
     def _read(self, search: Search, iteration: int, path: Path) -> pd.DataFrame:
         table, metadata = read_trials(path)
-        self.computed.append({key: metadata[key] for key in (b"backend", b"threads")})
+        self.computed.append({key: metadata[key] for key in (b"backend", b"engine", b"threads")})
         trials: pd.DataFrame = table.to_pandas()
         first = (iteration - 1) * search.population + 1
         return trials.assign(

@@ -131,6 +131,17 @@ class TrainPlan:
         return sum(width for features in sides for _, width in features)
 
     @property
+    def batch_bytes(self) -> int:
+        """The backward pass keeps about four values for each unit, block and time step."""
+        network = self.section.network
+        return 4 * self.batch_time_steps * (4 * network.blocks * network.units + self.n_channels)
+
+    @property
+    def checkpoint_bytes(self) -> int:
+        """Of one seed. Adam has two moments beside each weight."""
+        return 12 * self.n_weights * -(-self.section.steps // self.section.checkpoint_every)
+
+    @property
     def n_weights(self) -> int:
         network = self.section.network
         return network.blocks * network.units * (network.units + self.n_channels)
@@ -213,12 +224,9 @@ def _check_time_step(plan: TrainPlan, faults: Faults) -> None:
 
 
 def _check_size(plan: TrainPlan, faults: Faults) -> None:
-    section, network = plan.section, plan.section.network
+    section = plan.section
     checkpoints = -(-section.steps // section.checkpoint_every)
-    # The backward pass keeps about four values for each unit, block and time step.
-    memory = 4 * plan.batch_time_steps * (4 * network.blocks * network.units + plan.n_channels)
-    # Adam has two moments beside each weight.
-    stored = 12 * plan.n_weights * checkpoints * len(section.seeds)
+    memory, stored = plan.batch_bytes, plan.checkpoint_bytes * len(section.seeds)
     rarer = "raise it, or use fewer steps"
     smaller = "lower it, or use fewer units or a longer dt"
     trials = section.steps * section.batch_size

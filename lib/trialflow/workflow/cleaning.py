@@ -1,0 +1,90 @@
+"""Remove what is in a workspace's `_jobs/` that nothing refers to."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from trialflow.records.files import files_in
+from trialflow.workflow.job import Job
+from trialflow.workflow.latest import latest_run
+from trialflow.workflow.locations import Workspace
+from trialflow.workflow.locking import hold
+from trialflow.workflow.planning import plan_jobs
+from trialflow.workflow.receipts import holds, listed
+from trialflow.workflow.study import Study
+
+LEFTOVER_SECONDS = 24 * 3_600
+"""Half-written files are spared so long, since a job may outlive its Snakemake."""
+
+_Name = tuple[str, str]
+
+
+def clean(study: Study, dry_run: bool = False) -> dict[Path, int]:
+    """Returns each path with the bytes that it frees, which those with a second name do not."""
+    if not study.workspace.jobs.is_dir():
+        return {}
+    planned = plan_jobs(study)
+    hold(study.workspace)
+    sizes = {}
+    for path in _unreferenced(study.workspace, planned):
+        files = [file.stat() for file in (files_in(path) if path.is_dir() else [path])]
+        sizes[path] = sum(file.st_size for file in files if file.st_nlink == 1)
+        if not dry_run:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    return sizes
+
+
+def leftovers(workspace: Workspace) -> Iterator[Path]:
+    """What killed jobs were building."""
+    return filter(_is_old, workspace.scratch.glob("*"))
+
+
+def _is_old(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > LEFTOVER_SECONDS
+
+
+def _unreferenced(workspace: Workspace, planned: list[Job]) -> list[Path]:
+    """All that is not needed by the `planned` jobs, the latest run, a record that still stands or
+    an unfinished search. Journals, records and `_previous/` are never among them."""
+    specs = _live_specs(workspace, planned)
+    found = [*leftovers(workspace)]
+    for place in (workspace.spec, workspace.receipt, workspace.log, workspace.output):
+        entries = place("stage", "job").parents[1].glob("*/[!.]*")
+        found += [path for path in entries if (path.parent.name, path.stem) not in specs]
+    stores, since = _live_stores(workspace, specs)
+    for store in workspace.chunks.glob("*"):
+        if store.name not in stores and store.stat().st_mtime < since:
+            found.append(store)
+        else:
+            found += filter(_is_old, store.glob(".*.partial"))
+    return sorted(found)
+
+
+def _live_specs(workspace: Workspace, planned: list[Job]) -> dict[_Name, Any]:
+    specs: dict[_Name, Any] = {(job.stage, job.name): job.spec for job in planned}
+    records = workspace.receipt("publish_record", "job").parent.glob("[!.]*")
+    waiting = [*latest_run(workspace).jobs]
+    waiting += [(path.parent.name, path.stem) for path in records if holds(path, workspace.folder)]
+    while waiting:
+        stage, name = waiting.pop()
+        if (stage, name) not in specs and (path := workspace.spec(stage, name)).is_file():
+            specs[stage, name] = json.loads(path.read_bytes())
+            waiting += specs[stage, name]["needs"]
+    return specs
+
+
+def _live_stores(workspace: Workspace, specs: dict[_Name, Any]) -> tuple[set[str], float]:
+    """The stores in use, and the time after which any other may be that of an evolved model."""
+    stores, since = set(), float("inf")
+    for note in workspace.unfinished("record").parent.glob("[!.]*"):
+        stores.update(json.loads(note.read_bytes())["searches"])
+    for (stage, name), spec in specs.items():
+        files = listed(workspace.receipt(stage, name))
+        stores.update(spec["stores"], (Path(file).parent.name for file in files or ()))
+        if stage == "simulate_trials" and files is None:
+            models = (workspace.output(*need) for need in spec["needs"])
+            since = min([since, *(path.stat().st_mtime for path in models if path.exists())])
+    return stores, since

@@ -1,0 +1,72 @@
+"""The note of a workspace's latest run, and the jobs that it may have left in SLURM's queue."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from trialflow.operations.digests import canonical
+from trialflow.records.files import write_atomically
+from trialflow.specs.faults import invalid
+from trialflow.workflow.job import Job
+from trialflow.workflow.locations import Workspace
+
+PATIENCE_SECONDS = 180
+
+
+class Run(NamedTuple):
+    jobs: list[tuple[str, str]]
+    """Each one's stage and name."""
+    cluster: bool = False
+    cwd: str = ""
+    folder: str = ""
+    """The workspace, as the run spelt it."""
+
+
+def note_run(workspace: Workspace, jobs: list[Job], cluster: bool) -> None:
+    names = [(job.stage, job.name) for job in jobs]
+    run = Run(names, cluster, str(Path.cwd()), str(workspace.folder))
+    write_atomically(workspace.latest, canonical(run._asdict()))
+
+
+def latest_run(workspace: Workspace) -> Run:
+    try:
+        return Run(**json.loads(workspace.latest.read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return Run([])
+
+
+def cancel_leftovers(workspace: Workspace) -> None:
+    """Jobs outlive a Snakemake that is killed. They would delete the next run's receipts, and could
+    publish a record of the file as it was. What they have stored is kept."""
+    run = latest_run(workspace)
+    if not (run.cluster and shutil.which("squeue") and (queued := _queued(run))):
+        return
+    print(f"Cancelling {len(queued)} jobs that the last run left in the queue.", file=sys.stderr)
+    _slurm("scancel", "--quiet", *queued)
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while queued := _queued(run):
+        if time.monotonic() > deadline:
+            raise invalid(f"SLURM has not ended the jobs {', '.join(queued)}; try again later")
+        time.sleep(1)
+
+
+def _queued(run: Run) -> list[str]:
+    """Snakemake's executor puts a job's rule and wildcards into its comment."""
+    folder = run.folder.replace("/", "_")
+    own = {f"rule_{stage}_wildcards_{folder}_{name}|{run.cwd}" for stage, name in run.jobs}
+    rows = _slurm("squeue", "--me", "--noheader", "--format=%i|%k|%Z").splitlines()
+    return [number for number, _, rest in (row.partition("|") for row in rows) if rest in own]
+
+
+def _slurm(*command: str) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise invalid(
+            f"the last run may have left jobs in the queue, and {command[0]} failed: "
+            f"{done.stderr.strip()}. Try again when SLURM answers"
+        )
+    return done.stdout

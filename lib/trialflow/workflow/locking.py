@@ -1,0 +1,21 @@
+"""One run at a time in a workspace. Unlike Snakemake's lock, this one dies with its owner."""
+
+import sys
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from trialflow.workflow.locations import Workspace
+
+_held: list[BaseFileLock] = []
+
+
+def hold(workspace: Workspace) -> None:
+    """Hold the results until this process ends."""
+    workspace.jobs.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(workspace.jobs / "lock", is_singleton=True)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for another run in {workspace.folder} to end.", file=sys.stderr, flush=True)
+        lock.acquire()
+    _held.append(lock)

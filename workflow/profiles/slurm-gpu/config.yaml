@@ -1,0 +1,28 @@
+# Set these two, here or with --default-resources. Without them SLURM's defaults apply.
+# default-resources:
+#   slurm_account: my_account
+#   slurm_partition: my_partition
+
+# Only these rules get a GPU. If GPUs have a partition of their own, add `slurm_partition` to each.
+set-resources:
+  simulate_trials: {gpu: 1}
+  evolve_generations: {gpu: 1}
+
+config: {cluster: true, backend: gpu}
+executor: slurm
+jobs: 100
+# A failed job is submitted again, with twice the memory and more time.
+retries: 2
+latency-wait: 60
+# Where SLURM keeps no accounts, `sacct` never sees a job end. Then use this:
+# slurm-status-command: squeue
+
+# A job's name is the digest of all it depends on, so Snakemake need not track settings or code.
+rerun-triggers: mtime
+rerun-incomplete: true
+# The Snakefile takes a lock of its own, which a killed run does not leave behind.
+nolock: true
+keep-going: true
+quiet: [rules, host, reason]
+# Jobs are few and alike; the default scheduler's solver costs more time than it saves.
+scheduler: greedy
