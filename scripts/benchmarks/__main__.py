@@ -3,7 +3,18 @@
 import argparse
 import sys
 
-from benchmarks import atlas, behaviour, dataset, evolution, rig, simulation, training, trials
+from benchmarks import (
+    atlas,
+    behaviour,
+    dataset,
+    evolution,
+    overhead,
+    rig,
+    simulation,
+    sweep,
+    training,
+    trials,
+)
 
 MEASUREMENTS = {
     "speed": simulation.speed,
@@ -11,6 +22,9 @@ MEASUREMENTS = {
     "atlas": atlas.whole,
     "evolution": evolution.costs,
     "cores": simulation.cores,
+    "scaling": simulation.scaling,
+    "overhead": overhead.share,
+    "sweep": sweep.million,
     "memory": simulation.memory,
     "trials": trials.speed,
     "dataset": dataset.million,

@@ -3,16 +3,28 @@
 Speeds are multiples of the yardstick, timed in turn on the same core, because absolute times drift.
 """
 
+import os
 import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from statistics import median
+from unittest import mock
 
 import trialflow
 from benchmarks import yardstick
 from benchmarks.harness import isolated, peak_gigabytes, verdict
 from trialflow import DEFAULT_REGISTRY, CompositionSpec, EvaluationSpec, EvaluationTarget
+from trialflow.nodes.kernel.building import VARIABLE, library
+from trialflow.nodes.kernel.reservoir import supported
 
 ROUNDS = 5
-SPEED_TARGET = 7
+PRESETS = (("falandays_tracking", 256, 200), ("falandays_pong", 16, 500))
+"""Each with the trials of a round, and its nodes."""
+SPEED_TARGETS = {"avx512": 40, "avx2": 30, "portable": 15, "off": 7}
+CORES_TARGET = 1.6
+SIZES, DEGREE, SCALING_TARGET = (100, 200, 500, 1_000, 2_000, 5_000), 20, 2
 MEMORY_TARGET_GB = 1.5
 
 
@@ -42,24 +54,30 @@ def _time_against_yardstick(
     return compilation, rounds
 
 
-def _speed(composition: CompositionSpec, blocks: int, yardstick_nodes: int, target: float) -> bool:
+def _speed(
+    composition: CompositionSpec, blocks: int, yardstick_nodes: int, target: float, kernel: str = ""
+) -> bool:
     """One core, at the task's default horizon, with the wiring of every trial included."""
     work = composition, blocks, yardstick_nodes
-    compilation, rounds = isolated(_time_against_yardstick, *work, one_core=True)
+    with mock.patch.dict(os.environ, {VARIABLE: kernel}):
+        compilation, rounds = isolated(_time_against_yardstick, *work, one_core=True)
     ratios = [ours / baseline for ours, baseline in rounds]
     ours, baseline = map(median, zip(*rounds, strict=True))
     line = (
-        f"{composition.id}: {median(ratios):.1f} × the {yardstick_nodes}-node yardstick per core "
-        f"(range {min(ratios):.1f} to {max(ratios):.1f}; {ours:,.0f} against {baseline:,.0f} "
-        f"ticks/s; compilation {compilation:.1f} s apart)"
+        f"{composition.id}{kernel and f', kernel {kernel}'}: {median(ratios):.1f} × the "
+        f"{yardstick_nodes}-node yardstick per core (range {min(ratios):.1f} to {max(ratios):.1f}; "
+        f"{ours:,.0f} against {baseline:,.0f} ticks/s; compilation {compilation:.1f} s apart)"
     )
     return verdict(line, f"{target} ×", median(ratios) >= target)
 
 
 def speed() -> bool:
+    """With each set of instructions that this processor has, and then without the kernel."""
+    built = library()
     met = [
-        _speed(DEFAULT_REGISTRY.composition_spec(preset), blocks, nodes, SPEED_TARGET)
-        for preset, blocks, nodes in (("falandays_tracking", 64, 200), ("falandays_pong", 6, 500))
+        _speed(DEFAULT_REGISTRY.composition_spec(preset), blocks, nodes, SPEED_TARGETS[name], name)
+        for name in [*(supported(built) if built else ()), "off"]
+        for preset, blocks, nodes in PRESETS
     ]
     return all(met)
 
@@ -72,19 +90,53 @@ def networks() -> bool:
     return all(met)
 
 
-def _wall_seconds(preset: str, blocks: int) -> float:
+def _gains(preset: str, blocks: int) -> list[float]:
+    """One thread is held to one core, since XLA would otherwise give it the other's help."""
+    allowed = sorted(os.sched_getaffinity(0))
+
+    def seconds(cores: int) -> float:
+        for thread in Path("/proc/self/task").iterdir():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread.name), allowed[:cores])
+        start = time.perf_counter()
+        trialflow.evaluate(_target(preset, blocks), threads=cores)
+        return time.perf_counter() - start
+
     trialflow.evaluate(_target(preset, 1, horizon=1))
-    start = time.perf_counter()
-    trialflow.evaluate(_target(preset, blocks))
-    return time.perf_counter() - start
+    return [seconds(1) / seconds(2) for _ in range(ROUNDS)]
 
 
 def cores() -> bool:
-    """How much sooner all cores finish than one. There is no target."""
-    work = (_wall_seconds, "falandays_tracking", 128)
-    gains = [isolated(*work, one_core=True) / isolated(*work) for _ in range(3)]
-    print(f"falandays_tracking: all cores finish {median(gains):.2f} × as fast as one", flush=True)
-    return True
+    met = []
+    for preset, blocks, _ in PRESETS:
+        gains = isolated(_gains, preset, 2 * blocks)
+        spread = f"range {min(gains):.2f} to {max(gains):.2f}"
+        line = f"{preset}: two cores are {median(gains):.2f} × as fast as one ({spread})"
+        met.append(verdict(line, f"{CORES_TARGET} ×", median(gains) >= CORES_TARGET))
+    return all(met)
+
+
+def _synapse_nanoseconds() -> dict[int, float]:
+    """Of a synapse in a tick, at each size in turn, with the wiring of every trial included."""
+    preset, rounds = DEFAULT_REGISTRY.composition_spec("falandays_tracking"), defaultdict(list)
+    for _ in range(1 + ROUNDS):
+        for n in SIZES:
+            sized = replace(
+                preset, n_nodes=n, parameters={**preset.parameters, "link_p": DEGREE / n}
+            )
+            blocks, start = 8 * max(1, 2_000 // n), time.process_time()
+            trialflow.evaluate(_target(sized, blocks, horizon=2_000))
+            rounds[n].append(1e9 * (time.process_time() - start) / (blocks * 2_000 * n * DEGREE))
+    return {n: median(times[1:]) for n, times in rounds.items()}  # the first includes compilation
+
+
+def scaling() -> bool:
+    """If cost grew with nodes squared, a synapse would cost 50 times as much at the largest."""
+    times = isolated(_synapse_nanoseconds, one_core=True)
+    listed = ", ".join(f"{ns:.2f} at {n:,}" for n, ns in times.items())
+    growth = times[SIZES[-1]] / times[SIZES[0]]
+    line = f"ns a synapse and tick, by nodes: {listed}; the last is {growth:.2f} × the first"
+    return verdict(line, f"under {SCALING_TARGET} ×", growth < SCALING_TARGET)
 
 
 def _peak(blocks: int, horizon: int | None) -> float:

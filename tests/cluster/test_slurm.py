@@ -10,13 +10,13 @@ from support.projects import CHECKOUT, TRIALFLOW, trialflow
 from support.slurm import PATIENCE_SECONDS, cluster_in, until
 from trialflow import read_record
 
-TINY = {"preset": "falandays_tracking", "n_nodes": 40, "evaluation": {"horizon": 200}}
+TINY = {"node": "falandays", "task": "tracking", "n_nodes": 40, "evaluation": {"horizon": 200}}
 SEARCH = {
     "strategy": "sepcma",
     "iterations": 2,
     "search_seed": 1,
     "initialisation": {"centre": "composition", "scale": 0.3},
-    "options": {"population": 4},
+    "options": {"population": 4, "reducer": "mean"},
 }
 SMALL = {
     "id": "small",
@@ -65,13 +65,10 @@ def written(folder, study):
 
 def tables(folder):
     results = folder / "results" / "small"
-    records = (path.parent for path in results.rglob("record.toml"))
-    paths = (
-        p
-        for r in records
-        if "_previous" not in r.parts
-        for p in read_record(r).directory.rglob("*.parquet")
-    )
+    records = [path.parent for path in results.rglob("DONE") if "_previous" not in path.parts]
+    paths = [
+        path for record in records for path in read_record(record).directory.rglob("*.parquet")
+    ]
     return {str(path.relative_to(results)): pd.read_parquet(path) for path in paths}
 
 

@@ -11,7 +11,7 @@ from support.projects import TRIALFLOW
 
 PATIENCE_SECONDS = 600
 QUICKLY = (
-    *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "1"),
+    *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "3"),
     *("--seconds-between-status-checks", "1", "--latency-wait", "5"),
 )
 

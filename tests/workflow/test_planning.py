@@ -63,11 +63,15 @@ def test_an_edit_reruns_only_what_uses_it(tmp_path, old, new, expected):
 
 
 def test_jobs_cover_each_trial_once_and_keep_to_their_size(tmp_path):
-    study = STUDY | {"evaluation": {"blocks": 5_000}, "execution": {"job_seconds": 5}}
-    planned = [job for job in jobs(tmp_path, json.dumps(study)) if "falandays" in str(job.settings)]
-    ranges = [range(*job.settings["work"][0]["trials"]) for job in planned if job.cost.seconds]
+    study = STUDY | {"evaluation": {"blocks": 25_000}, "execution": {"job_seconds": 5}}
+    planned = [
+        job
+        for job in jobs(tmp_path, json.dumps(study))
+        if "falandays" in str(job.settings.get("work"))
+    ]
+    ranges = [range(*job.settings["work"][0]["trials"]) for job in planned]
     assert len(ranges) > 5
-    assert [trial for trials in ranges for trial in trials] == list(range(5_000))
+    assert [trial for trials in ranges for trial in trials] == list(range(25_000))
     assert max(job.cost.seconds for job in planned) <= 5
 
 
@@ -88,9 +92,10 @@ def test_too_many_jobs_are_refused(tmp_path):
 LIST_DIGESTS = """
 import pathlib, sys
 from trialflow.operations.workloads import workloads_of
+from trialflow.specs.numerics import Numerics
 from trialflow.workflow.study import load_study
 plan = load_study(pathlib.Path("study.yaml")).operations[0].plan
-print(*(workload.digest for workload in workloads_of(plan, Numerics()).values()))
+print(*(workload.digest for workload in workloads_of(plan, Numerics(engine="kernel")).values()))
 """
 
 
@@ -106,6 +111,7 @@ def test_editing_code_reruns_the_conditions_that_use_it(tmp_path):
     for file, changed in [
         ("worlds/pong.py", [False, False]),
         ("nodes/falandays.py", [True, False]),
+        ("nodes/kernel/frame.cpp", [True, False]),
         ("engine/loop.py", [True, True]),
     ]:
         (library / file).write_text((library / file).read_text() + "# edited\n")

@@ -126,7 +126,8 @@ def _run(
 ) -> Generator[T, None, None]:
     lanes = ((member, index) for member in range(runner.n_members) for index in indices)
     batches = iter(lambda: [*islice(lanes, runner.width)], [])
-    threads = threads or available_cores()
+    # Two keep an accelerator fed, and each holds a wide batch in its memory.
+    threads = threads or (available_cores() if jax.default_backend() == "cpu" else 2)
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[list[T]]] = deque()
     try:

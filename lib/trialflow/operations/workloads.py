@@ -122,13 +122,20 @@ class Workload:
         return seconds + (3 * in_jax if self.measures.analyses else 0)
 
     @property
+    def _width(self) -> int:
+        return batch_width(self.target.composition, self.own_numerics.engine)
+
+    def batches(self, trials: int) -> int:
+        """As many threads as so many trials can keep busy."""
+        return -(-trials // self._width)
+
+    @property
     def thread_bytes(self) -> float:
         """The memory of each thread: its networks while they are drawn, and what they record."""
         target, composition = self.target, self.target.composition
         channels = ("spikes",) if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
         recorded = recorded_values(target, channels, self.measures.record_every)
-        width = batch_width(composition, self.own_numerics.engine)
-        values = width * (15 * composition.work + 2 * recorded) + 10 * recorded
+        values = self._width * (15 * composition.work + 2 * recorded) + 10 * recorded
         if self.by_block:
             values += 10 * self.chunk_trials * (composition.n_nodes or 1)
         kept = self.chunk_trials * self.trial_bytes

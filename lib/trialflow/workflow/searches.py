@@ -35,11 +35,12 @@ def search_jobs(plan: ResolvedPlan, sizing: Sizing) -> list[Job]:
 def _chain(search: Search, starts: range, sizing: Sizing) -> list[Job]:
     """No job knows the search's length, so a longer search shares all whole links."""
     chain: list[Job] = []
+    batches = max(each.batches(search.population * each.n_trials) for each in search.training)
     for start in starts:
         generations = range(starts.stop)[start : start + starts.step]
         seconds = len(generations) * search.generation_seconds
         settings = {"search": search.frozen, "generations": [start, generations.stop]}
-        threads, stored = sizing.threads(seconds, search.generation_trials), search.generation_bytes
+        threads, stored = sizing.threads(seconds, batches), search.generation_bytes
         memory = threads * max(each.thread_bytes for each in search.training) + 10 * stored
         cost = Cost(seconds, threads, memory, len(generations) * stored, sizing.on_gpu)
         chain.append(Job("evolve_generations", settings, tuple(chain[-1:]), cost, (search.digest,)))

@@ -58,7 +58,7 @@ def simulations(
     def work(own: Workload, trials: range, late: dict[str, Any]) -> Work:
         item = late | {"workload": own.frozen, "trials": [trials.start, trials.stop]}
         # A decoder's trials are so short that Python takes half their time: no threads.
-        threads = 1 if own.by_block else len(trials)
+        threads = 1 if own.by_block else own.batches(len(trials))
         n = len(trials)
         cost = Cost(n * own.trial_seconds, threads, own.thread_bytes, n * own.trial_bytes)
         return Work([item], () if late else (own.digest,), cost, program, needs)

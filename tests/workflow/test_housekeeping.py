@@ -1,0 +1,105 @@
+"""Real runs: what is shared between jobs and experiments, and what is removed."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support.projects import TRIALFLOW, contents, trialflow
+from trialflow import read_record
+
+pytestmark = pytest.mark.xdist_group("housekeeping")
+
+TABLES = "--", "--until", "gather_tables"
+
+
+def write(folder, id="first", leak=0.25, operation="versus"):
+    model = {"node": "falandays", "task": "wall", "n_nodes": 23, "parameters": {"leak": leak}}
+    study = {
+        "id": id,
+        "evaluation": {"blocks": 3, "horizon": 200},
+        "conditions": {"model": model},
+        "operations": {operation: {"benchmark": {"cases": [{"id": "c", "conditions": ["model"]}]}}},
+    }
+    (folder / f"{id}.yaml").write_text(json.dumps(study))
+    return f"{id}.yaml"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """Two experiments with the very same jobs, run from one folder at one time."""
+    folder = tmp_path_factory.mktemp("two")
+    runs = [
+        subprocess.Popen([TRIALFLOW, "run", write(folder, id)], cwd=folder)
+        for id in ("first", "second")
+    ]
+    assert [run.wait() for run in runs] == [0, 0]
+    return folder
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "copy")
+
+
+def test_two_experiments_run_from_one_folder(finished):
+    first, second = (
+        read_record(finished / "results" / id / "versus") for id in ("first", "second")
+    )
+    assert first.tables["trials"].equals(second.tables["trials"])
+    assert first.manifest["engine"] == "kernel"
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_with_nothing_to_do_no_jax_is_imported(project, command):
+    traced = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    lines = trialflow(project, command, "first.yaml", env=traced).stderr.splitlines()
+    imported = {line.split("|")[-1].strip() for line in lines if line.startswith("import time")}
+    assert ("snakemake" in imported) == (command == "run")
+    assert not {"jax", "jaxlib"} & imported
+
+
+def test_truncated_and_missing_chunks_are_made_again_with_no_compilation(project):
+    chunks = project / "results/first/_jobs/chunks"
+    before = contents(chunks)
+    truncated, missing = chunks.glob("*/*")
+    truncated.write_bytes(truncated.read_bytes()[:100])
+    missing.unlink()
+    said = trialflow(
+        project, "run", "first.yaml", *TABLES, env=os.environ | {"JAX_LOG_COMPILES": "1"}
+    ).stderr
+    assert contents(chunks) == before
+    assert said.count("Persistent compilation cache hit for 'jit_batched'") == 2
+
+
+def test_clean_spares_what_the_file_the_latest_run_or_a_record_needs(project):
+    results = project / "results/first"
+    recorded, other = contents(results), contents(project / "results/second")
+
+    def stores():
+        return {path.name for path in (results / "_jobs/chunks").iterdir()}
+
+    first = stores()
+    trialflow(project, "run", write(project, leak=0.5, operation="tried"), *TABLES)
+    abandoned = stores() - first
+    trialflow(project, "run", write(project, leak=0.6, operation="tried"), *TABLES)
+    everything = stores()
+    write(project, leak=0.5, operation="tried")
+    assert "Nothing to remove" in trialflow(project, "clean", "first.yaml").stdout
+
+    write(project, leak=0.7, operation="tried")
+    (journal := results / "_jobs/rehearsals/demo/1.jsonl").parent.mkdir(parents=True)
+    journal.touch()
+    before = contents(results)
+    listed = trialflow(project, "clean", "first.yaml", "--dry-run").stdout
+    assert all(name in listed for name in abandoned)
+    assert contents(results) == before
+    assert trialflow(project, "clean", "first.yaml").stdout.startswith("Freed")
+    assert stores() == everything - abandoned != everything
+    assert len([*results.glob("_jobs/stages/gather_tables/*")]) == 2
+    del recorded["_jobs/latest.json"]
+    assert recorded.items() <= contents(results).items()
+    assert journal.exists()
+    assert contents(project / "results/second") == other
