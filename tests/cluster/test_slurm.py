@@ -69,7 +69,13 @@ def tables(folder):
     paths = [
         path for record in records for path in read_record(record).directory.rglob("*.parquet")
     ]
-    return {str(path.relative_to(results)): pd.read_parquet(path) for path in paths}
+    when = r'"started": "[^"]*"'  # a journal's first entry tells the time of day
+    return {
+        str(path.relative_to(results)): pd.read_parquet(path).replace(
+            {"details": when}, "", regex=True
+        )
+        for path in paths
+    }
 
 
 @pytest.fixture(scope="module")

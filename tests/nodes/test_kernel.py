@@ -9,13 +9,16 @@ from support.reference import trajectory
 from support.reservoirs import reservoir
 from support.targets import resolved, target
 from trialflow import InvalidInput, evaluate, network_snapshot, simulate
+from trialflow.engine import trials
 from trialflow.engine.trials import run_trials
 from trialflow.nodes.falandays import Falandays
 from trialflow.nodes.kernel import building
 from trialflow.nodes.kernel.reservoir import KernelFalandays, pack, supported, unpack
+from trialflow.specs import numerics
 from trialflow.specs.catalogue.nodes import FalandaysParameters
 from trialflow.specs.numerics import Numerics
 
+KERNEL = Numerics(engine="kernel")
 N_INPUTS, FRAMES = 7, 40
 KEYS = jax.random.split(jax.random.key(0), FRAMES)
 
@@ -151,12 +154,29 @@ def test_a_trial_does_not_depend_on_its_place_in_a_batch(task):
     def rows(first):
         condition = resolved("falandays_oosawa", task, blocks=9, horizon=1_500)
         summary = lambda result: (result.metrics, result.state_peak)  # noqa: E731
-        return [
-            *run_trials(condition, range(first, 9), summary, numerics=Numerics(engine="kernel"))
-        ]
+        return [*run_trials(condition, range(first, 9), summary, numerics=KERNEL)]
 
     whole = rows(0)
     assert all(rows(first) == whole[first:] for first in range(1, 9))
+
+
+def test_long_recordings_leave_room_in_a_batch_and_stay_the_same(monkeypatch):
+    condition, batches = resolved("falandays_oosawa", "tracking", blocks=5), []
+    run_batch = trials._Runner.run
+    monkeypatch.setattr(
+        trials._Runner,
+        "run",
+        lambda self, lanes: batches.append(len(lanes)) or run_batch(self, lanes),
+    )
+
+    def spikes():
+        keys = {"numerics": KERNEL, "threads": 1, "recording": trials.Recording(("spikes",))}
+        return [*run_trials(condition, range(5), lambda r: r.channels["spikes"], **keys)]
+
+    together = spikes()
+    monkeypatch.setattr(numerics, "BATCH_RECORDED_VALUES", 4_000)  # each has 60 × 31
+    np.testing.assert_array_equal(spikes(), together)
+    assert batches == [5, 2, 2, 1]
 
 
 def test_without_a_compiler_jax_stands_in(monkeypatch, tmp_path):
@@ -165,7 +185,7 @@ def test_without_a_compiler_jax_stands_in(monkeypatch, tmp_path):
     assert building.cpu_engine() == "jax"
     assert evaluate(target())["status"].tolist() == ["ok"]
     with pytest.raises(InvalidInput, match="planned for the C"):
-        [*run_trials(resolved(n_nodes=31), range(1), str, numerics=Numerics(engine="kernel"))]
+        [*run_trials(resolved(n_nodes=31), range(1), str, numerics=KERNEL)]
 
 
 def test_a_compiler_that_fails_is_named_and_leaves_nothing(monkeypatch, tmp_path):

@@ -20,8 +20,8 @@ from trialflow.nodes.kernel.building import cpu_engine
 from trialflow.nodes.wiring import as_matrix
 from trialflow.specs.evaluation import MECHANISM, TOPOLOGY, WORLD, Dtype
 from trialflow.specs.machine import available_cores
-from trialflow.specs.numerics import Numerics
-from trialflow.specs.resolution import ResolvedTarget
+from trialflow.specs.numerics import Numerics, batch_trials
+from trialflow.specs.resolution import ResolvedTarget, recorded_values
 from trialflow.specs.seeds import trial_seed
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ def _run(
     runner: "_Runner", indices: range, reduce: Callable[[TrialResult], T], threads: int | None
 ) -> Generator[T, None, None]:
     lanes = ((member, index) for member in range(runner.n_members) for index in indices)
-    batches = iter(lambda: [*islice(lanes, runner.width)], [])
+    batches = iter(lambda: [*islice(lanes, runner.n_lanes)], [])
     # Two keep an accelerator fed, and each holds a wide batch in its memory.
     threads = threads or (available_cores() if jax.default_backend() == "cpu" else 2)
     pool = ThreadPoolExecutor(threads)
@@ -164,6 +164,8 @@ class _Runner:
         self._recording = recording
         self._members = members
         self.n_members, self.width = len(members), structure.width
+        recorded = recorded_values(target, recording.channels, recording.every)
+        self.n_lanes = batch_trials(self.width, recorded)
         self._program = program_for(structure)
         self._loop = build_loop(structure, members[0])
         self._numbers = functools.lru_cache(maxsize=64)(self._stacked)
@@ -206,7 +208,7 @@ class _Runner:
         with self._precision():
             numbers = self._numbers(tuple(member for member, _ in lanes))
             trials, starts = self._start(numbers, places)
-            trials, tick, samples, snapshots, summary = self._record(numbers, trials)
+            trials, tick, samples, snapshots, summary = self._record(numbers, trials, len(lanes))
             if tick < self._target.horizon:
                 trials, summary = self._advance(numbers, trials, tick, self._target.horizon)
             snapshots += self._snapshot(numbers, trials)
@@ -239,7 +241,9 @@ class _Runner:
             return []
         return [jax.tree.map(np.array, self._program.synapses(numbers, trials))]
 
-    def _record(self, numbers: Any, trials: Any) -> tuple[Any, int, list[Any], list[Any], Any]:
+    def _record(
+        self, numbers: Any, trials: Any, lanes: int
+    ) -> tuple[Any, int, list[Any], list[Any], Any]:
         """Run through the warm-up and the recorded ticks, and say which tick that reaches."""
         recording, target = self._recording, self._target
         if not recording.channels:
@@ -256,7 +260,7 @@ class _Runner:
             trials, taken, summary = self._call(numbers, trials, last - first, recording.every)
             tick += (last - first) * recording.every
             samples.append(
-                {name: np.asarray(taken[name])[:, : last - first].copy() for name in kept}
+                {name: np.asarray(taken[name])[:lanes, : last - first].copy() for name in kept}
             )
             if summary["tick"].max() < tick or self.cancelled:
                 break

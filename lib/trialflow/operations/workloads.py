@@ -9,7 +9,7 @@ from trialflow.operations.digests import code_digest, digest, version
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.evaluation import EvaluationSpec
-from trialflow.specs.numerics import Numerics, batch_width
+from trialflow.specs.numerics import Numerics, batch_trials, batch_width
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.section import Measures
 from trialflow.specs.resolution import ResolvedTarget, recorded_values, resolve_composition
@@ -125,17 +125,21 @@ class Workload:
     def _width(self) -> int:
         return batch_width(self.target.composition, self.own_numerics.engine)
 
+    @property
+    def _recorded(self) -> int:
+        channels = ("spikes",) if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
+        return recorded_values(self.target, channels, self.measures.record_every)
+
     def batches(self, trials: int) -> int:
         """As many threads as so many trials can keep busy."""
-        return -(-trials // self._width)
+        return -(-trials // batch_trials(self._width, self._recorded))
 
     @property
     def thread_bytes(self) -> float:
         """The memory of each thread: its networks while they are drawn, and what they record."""
-        target, composition = self.target, self.target.composition
-        channels = ("spikes",) if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
-        recorded = recorded_values(target, channels, self.measures.record_every)
-        values = self._width * (15 * composition.work + 2 * recorded) + 10 * recorded
+        composition, recorded = self.target.composition, self._recorded
+        values = 15 * self._width * composition.work
+        values += (2 * batch_trials(self._width, recorded) + 6) * recorded  # analyses take copies
         if self.by_block:
             values += 10 * self.chunk_trials * (composition.n_nodes or 1)
         kept = self.chunk_trials * self.trial_bytes

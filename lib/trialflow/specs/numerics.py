@@ -12,6 +12,7 @@ Engine = Literal["kernel", "jax", "gpu"]
 ACCELERATOR_BATCH_WORK, MAX_ACCELERATOR_BATCH = 8_000_000, 1_024
 KERNEL_BATCH_WORK, MAX_KERNEL_BATCH = 64_000, 8
 """The first is about as many synapses as a core's second-level cache holds."""
+BATCH_RECORDED_VALUES = 32_000_000
 
 
 class Numerics(NamedTuple):
@@ -39,3 +40,8 @@ def batch_width(composition: ResolvedComposition, engine: Engine) -> int:
     else:
         return 1
     return 1 << max(1, int(fitting)).bit_length() - 1
+
+
+def batch_trials(width: int, recorded: int) -> int:
+    """How many of a batch are trials and not padding, if each records so many values."""
+    return max(1, min(width, BATCH_RECORDED_VALUES // max(1, recorded)))

@@ -65,9 +65,10 @@ def _unreferenced(workspace: Workspace, planned: list[Job]) -> list[Path]:
 
 def _live_specs(workspace: Workspace, planned: list[Job]) -> dict[_Name, Any]:
     specs: dict[_Name, Any] = {(job.stage, job.name): job.spec for job in planned}
-    records = workspace.receipt("publish_record", "job").parent.glob("[!.]*")
     waiting = [*latest_run(workspace).jobs]
-    waiting += [(path.parent.name, path.stem) for path in records if holds(path, workspace.folder)]
+    for stage in ("publish_record", "render_overview"):
+        receipts = workspace.receipt(stage, "job").parent.glob("[!.]*")
+        waiting += [(stage, path.stem) for path in receipts if holds(path, workspace.folder)]
     while waiting:
         stage, name = waiting.pop()
         if (stage, name) not in specs and (path := workspace.spec(stage, name)).is_file():
