@@ -54,6 +54,9 @@ class Replay:
         inner, tallies = self.world.step(state[0], effectors, jnp.asarray(self.draws)[state[1]])
         return (inner, state[1] + tallies.get(self.spends_a_draw, 0)), tallies
 
+    def can_end(self):
+        return self.world.can_end()
+
     def done(self, state):
         return self.world.done(state[0])
 
