@@ -51,9 +51,9 @@ class Cluster:
 
     def jobs(self, folder, states="all"):
         """What SLURM knows of the jobs that were submitted from a folder, the oldest first."""
-        fields = {"id": "%i", "state": "%T", "comment": "%k", "memory": "%m", "minutes": "%l"}
-        fields |= {"cores": "%C", "gres": "%b", "folder": "%Z"}
-        shown = f"--states={states}", "--sort=i", f"--format={'|'.join(fields.values())}"
+        fields = {"id": "JobID", "state": "State", "comment": "Comment", "memory": "MinMemory"}
+        fields |= {"minutes": "TimeLimit", "gres": "tres-per-job", "folder": "WorkDir"}
+        shown = f"--states={states}", "--sort=i", f"--Format={':|,'.join(fields.values())}:"
         lines = self.call("squeue", "--noheader", *shown).splitlines()
         rows = [dict(zip(fields, line.split("|"), strict=True)) for line in lines]
         for row in rows:
