@@ -26,7 +26,7 @@ def _rates() -> list[float]:
     """Each generation, with its asking, telling and storing, against as many plain trials."""
     plan = next(each.plan for each in load_study(EXAMPLE).operations if each.record == "search")
     assert isinstance(plan, ResolvedPlan)
-    [search] = searches_of(plan, local_numerics("float32"))
+    [search] = searches_of(plan, local_numerics("float32", next(iter(plan.targets.values()))))
     target = search.training[0].target.to_spec()
     plain = replace(target, evaluation=replace(target.evaluation, blocks=search.generation_trials))
     ratios, began = [], time.perf_counter()

@@ -60,7 +60,7 @@ def _fill(folder: Path) -> Workspace:
     study = load_study(folder / FILE, folder / "results")
     plan = study.operations[0].plan
     assert isinstance(plan, ResolvedPlan)
-    cells = workloads_of(plan, Sizing(study.execution, Site()).numerics)
+    cells = workloads_of(plan, Sizing(study.execution, Site()).numerics(plan.targets.values()))
     examples = [cells[name].example() for name in plan.section.examples(plan.runs)]
     for workloads in ([*cells.values()], examples):
         chunks = _stand_in(workloads[0], folder / "tiny")

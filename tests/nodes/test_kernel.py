@@ -1,5 +1,7 @@
 """Hold the C++ kernel to the JAX step, to recorded trajectories, and to itself."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from support.reference import trajectory
 from support.reservoirs import reservoir
 from support.targets import resolved, target
-from trialflow import InvalidInput, evaluate, network_snapshot, simulate
+from trialflow import DEFAULT_REGISTRY, InvalidInput, evaluate, network_snapshot, simulate
 from trialflow.engine import trials
 from trialflow.engine.trials import run_trials
 from trialflow.nodes.falandays import Falandays
@@ -17,6 +19,7 @@ from trialflow.nodes.kernel.reservoir import KernelFalandays, pack, supported, u
 from trialflow.specs import numerics
 from trialflow.specs.catalogue.nodes import FalandaysParameters
 from trialflow.specs.numerics import Numerics
+from trialflow.specs.registry import Registry
 
 KERNEL = Numerics(engine="kernel")
 N_INPUTS, FRAMES = 7, 40
@@ -138,6 +141,7 @@ def test_a_nan_is_not_rectified_away():
 def test_a_short_trial_is_the_same_with_and_without_it(monkeypatch, node):
     composition = target(node, "tracking").composition
     channels = ["spikes", "acts", "heading"]
+    assert trials.local_numerics("float32", resolved(node)) == KERNEL
     ours = simulate(composition, horizon=20, record=channels)
     monkeypatch.setenv(building.VARIABLE, "off")
     theirs = simulate(composition, horizon=20, record=channels)
@@ -182,18 +186,46 @@ def test_long_recordings_leave_room_in_a_batch_and_stay_the_same(monkeypatch):
 def test_without_a_compiler_jax_stands_in(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("CXX", "no-such-compiler")
-    assert building.cpu_engine() == "jax"
-    assert evaluate(target())["status"].tolist() == ["ok"]
+    assert evaluate(target("null_random"))["status"].tolist() == ["ok"]  # with no warning
+    with pytest.warns(building.KernelWarning, match="no-such-compiler"):
+        assert evaluate(target())["status"].tolist() == ["ok"]
     with pytest.raises(InvalidInput, match="planned for the C"):
         [*run_trials(resolved(n_nodes=31), range(1), str, numerics=KERNEL)]
 
 
-def test_a_compiler_that_fails_is_named_and_leaves_nothing(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setenv("CXX", "c++ --no-such-flag")
-    with pytest.warns(building.KernelWarning, match="no-such-flag.*Set CXX"):
-        assert building.cpu_engine() == "jax"
+@pytest.mark.parametrize(
+    ("compiler", "cache", "message"),
+    [
+        ("c++ --no-such-flag", ".", "no-such-flag.*set CXX"),
+        ('"c++', ".", "No closing quotation.*set CXX"),
+        ("c++", "/dev/null", "Not a directory.*Set XDG_CACHE_HOME"),
+    ],
+)
+def test_a_failed_build_is_explained_and_leaves_nothing(
+    monkeypatch, tmp_path, compiler, cache, message
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / cache))
+    monkeypatch.setenv("CXX", compiler)
+    with pytest.warns(building.KernelWarning, match=message):
+        assert building.library() is None
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_damaged_library_is_built_again(monkeypatch, tmp_path):
+    whole = building.library()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("CXX", " ")
+    (folder := tmp_path / "trialflow/kernels" / whole.parent.name).mkdir(parents=True)
+    (folder / whole.name).write_bytes(whole.read_bytes()[:20_000])
+    assert building.library().parent == folder
+    assert building.library().stat().st_size == whole.stat().st_size
+
+
+def test_a_copy_of_the_reservoirs_entry_runs_its_own_implementation():
+    entry = DEFAULT_REGISTRY.node_spec("falandays")
+    silent = replace(entry, key="s", aliases=(), implementation="trialflow.nodes.nulls:UniformNull")
+    registry = Registry(silent, DEFAULT_REGISTRY.task_spec("wall"))
+    assert evaluate(target("s", "wall"), registry)["rate_mean"].tolist() == [0]
 
 
 def test_a_misspelt_setting_is_refused(monkeypatch):

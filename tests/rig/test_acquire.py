@@ -212,4 +212,5 @@ def test_a_rigs_computer_needs_only_its_own_requirements(tmp_path):
     done = run(tmp_path, sys.executable, "-c", program, "acquire", "rat", input="start\n1\n")
     assert "1 of 1 correct" in done.stdout
     write_study(tmp_path)
+    assert "is valid" in run(tmp_path, sys.executable, "-c", program, "check").stdout
     assert "every output" in run(tmp_path, sys.executable, "-c", program, "rig", "check").stdout

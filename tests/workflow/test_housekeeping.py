@@ -74,6 +74,19 @@ def test_truncated_and_missing_chunks_are_made_again_with_no_compilation(project
     assert said.count("Persistent compilation cache hit for 'jit_batched'") == 2
 
 
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_text("{")])
+def test_clean_removes_nothing_if_it_cannot_tell_what_a_record_needs(project, damage):
+    jobs = project / "results/first/_jobs"
+    write(project, leak=0.5)
+    [spec] = jobs.glob("specs/gather_tables/*")
+    damage(spec)
+    (jobs / "latest.json").write_text("{}")
+    before = contents(jobs)
+    said = trialflow(project, "clean", "first.yaml", expect=1).stderr
+    assert f"{spec.name} is missing or damaged" in said
+    assert contents(jobs) == before
+
+
 def test_clean_spares_what_the_file_the_latest_run_or_a_record_needs(project):
     results = project / "results/first"
     recorded, other = contents(results), contents(project / "results/second")

@@ -5,7 +5,8 @@ import time
 import pytest
 
 from support.projects import CHECKOUT, trialflow
-from trialflow import InvalidInput
+from support.targets import target
+from trialflow import InvalidInput, ProfilePlan, RunFailed, run_operation
 from trialflow.workflow import allotment, requests
 from trialflow.workflow.job import Cost
 from trialflow.workflow.planning import plan_jobs
@@ -54,6 +55,40 @@ def test_each_engine_has_chunks_of_its_own(tmp_path, monkeypatch):
     assert stores() == kernel
     monkeypatch.setenv("TRIALFLOW_KERNEL", "off")
     assert [len(set(each)) for each in zip(kernel, gpu, stores(), strict=True)] == [3, 2]
+
+
+def test_a_study_with_no_reservoir_has_the_same_jobs_without_the_kernel(tmp_path, monkeypatch):
+    null = study(tmp_path, 1, {"node": "null_random", "task": "wall"})
+    names = [job.name for job in plan_jobs(null)]
+    monkeypatch.setenv("TRIALFLOW_KERNEL", "off")
+    assert [job.name for job in plan_jobs(null)] == names
+
+
+@pytest.mark.parametrize(("axis", "minutes"), [("leak", 11), ("link_p", 30)])
+def test_a_sweep_is_given_the_time_to_compile_each_cell_that_needs_it(tmp_path, axis, minutes):
+    axes = [{"parameter": axis, "values": [n / 500 for n in range(1, 101)]}]
+    text = {
+        "id": "s",
+        "conditions": {"model": {"preset": "falandays_tracking"}},
+        "operations": {"grid": {"sweep": {"target": "model", "axes": axes}}},
+    }
+    (tmp_path / "config.yaml").write_text(json.dumps(text))
+    [job] = simulations(load_study(tmp_path / "config.yaml"), cluster=True)
+    assert requests.minutes(job.cost, job.cost.threads) == minutes
+
+
+def test_a_gpu_is_asked_for_whatever_other_requests_are_overruled(tmp_path):
+    study(tmp_path, 1)
+    site = "--config", "backend=gpu", "--set-resources", "gather_tables:mem_mb=16000"
+    said = trialflow(tmp_path, "run", "--", *site, "--dry-run", "--quiet", "host")
+    assert (said.stdout + said.stderr).count("gpu=1") == 1
+
+
+def test_a_plan_from_python_has_a_limit_too(tmp_path):
+    plan = ProfilePlan("p", target(blocks=100, horizon=10**6), analyses=())
+    with pytest.raises(RunFailed):
+        run_operation(plan, tmp_path, max_core_hours=0.001)
+    assert not [*tmp_path.rglob("*.parquet")]
 
 
 def test_requests_follow_the_work_and_grow_with_each_attempt(tmp_path):
@@ -113,6 +148,9 @@ def test_programs_are_shared_only_when_a_job_has_finished_with_them(tmp_path):
         (failing / "b").write_text("half"), 1 / 0
     with allotment.sharing(tmp_path) as later:
         assert {path.name: path.read_text() for path in later.iterdir()} == {"a": "whole"}
-    os.utime(tmp_path / "a", (0, time.time() - allotment.PROGRAM_LIFETIME_SECONDS - 1))
+        (later / "c").write_text("to be cut")
+    [old], [cut] = tmp_path.glob("a*"), tmp_path.glob("c*")
+    os.utime(old, (0, time.time() - allotment.PROGRAM_LIFETIME_SECONDS - 1))
+    cut.write_text("to be")
     with allotment.sharing(tmp_path):
         assert not [*tmp_path.iterdir()]

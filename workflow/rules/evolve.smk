@@ -8,6 +8,7 @@ rule evolve_generations:
         jobs.log("evolve_generations"),
     threads: jobs.threads("evolve_generations")
     resources:
+        gpu=jobs.gpus("evolve_generations"),
         mem_mb=jobs.mem_mb("evolve_generations"),
         runtime=jobs.runtime("evolve_generations"),
     shell:

@@ -8,6 +8,7 @@ rule simulate_trials:
         jobs.log("simulate_trials"),
     threads: jobs.threads("simulate_trials")
     resources:
+        gpu=jobs.gpus("simulate_trials"),
         mem_mb=jobs.mem_mb("simulate_trials"),
         runtime=jobs.runtime("simulate_trials"),
     shell:

@@ -58,6 +58,7 @@ def _options(
 @app.command()
 def check(
     file: File = None,
+    root: Root = None,
     cluster: Annotated[
         bool, typer.Option("--cluster", help="Size jobs as the SLURM profile does.")
     ] = False,
@@ -65,7 +66,7 @@ def check(
     """Check a file and say how much work it asks for. Runs nothing."""
     with reporting():
         file = file or default_config()
-        lines = list(estimate(load_study(file), Site(cluster=cluster)))
+        lines = list(estimate(load_study(file, root), Site(cluster=cluster)))
         print(f"{file} is valid.", *lines, sep="\n")
 
 

@@ -1,6 +1,7 @@
 """What `trialflow check` says about a valid study."""
 
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from itertools import groupby
 
 from trialflow.operations.searches.search import searches_of
@@ -60,9 +61,11 @@ def estimate(study: Study, site: Site) -> Iterator[str]:
         yield f"  {plan.id} ({plan.operation}): {_size(plan)}"
     if study.maze:
         yield from _subjects(study.maze, study.sessions)
-    jobs = plan_jobs(study, site)
-    yield from _costs(jobs, study.execution.max_core_hours, site)
-    warnings = *study.warnings, *shortfalls(jobs, study.workspace)
+    warnings = study.warnings
+    if find_spec("jax"):  # a rig's own installation runs no jobs
+        jobs = plan_jobs(study, site)
+        yield from _costs(jobs, study.execution.max_core_hours, site)
+        warnings += (*shortfalls(jobs, study.workspace),)
     yield from (f"Warning: {warning}" for warning in warnings)
 
 

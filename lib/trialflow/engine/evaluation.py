@@ -118,7 +118,7 @@ def evaluate(
     rows = run_population(
         [*replicates.values()],
         lambda result: trial_row(resolved, result),
-        numerics=local_numerics(settings.dtype),
+        numerics=local_numerics(settings.dtype, resolved),
         threads=settings.threads,
     )
     frame = trial_frame(rows)
@@ -177,7 +177,7 @@ def simulate(
     channels = (record,) if isinstance(record, str) else tuple(record)
     check_recording(target, channels, settings.record_every)
     recording = Recording(channels, settings.record_every, network=True)
-    numerics = local_numerics(settings.dtype)
+    numerics = local_numerics(settings.dtype, target)
     [result] = run_trials(target, range(1), lambda r: r, numerics=numerics, recording=recording)
     row = trial_row(target, result)
     activity = {
@@ -227,7 +227,8 @@ def network_snapshot(
         arrays = source._network
     else:
         target = EvaluationTarget(source.id, source, EvaluationSpec(root_seed=seed))
-        arrays = initial_network(resolve_target(target, registry), local_numerics("float32"))
+        resolved = resolve_target(target, registry)
+        arrays = initial_network(resolved, local_numerics("float32", resolved))
     for array in (arrays or {}).values():
         for part in (array.data, *array.coords) if hasattr(array, "coords") else (array,):
             part.flags.writeable = False

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from immutabledict import immutabledict
 from jax import Array
 from numpy.typing import NDArray
 
@@ -17,8 +16,8 @@ from trialflow.engine.loop import Loop, Trial
 from trialflow.nodes.interface import Setting
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.faults import invalid
-from trialflow.specs.numerics import Numerics, batch_width
-from trialflow.specs.parts import DATA, STRUCTURAL, SWITCH, Part
+from trialflow.specs.numerics import KERNELS, Numerics, batch_width
+from trialflow.specs.parts import DATA, Part
 from trialflow.specs.resolution import ResolvedTarget
 
 MAX_SAMPLES, MAX_SAMPLED_VALUES = 64, 1_000_000
@@ -54,15 +53,12 @@ class Numbers(NamedTuple):
 
 def _split(part: Part, values: Mapping[str, Any]) -> tuple[Mapping[str, Any], dict[str, Any]]:
     """The settings that are compiled in, and those that are not."""
-    static = part.marked(STRUCTURAL) | {name for name in part.marked(SWITCH) if not values[name]}
-    numbers: dict[str, Any] = {
-        k: v for k, v in values.items() if isinstance(v, float) and k not in static
-    }
-    for name in part.marked(DATA):
-        if values[name] is not None:
-            array = np.asarray(values[name])
-            numbers[name] = array.astype(np.int32) if array.dtype.kind == "i" else array
-    return immutabledict({k: v for k, v in values.items() if k not in numbers}), numbers
+    static = part.compiled_in(values)
+    numbers = {name: value for name, value in values.items() if name not in static}
+    for name in part.marked(DATA) & numbers.keys():
+        array = np.asarray(values[name])
+        numbers[name] = array.astype(np.int32) if array.dtype.kind == "i" else array
+    return static, numbers
 
 
 def separate(target: ResolvedTarget, numerics: Numerics) -> tuple[Structure, Numbers]:
@@ -77,7 +73,7 @@ def separate(target: ResolvedTarget, numerics: Numerics) -> tuple[Structure, Num
     parameters, parameter_numbers = _split(composition.node, composition.parameters)
     options, option_numbers = _split(composition.task, composition.task_options)
     structure = Structure(
-        node=resolve_name(str(node.kernel)) if engine == "kernel" else node.load(),
+        node=resolve_name(KERNELS[node.implementation]) if engine == "kernel" else node.load(),
         world=composition.task.load(),
         task=composition.task.key,
         parameters=parameters,

@@ -61,9 +61,10 @@ class TrialResult:
     network: Mapping[str, Any] | None = None
 
 
-def local_numerics(dtype: Dtype) -> Numerics:
+def local_numerics(dtype: Dtype, target: ResolvedTarget) -> Numerics:
     """The fastest way that this process has."""
-    return Numerics(dtype, cpu_engine() if jax.default_backend() == "cpu" else "gpu")
+    on_cpu = jax.default_backend() == "cpu"
+    return Numerics(dtype, cpu_engine([target.composition.node], dtype) if on_cpu else "gpu")
 
 
 def provenance(numerics: Numerics, threads: int) -> dict[str, str]:

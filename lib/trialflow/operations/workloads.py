@@ -69,6 +69,7 @@ class Workload:
         return {
             "target": to_data(target),
             "numerics": list(self.own_numerics),
+            "batch_width": self._width,
             "measures": thaw(self.measures._asdict()),
             "is_example": self.is_example,
             "ports": [composition.n_inputs, task.n_effectors],

@@ -14,6 +14,11 @@ KERNEL_BATCH_WORK, MAX_KERNEL_BATCH = 64_000, 8
 """The first is about as many synapses as a core's second-level cache holds."""
 BATCH_RECORDED_VALUES = 32_000_000
 
+KERNELS = {
+    "trialflow.nodes.falandays:Falandays": "trialflow.nodes.kernel.reservoir:KernelFalandays"
+}
+"""The twin of each implementation that has one, with its frame in the C++ kernel."""
+
 
 class Numerics(NamedTuple):
     dtype: Dtype = "float32"
@@ -21,9 +26,13 @@ class Numerics(NamedTuple):
 
     def of(self, node: NodeSpec) -> "Numerics":
         """What runs for this node: JAX, where the kernel has no frame for it."""
-        if self.engine == "kernel" and not (node.kernel and self.dtype == "float32"):
+        if self.engine == "kernel" and not has_kernel(node, self.dtype):
             return self._replace(engine="jax")
         return self
+
+
+def has_kernel(node: NodeSpec, dtype: Dtype) -> bool:
+    return node.implementation in KERNELS and dtype == "float32"
 
 
 def batch_width(composition: ResolvedComposition, engine: Engine) -> int:

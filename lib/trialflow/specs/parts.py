@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, get_args, get_origin
 
+from immutabledict import immutabledict
+
 from trialflow.specs.designs import NodeDesignSpec
 from trialflow.specs.faults import invalid, unknown
 from trialflow.specs.schema import field_names, spec
@@ -53,6 +55,13 @@ class Part:
     def modules(self) -> tuple[str, ...]:
         return (self.implementation.partition(":")[0], *self.helpers)
 
+    def compiled_in(self, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Those of its settings whose change compiles anew. The others are passed as data."""
+        fixed = self.marked(STRUCTURAL) | {key for key in self.marked(SWITCH) if not values[key]}
+        data = {key for key in self.marked(DATA) if values[key] is not None}
+        data |= {key for key, value in values.items() if isinstance(value, float)} - fixed
+        return immutabledict({key: value for key, value in values.items() if key not in data})
+
     def marked(self, mark: str) -> frozenset[str]:
         """The names of the options that are annotated so."""
         return frozenset(
@@ -86,8 +95,6 @@ class NodeSpec(Part):
     """Synapse updates, or their like, in one frame: the basis of size limits and job sizes."""
     design: NodeDesignSpec | None = None
     """What a search may change. Without one, the node cannot be evolved."""
-    kernel: str | None = None
-    """`module:name` of the same node with its frame in the C++ kernel."""
 
     def __post_init__(self) -> None:
         if self.design is None:

@@ -53,18 +53,22 @@ def sharing(shared: Path) -> Iterator[Path]:
     """Lend a private folder with links to the files in `shared`, and then add its new ones there.
 
     JAX writes a program in place, so in a shared folder a job could read half of one, and a killed
-    job would leave that half for good. Without a cache that can be written, jobs are only slower.
+    job would leave that half for good. A shared name ends with the size, which shows truncation.
+    Without a cache that can be written, jobs are only slower.
     """
     with tempfile.TemporaryDirectory(prefix="trialflow-") as name:
         private = Path(name)
         for entry in shared.glob("[!.]*"):
             with suppress(OSError):
-                if time.time() - entry.stat().st_mtime > PROGRAM_LIFETIME_SECONDS:
+                status = entry.stat()
+                is_old = time.time() - status.st_mtime > PROGRAM_LIFETIME_SECONDS
+                if is_old or entry.suffix != f".{status.st_size}":
                     entry.unlink()
                 else:
-                    (private / entry.name).symlink_to(entry)
+                    (private / entry.stem).symlink_to(entry)
         yield private
         with suppress(OSError):
             for entry in private.iterdir():
                 if not entry.is_symlink():
-                    write_atomically(shared / entry.name, entry.read_bytes())
+                    content = entry.read_bytes()
+                    write_atomically(shared / f"{entry.name}.{len(content)}", content)

@@ -66,6 +66,7 @@ def behaviour_jobs(
         "id": plan.id,
         "section": section,
         "dtype": study.execution.dtype if plan.conditions else None,
+        "engines": sorted({sizing.numerics([target]).engine for target in plan.conditions}),
         "protocols": {name: protocol_data(each) for name, each in maze.protocols.items()},
         "conditions": [
             target_data(target.to_spec()) | {"model": None} for target in plan.conditions
@@ -162,7 +163,8 @@ def _from_journals(plan: BehaviourPlan, study: Study, maze: MazeStudy) -> Iterat
 def _from_model(
     target: ResolvedTarget, selections: Mapping[str, Job], sizing: Sizing
 ) -> Iterator[_Subjects]:
-    workload = Workload(target, sizing.numerics, Measures(keep=("arm", "session", "success")))
+    measures = Measures(keep=("arm", "session", "success"))
+    workload = Workload(target, sizing.numerics([target]), measures)
     pending = pending_in(target)
     selection = selections[pending.operation or ""] if pending else None
     each = SUBJECT_SECONDS + CORE_SECONDS * target.horizon

@@ -4,10 +4,12 @@ import json
 import shutil
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from trialflow.records.files import files_in
+from trialflow.specs.faults import invalid
 from trialflow.workflow.job import Job
 from trialflow.workflow.latest import latest_run
 from trialflow.workflow.locations import Workspace
@@ -15,6 +17,7 @@ from trialflow.workflow.locking import hold
 from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.receipts import holds, listed
 from trialflow.workflow.study import Study
+from trialflow.workflow.unfinished import read_note
 
 LEFTOVER_SECONDS = 24 * 3_600
 """Half-written files are spared so long, since a job may outlive its Snakemake."""
@@ -26,7 +29,8 @@ def clean(study: Study, dry_run: bool = False) -> dict[Path, int]:
     """Returns each path with the bytes that it frees, which those with a second name do not."""
     if not study.workspace.jobs.is_dir():
         return {}
-    planned = plan_jobs(study)
+    unlimited = replace(study.execution, max_core_hours=1e12)  # nothing is going to run
+    planned = plan_jobs(replace(study, execution=unlimited))
     hold(study.workspace)
     sizes = {}
     for path in _unreferenced(study.workspace, planned):
@@ -71,20 +75,30 @@ def _live_specs(workspace: Workspace, planned: list[Job]) -> dict[_Name, Any]:
         waiting += [(stage, path.stem) for path in receipts if holds(path, workspace.folder)]
     while waiting:
         stage, name = waiting.pop()
-        if (stage, name) not in specs and (path := workspace.spec(stage, name)).is_file():
-            specs[stage, name] = json.loads(path.read_bytes())
+        if (stage, name) not in specs:
+            specs[stage, name] = _read_spec(workspace.spec(stage, name))
             waiting += specs[stage, name]["needs"]
     return specs
+
+
+def _read_spec(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise invalid(
+            f"{path} is missing or damaged, so what its job needs is unknown, and nothing was "
+            "removed. Run the file again, and delete any record that it no longer makes"
+        ) from None
 
 
 def _live_stores(workspace: Workspace, specs: dict[_Name, Any]) -> tuple[set[str], float]:
     """The stores in use, and the time after which any other may be that of an evolved model."""
     stores, since = set(), float("inf")
     for note in workspace.unfinished("record").parent.glob("[!.]*"):
-        stores.update(json.loads(note.read_bytes())["searches"])
+        stores.update(read_note(note)["searches"])
     for (stage, name), spec in specs.items():
         files = listed(workspace.receipt(stage, name))
-        stores.update(spec["stores"], (Path(file).parent.name for file in files or ()))
+        stores.update(spec.get("stores", ()), (Path(file).parent.name for file in files or ()))
         if stage == "simulate_trials" and files is None:
             models = (workspace.output(*need) for need in spec["needs"])
             since = min([since, *(path.stat().st_mtime for path in models if path.exists())])

@@ -22,6 +22,8 @@ class Cost(NamedTuple):
     disk: float = 0.0
     """The bytes that it leaves."""
     gpu: bool = False
+    compiling: float = 0.0
+    """The seconds that it takes to compile all its programs but the first, on any cores."""
 
 
 @dataclass(frozen=True)
@@ -56,4 +58,4 @@ def table_cost(rows: float, held: float) -> Cost:
 
 
 def core_seconds(jobs: list[Job]) -> float:
-    return sum(START_SECONDS + job.cost.seconds for job in jobs)
+    return sum(START_SECONDS + job.cost.seconds + job.cost.compiling for job in jobs)

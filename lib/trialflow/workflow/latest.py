@@ -29,13 +29,15 @@ class Run(NamedTuple):
 def note_run(workspace: Workspace, jobs: list[Job], cluster: bool) -> None:
     names = [(job.stage, job.name) for job in jobs]
     run = Run(names, cluster, str(Path.cwd()), str(workspace.folder))
-    write_atomically(workspace.latest, canonical(run._asdict()))
+    content = canonical(run._asdict())
+    if not workspace.latest.is_file() or workspace.latest.read_bytes() != content:
+        write_atomically(workspace.latest, content)
 
 
 def latest_run(workspace: Workspace) -> Run:
     try:
         return Run(**json.loads(workspace.latest.read_bytes()))
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, TypeError, ValueError):
         return Run([])
 
 

@@ -16,7 +16,7 @@ from trialflow.records.files import write_atomically
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.evaluation import Dtype
 from trialflow.specs.faults import invalid
-from trialflow.specs.files.plan import write_plan
+from trialflow.specs.files.plan import plan_text
 from trialflow.specs.plans import Plan, validate
 from trialflow.specs.registry import Registry
 from trialflow.workflow.locations import REQUEST_VARIABLE, SHIPPED
@@ -120,11 +120,13 @@ def run_operation(
     root: str | PathLike[str] = "records",
     *,
     dtype: Dtype = "float32",
+    max_core_hours: float | None = None,
     arguments: Sequence[str] = (),
 ) -> OperationRun:
     """Run a plan through Snakemake, with any extra `arguments`, into a new record in `root`."""
     with tempfile.TemporaryDirectory() as folder:
-        file = write_plan(Path(folder, "plan.toml"), validate(plan), dtype=dtype)
+        file = Path(folder, "plan.toml")
+        file.write_bytes(plan_text(validate(plan), dtype, file.parent, max_core_hours).encode())
         return _opened(run_file(file, Path(root), arguments), arguments)
 
 

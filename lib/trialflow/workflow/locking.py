@@ -9,13 +9,16 @@ from trialflow.workflow.locations import Workspace
 _held: list[BaseFileLock] = []
 
 
-def hold(workspace: Workspace) -> None:
-    """Hold the results until this process ends."""
+def hold(workspace: Workspace, wait: bool = True) -> bool:
+    """Hold the results until this process ends. Returns whether it does."""
     workspace.jobs.mkdir(parents=True, exist_ok=True)
     lock = FileLock(workspace.jobs / "lock", is_singleton=True)
     try:
         lock.acquire(blocking=False)
     except Timeout:
+        if not wait:
+            return False
         print(f"Waiting for another run in {workspace.folder} to end.", file=sys.stderr, flush=True)
         lock.acquire()
     _held.append(lock)
+    return True

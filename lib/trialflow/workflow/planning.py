@@ -54,9 +54,10 @@ def plan_jobs(study: Study, site: Site = Site()) -> list[Job]:
     code = {"code": code_digest(_REPORT_CODE)}
 
     def add_record(tables: Job, name: str, request: str) -> list[Job]:
-        figures = Job("draw_figures", code, (tables,))
+        reading = Cost(tables.cost.seconds / 10, memory=tables.cost.memory)
+        figures = Job("draw_figures", code, (tables,), reading)
         record = page | {"record": name, "request": request}
-        cost = Cost(PAGE.seconds + tables.cost.seconds / 10, disk=PAGE.disk)
+        cost = reading._replace(seconds=PAGE.seconds + reading.seconds, disk=PAGE.disk)
         published = Job("publish_record", record, (tables, figures), cost)
         jobs.extend([*tables.needs, tables, figures, published])
         return jobs[-2:]
@@ -87,14 +88,17 @@ def plan_jobs(study: Study, site: Site = Site()) -> list[Job]:
             "sessions": [source.record for source in study.sessions],
             "scheduled": {name: len(each) for name, each in study.maze.schedules.items() if each},
         }
-        jobs.append(Job("render_overview", page | code | contents, tuple(shown), PAGE))
+        memory = max((job.cost.memory for job in shown), default=0)
+        cost = PAGE._replace(seconds=PAGE.seconds + CONDITION_SECONDS * len(shown), memory=memory)
+        jobs.append(Job("render_overview", page | code | contents, tuple(shown), cost))
     jobs = list({(job.stage, job.name): job for job in jobs}.values())
     sizing.afford(core_seconds(jobs))
     return jobs
 
 
 def _simulation_tables(plan: ResolvedPlan, selections: Mapping[str, Job], sizing: Sizing) -> Job:
-    drawn, workloads = plan.section.examples(plan.runs), workloads_of(plan, sizing.numerics)
+    numerics = sizing.numerics(plan.targets.values())
+    drawn, workloads = plan.section.examples(plan.runs), workloads_of(plan, numerics)
     sizing.afford(sum(each.all_trials * each.trial_seconds for each in workloads.values()))
     parts: list[Work] = []
     awaited = {plan.id: selections[plan.id]} if plan.id in selections else {}
@@ -111,7 +115,7 @@ def _simulation_tables(plan: ResolvedPlan, selections: Mapping[str, Job], sizing
     settings = {
         "operation": plan.operation,
         "plan": to_data(plan.to_spec()),
-        "numerics": sizing.numerics,
+        "numerics": numerics,
         "anchors": [repr(target.composition.task.chance) for target in plan.simulated.values()],
         "warnings": plan.warnings,
         "selections": {search: job.name for search, job in awaited.items()},
@@ -121,7 +125,7 @@ def _simulation_tables(plan: ResolvedPlan, selections: Mapping[str, Job], sizing
     rows = [each.all_trials * each.trial_bytes / ROW_BYTES for each in workloads.values()]
     if isinstance(section := plan.section, EvolveSection):
         generations = section.replicates * section.run.iterations
-        searched = generations * searches_of(plan, sizing.numerics)[0].generation_bytes / ROW_BYTES
+        searched = generations * searches_of(plan, numerics)[0].generation_bytes / ROW_BYTES
         rows = [sum(rows) + searched]
     cost = table_cost(sum(rows), max(rows))
     cost = cost._replace(seconds=cost.seconds + CONDITION_SECONDS * len(workloads))

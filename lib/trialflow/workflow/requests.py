@@ -23,7 +23,8 @@ def megabytes(cost: Cost, attempt: int = 1) -> int:
 
 def minutes(cost: Cost, threads: int, attempt: int = 1) -> int:
     """It grows more gently than memory, since a job goes on from what its last attempt stored."""
-    return math.ceil((BASE_MINUTES + SLOWNESS * cost.seconds / 60 / threads) * (1 + attempt) / 2)
+    seconds = cost.seconds / threads + cost.compiling
+    return math.ceil((BASE_MINUTES + SLOWNESS * seconds / 60) * (1 + attempt) / 2)
 
 
 def size(n_bytes: float) -> str:

@@ -15,11 +15,10 @@ from typing import Any
 from trialflow.nodes.kernel.building import library
 from trialflow.operations.digests import canonical
 from trialflow.records import layout
-from trialflow.records.files import write_atomically
+from trialflow.records.files import sha256, write_atomically
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.specs.files.experiment import SESSIONS, SIMULATED_SESSIONS
 from trialflow.specs.machine import cache_folder
-from trialflow.specs.numerics import Numerics
 from trialflow.specs.schema import field_names, parse
 from trialflow.workflow import unfinished
 from trialflow.workflow.cleaning import leftovers
@@ -31,7 +30,7 @@ from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.receipts import holds
 from trialflow.workflow.requests import megabytes, minutes, shortfalls
-from trialflow.workflow.sizing import Site, Sizing
+from trialflow.workflow.sizing import Site
 from trialflow.workflow.study import Study, load_study
 
 RUN_JOB = [sys.executable, str(JOB_SCRIPT)]
@@ -49,21 +48,21 @@ def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) 
     try:
         site = _site(overrides)
         study = _requested_study(files, request)
-        workspace, numerics = study.workspace, Sizing(study.execution, site).numerics
+        workspace = study.workspace
         if "resume" in request:
-            unfinished.check_engine(study, numerics)
+            unfinished.check_engine(study, site)
         jobs = plan_jobs(study, site)
+        is_alone = hold(workspace, wait=not dry_run)
         if not dry_run:
-            hold(workspace)
             cancel_leftovers(workspace)
             for leftover in [*leftovers(workspace)]:
                 shutil.rmtree(leftover, ignore_errors=True)
-        pending = [job for job in jobs if not _freeze(job, workspace)]
+        pending = [job for job in jobs if not _freeze(job, workspace, is_alone)]
         if not dry_run:
             note_run(workspace, jobs, site.cluster)
-            _leave_notes(study, pending, numerics)
+            _leave_notes(study, pending, site)
             if site.cluster:
-                _move_caches(workspace)
+                _move_caches(workspace, jobs)
     except InvalidInput as error:
         sys.exit(str(error))
     except OSError as error:
@@ -106,7 +105,7 @@ def _requested_study(files: Sequence[Path], request: Mapping[str, str]) -> Study
     return load_study(files[0] if files else default_config())
 
 
-def _leave_notes(study: Study, pending: list[Job], numerics: Numerics) -> None:
+def _leave_notes(study: Study, pending: list[Job], site: Site) -> None:
     """For the jobs, which plugins to load; for `resume`, which searches are unfinished."""
     workspace = study.workspace
     plugins = [str(path.absolute()) for path in study.part_plugins]
@@ -115,7 +114,7 @@ def _leave_notes(study: Study, pending: list[Job], numerics: Numerics) -> None:
     unpublished = {job.settings["record"] for job in pending if job.stage == "publish_record"}
     for operation in study.operations:
         if operation.plan.operation == "evolve" and operation.record in unpublished:
-            unfinished.mark(study, operation, numerics)
+            unfinished.mark(study, operation, site)
         else:
             workspace.unfinished(operation.record).unlink(missing_ok=True)
 
@@ -134,24 +133,29 @@ def _orphans(study: Study) -> Iterator[str]:
                 yield f"{old[0]}{more} is of a session that has no journal, or is not in the file."
 
 
-def _move_caches(workspace: Workspace) -> None:
+def _move_caches(workspace: Workspace, jobs: list[Job]) -> None:
     """Jobs inherit this process's environment, and a compute node's home may be read-only."""
-    kernel, home = library(), cache_folder()
+    is_used = any(job.stage in ("simulate_trials", "evolve_generations") for job in jobs)
+    kernel, home = library() if is_used else None, cache_folder()
     os.environ["XDG_CACHE_HOME"] = str(workspace.cache.absolute())
     os.environ["MPLCONFIGDIR"] = str(workspace.cache.absolute() / "matplotlib")
-    if kernel and not (copy := cache_folder() / kernel.relative_to(home)).exists():
+    if kernel and sha256(copy := cache_folder() / kernel.relative_to(home)) != sha256(kernel):
         write_atomically(copy, kernel.read_bytes())  # the node may have no compiler either
 
 
-def _freeze(job: Job, workspace: Workspace) -> bool:
-    """Write a job's spec and void its receipt if need be. Returns whether the job is done."""
+def _freeze(job: Job, workspace: Workspace, is_alone: bool) -> bool:
+    """Write a job's spec and void its receipt if need be. Returns whether the job is done.
+
+    A dry run beside a real one changes nothing that is there.
+    """
     spec, content = workspace.spec(job.stage, job.name), canonical(job.spec)
-    if not spec.is_file() or spec.read_bytes() != content:
+    if not spec.is_file() or (is_alone and spec.read_bytes() != content):
         write_atomically(spec, content)
     receipt = workspace.receipt(job.stage, job.name)
     if holds(receipt, workspace.folder):
         return True
-    receipt.unlink(missing_ok=True)
+    if is_alone:
+        receipt.unlink(missing_ok=True)
     return False
 
 
@@ -181,6 +185,10 @@ def _cost(stage: str, wildcards: Any) -> Cost:
 
 def threads(stage: str) -> Callable[[Any], int]:
     return lambda wildcards: _cost(stage, wildcards).threads
+
+
+def gpus(stage: str) -> Callable[[Any], int]:
+    return lambda wildcards: int(_cost(stage, wildcards).gpu)
 
 
 def mem_mb(stage: str) -> Callable[..., int]:

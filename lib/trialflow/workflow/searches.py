@@ -14,7 +14,8 @@ _SELECTION_CODE = ("trialflow.operations.searches.selection", "trialflow.specs.m
 def search_jobs(plan: ResolvedPlan, sizing: Sizing) -> list[Job]:
     """Each job comes after those that it needs, and the one that writes the models is last."""
     assert isinstance(plan.section, EvolveSection)
-    iterations, searches = plan.section.run.iterations, searches_of(plan, sizing.numerics)
+    numerics = sizing.numerics(plan.targets.values())
+    iterations, searches = plan.section.run.iterations, searches_of(plan, numerics)
     execution, seconds = sizing.execution, searches[0].generation_seconds
     fitting = max(1, int(min(iterations, sizing.job_seconds / seconds)))
     starts = range(0, iterations, execution.generations_per_job or fitting)
@@ -23,7 +24,7 @@ def search_jobs(plan: ResolvedPlan, sizing: Sizing) -> list[Job]:
     chains = [_chain(search, starts, sizing) for search in searches]
     settings = {
         "plan": to_data(plan.to_spec()),
-        "numerics": sizing.numerics,
+        "numerics": numerics,
         "searches": [search.digest for search in searches],
         "code": code_digest(_SELECTION_CODE),
     }

@@ -10,6 +10,8 @@ from trialflow.operations.workloads import Workload
 from trialflow.workflow.job import Cost, Job
 from trialflow.workflow.sizing import Sizing
 
+COMPILE_SECONDS = 4.0
+
 
 def bundles(trials: range, work: Workload | Dataset, sizing: Sizing) -> list[range]:
     """Whole chunks, for about `job_seconds` each."""
@@ -25,21 +27,23 @@ class Work(NamedTuple):
     stores: tuple[str, ...]
     cost: Cost
     """With the most threads that it could use, and the memory of one."""
-    program: Hashable
-    """Alike for work that is likely to share a compilation."""
+    group: Hashable
+    """Alike for work that may share a job."""
+    programs: frozenset[Hashable]
+    """One for each compilation."""
     needs: tuple[Job, ...]
 
     def joined(self, other: "Work") -> "Work":
-        a, b = self.cost, other.cost
+        a, b, programs = self.cost, other.cost, self.programs | other.programs
         cost = Cost(
             a.seconds + b.seconds,
             max(a.threads, b.threads),
             max(a.memory, b.memory),
             a.disk + b.disk,
+            compiling=COMPILE_SECONDS * (len(programs) - 1),
         )
-        return self._replace(
-            items=self.items + other.items, stores=self.stores + other.stores, cost=cost
-        )
+        items, stores = self.items + other.items, self.stores + other.stores
+        return self._replace(items=items, stores=stores, cost=cost, programs=programs)
 
 
 def simulations(
@@ -48,12 +52,9 @@ def simulations(
     """The first part also records the example trial. `selection` is that of a pending model."""
     target, needs = workload.target, (selection,) if selection else ()
     composition, pending = target.composition, pending_in(target)
-    program = (
-        composition.node.key,
-        composition.task.key,
-        composition.n_nodes,
-        selection and selection.name,
-    )
+    node, task = composition.node, composition.task
+    group = node.key, task.key, composition.n_nodes, selection and selection.name
+    program = node.compiled_in(composition.parameters), task.compiled_in(composition.task_options)
 
     def work(own: Workload, trials: range, late: dict[str, Any]) -> Work:
         item = late | {"workload": own.frozen, "trials": [trials.start, trials.stop]}
@@ -61,7 +62,7 @@ def simulations(
         threads = 1 if own.by_block else own.batches(len(trials))
         n = len(trials)
         cost = Cost(n * own.trial_seconds, threads, own.thread_bytes, n * own.trial_bytes)
-        return Work([item], () if late else (own.digest,), cost, program, needs)
+        return Work([item], () if late else (own.digest,), cost, group, frozenset([program]), needs)
 
     for replicate, own in workload.replicates().items():
         late: dict[str, Any] = {}
@@ -77,14 +78,15 @@ def simulations(
 
 def packed(parts: list[Work], job_seconds: float) -> Iterator[Work]:
     """Join small neighbours, so that a job starts and compiles once for many cells."""
-    for _, alike in groupby(parts, lambda part: part.program):
+    for _, alike in groupby(parts, lambda part: part.group):
         job, *rest = alike
         for part in rest:
-            if job.cost.seconds + part.cost.seconds > job_seconds:
+            both = job.joined(part)
+            if both.cost.seconds + both.cost.compiling > job_seconds:
                 yield job
                 job = part
             else:
-                job = job.joined(part)
+                job = both
         yield job
 
 

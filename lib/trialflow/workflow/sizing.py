@@ -1,11 +1,13 @@
 """How large jobs are made for the place where they run, and how much may be asked for in all."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from trialflow.nodes.kernel.building import cpu_engine
 from trialflow.specs.evaluation import Execution
 from trialflow.specs.faults import invalid
 from trialflow.specs.numerics import Numerics
+from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Flag
 
@@ -32,15 +34,15 @@ class Sizing:
 
     def __init__(self, execution: Execution, site: Site) -> None:
         self.execution = execution
-        self.numerics = Numerics(execution.dtype, "gpu" if site.backend == "gpu" else cpu_engine())
+        self.on_gpu = site.backend == "gpu"
         usual = CLUSTER_JOB_SECONDS if site.cluster else JOB_SECONDS
         self.job_seconds = execution.job_seconds or usual
         self._thread_seconds = CLUSTER_THREAD_SECONDS if site.cluster else THREAD_SECONDS
         self._jobs = 0
 
-    @property
-    def on_gpu(self) -> bool:
-        return self.numerics.engine == "gpu"
+    def numerics(self, targets: Iterable[ResolvedTarget]) -> Numerics:
+        nodes, dtype = (target.composition.node for target in targets), self.execution.dtype
+        return Numerics(dtype, "gpu" if self.on_gpu else cpu_engine(nodes, dtype))
 
     def threads(self, seconds: float, most: int) -> int:
         wanted = 1 if self.on_gpu else round(seconds / self._thread_seconds)

@@ -6,6 +6,7 @@ unless the finished record of an earlier search still stands there.
 
 import json
 from pathlib import Path
+from typing import Any
 
 from trialflow.operations.digests import canonical
 from trialflow.operations.searches.search import searches_of
@@ -22,13 +23,15 @@ from trialflow.specs.plans.evolve import EvolutionPlan
 from trialflow.specs.plugins import adopt_parts
 from trialflow.specs.schema import parse, to_data
 from trialflow.workflow.locations import Workspace
+from trialflow.workflow.sizing import Site, Sizing
 from trialflow.workflow.study import Operation, Study
 
 _NOTICE = b"This search is unfinished. Run it again, or give this folder to `trialflow resume`.\n"
 
 
-def mark(study: Study, operation: Operation, numerics: Numerics) -> None:
+def mark(study: Study, operation: Operation, site: Site) -> None:
     assert isinstance(operation.plan, ResolvedPlan)
+    numerics = Sizing(study.execution, site).numerics(operation.plan.targets.values())
     plan = to_data(operation.plan.to_spec())
     if reference := plan["run"]["initialisation"]["reference"]:
         reference["path"] = relative(Path(reference["path"]), study.workspace.folder)
@@ -48,11 +51,21 @@ def mark(study: Study, operation: Operation, numerics: Numerics) -> None:
         write_atomically(record / layout.INCOMPLETE, _NOTICE)
 
 
-def check_engine(study: Study, numerics: Numerics) -> None:
+def read_note(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise invalid(
+            f"{path} is damaged; run that search's file again, which keeps its generations"
+        ) from None
+
+
+def check_engine(study: Study, site: Site) -> None:
     """Refuse to resume with other rounding, which would silently start the search again."""
     [operation] = study.operations
     assert isinstance(operation.plan, ResolvedPlan)
-    state = json.loads(study.workspace.unfinished(operation.record).read_bytes())
+    numerics = Sizing(study.execution, site).numerics(operation.plan.targets.values())
+    state = read_note(study.workspace.unfinished(operation.record))
     if [each.digest for each in searches_of(operation.plan, numerics)] != state["searches"]:
         raise invalid(
             f"the search began on the engine `{state['numerics'][1]}`, and here it would run on "
@@ -78,7 +91,7 @@ def unfinished_study(record: Path) -> Study:
         if is_marked:
             raise refusal(f"its generations belong in {workspace.jobs}; put that folder back")
         raise refusal("it is not an unfinished search; name one, such as results/<id>/<operation>")
-    state, request = json.loads(path.read_bytes()), record / layout.REQUEST
+    state, request = read_note(path), record / layout.REQUEST
     if is_marked and request.is_file() and request.read_bytes() != state["request"].encode():
         raise refusal(f"{layout.REQUEST} has changed since the search began; restore it")
     plugins = tuple(workspace.folder / path for path in state["plugins"])

@@ -3,10 +3,10 @@
 #   slurm_account: my_account
 #   slurm_partition: my_partition
 
-# Only these rules get a GPU. If GPUs have a partition of their own, add `slurm_partition` to each.
-set-resources:
-  simulate_trials: {gpu: 1}
-  evolve_generations: {gpu: 1}
+# Only these rules get a GPU. If GPUs have a partition of their own, name it:
+# set-resources:
+#   simulate_trials: {slurm_partition: my_gpus}
+#   evolve_generations: {slurm_partition: my_gpus}
 
 config: {cluster: true, backend: gpu}
 executor: slurm

@@ -6,17 +6,19 @@ import hashlib
 import os
 import platform
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
 import warnings
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
+from trialflow.specs.evaluation import Dtype
 from trialflow.specs.faults import invalid, unknown
 from trialflow.specs.machine import cache_folder
-from trialflow.specs.numerics import Engine
+from trialflow.specs.numerics import Engine, has_kernel
+from trialflow.specs.parts import NodeSpec
 
 VARIABLE = "TRIALFLOW_KERNEL"
 INSTRUCTIONS = {"avx512": ("-mavx512f",), "avx2": ("-mavx2",), "portable": ()}
@@ -27,7 +29,7 @@ _FLAGS = ("-std=c++17", "-O3", "-DNDEBUG", "-fPIC", "-ffp-contract=off", "-w")
 
 
 class KernelWarning(UserWarning):
-    """There is a compiler, but it could not build the kernel."""
+    """The kernel was wanted, and could not be built."""
 
 
 def wanted() -> str | None:
@@ -43,40 +45,53 @@ def library() -> Path | None:
     return None if wanted() == "off" else _library(cache_folder() / "kernels" / _name())
 
 
-def cpu_engine() -> Engine:
-    return "kernel" if library() else "jax"
+def cpu_engine(nodes: Iterable[NodeSpec], dtype: Dtype) -> Engine:
+    """The kernel is built only if one of these nodes can use it."""
+    wanted()  # a misspelt setting is refused in any case
+    return "kernel" if any(has_kernel(node, dtype) for node in nodes) and library() else "jax"
 
 
 @functools.cache
 def _name() -> str:
     sources = [path.read_bytes() for path in sorted(_HERE.glob("*.*")) if path.suffix != ".pyc"]
     system = sys.platform, platform.machine(), platform.libc_ver(), metadata.version("jaxlib")
-    return f"{hashlib.sha256(repr((sources, system)).encode()).hexdigest()[:20]}.so"
+    return _checksum(repr((sources, system)).encode())
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
 
 
 @functools.cache
-def _library(path: Path) -> Path | None:
-    if path.is_file():
-        return path
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
-    if not shutil.which(compiler[0]):
+def _library(folder: Path) -> Path | None:
+    """A library is named by its checksum, since loading a damaged one would kill the process."""
+    compiler = os.environ.get("CXX", "").strip() or "c++"
+    try:
+        for path in sorted(folder.glob("*.so")):
+            if path.stem == _checksum(path.read_bytes()):
+                return path
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(dir=folder)
+    except OSError as error:
+        _warn(f"its cache cannot be used ({error})", "Set XDG_CACHE_HOME to a folder of yours")
         return None
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            built = _build(compiler, Path(folder))
+        with scratch:
+            built = _build(shlex.split(compiler), Path(scratch.name))
             ctypes.CDLL(str(built))  # it may need a newer C++ library than this Python's
-            built.replace(path)
-    except (OSError, subprocess.CalledProcessError) as error:
+            return built.replace(folder / f"{_checksum(built.read_bytes())}.so")
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
         cause = (getattr(error, "stderr", "") or str(error)).strip().partition("\n")[0]
-        warnings.warn(
-            f"{compiler[0]} could not build the kernel, so reservoirs run some five times more "
-            f"slowly: {cause}. Set CXX to a C++17 compiler, or {VARIABLE} to off.",
-            KernelWarning,
-            stacklevel=1,
-        )
+        _warn(f"{compiler} failed ({cause})", "Install or load a C++17 compiler, and set CXX to it")
         return None
-    return path
+
+
+def _warn(cause: str, remedy: str) -> None:
+    message = (
+        f"The kernel cannot be built: {cause}. Reservoirs will run several times more slowly, and "
+        f"what the kernel has computed is not reused. {remedy}; or set {VARIABLE}=off."
+    )
+    warnings.warn_explicit(message, KernelWarning, "trialflow", 0)
 
 
 def _build(compiler: list[str], folder: Path) -> Path:

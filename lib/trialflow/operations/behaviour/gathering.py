@@ -59,7 +59,9 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
         "targets": settings["conditions"],
     }
     (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
-    return {"kind": "behaviour", "source": source, "diagnostic": False}
+    models = {"dtype": settings["dtype"], "engine": ", ".join(settings["engines"])}
+    fields = {"kind": "behaviour", "source": source, "diagnostic": False}
+    return fields | (models if settings["engines"] else {})
 
 
 def _with_absences(sessions: pd.DataFrame, absences: list[dict[str, Any]]) -> pd.DataFrame:

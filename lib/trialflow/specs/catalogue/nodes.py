@@ -141,7 +141,6 @@ _FALANDAYS = NodeSpec(
     summary="Homeostatic spiking reservoir with plastic weights and targets",
     implementation="trialflow.nodes.falandays:Falandays",
     helpers=("trialflow.nodes.wiring",),
-    kernel="trialflow.nodes.kernel.reservoir:KernelFalandays",
     options=FalandaysParameters,
     channels=("acts", "targets", "weights"),
     default_analyses=(

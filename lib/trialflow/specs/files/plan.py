@@ -162,8 +162,12 @@ def plan_plugins(plan: Plan) -> tuple[Path, ...]:
     return tuple(sorted({*filter(None, (plugin_of(DEFAULT_REGISTRY.node_spec(k)) for k in keys))}))
 
 
-def plan_text(plan: Plan, dtype: Dtype, folder: Path | None = None) -> str:
+def plan_text(
+    plan: Plan, dtype: Dtype, folder: Path | None = None, max_core_hours: float | None = None
+) -> str:
     """`folder` is where the text is going to stand."""
+    execution = {"dtype": dtype} if dtype != Execution().dtype else {}
+    limit = {} if max_core_hours is None else {"max_core_hours": max_core_hours}
     data = {
         "format": FORMAT,
         "format_version": VERSION,
@@ -172,7 +176,7 @@ def plan_text(plan: Plan, dtype: Dtype, folder: Path | None = None) -> str:
         "targets": [target_data(target) for target in plan.targets],
         plan.operation: to_data(plan.section),
         "plugins": [*map(short_path, plan_plugins(plan))] or None,
-        "execution": None if dtype == Execution().dtype else {"dtype": dtype},
+        "execution": execution | limit or None,
     }
     return to_toml(_from(folder.absolute(), data) if folder else data)
 
