@@ -6,9 +6,7 @@ Speeds are multiples of the yardstick, timed in turn on the same core, because a
 import os
 import time
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from statistics import median
 from unittest import mock
 
@@ -90,26 +88,22 @@ def networks() -> bool:
     return all(met)
 
 
-def _gains(preset: str, blocks: int) -> list[float]:
-    """One thread is held to one core, since XLA would otherwise give it the other's help."""
-    allowed = sorted(os.sched_getaffinity(0))
-
-    def seconds(cores: int) -> float:
-        for thread in Path("/proc/self/task").iterdir():
-            with suppress(ProcessLookupError):
-                os.sched_setaffinity(int(thread.name), allowed[:cores])
-        start = time.perf_counter()
-        trialflow.evaluate(_target(preset, blocks), threads=cores)
-        return time.perf_counter() - start
-
+def _wall_seconds(preset: str, blocks: int, threads: int) -> float:
     trialflow.evaluate(_target(preset, 1, horizon=1))
-    return [seconds(1) / seconds(2) for _ in range(ROUNDS)]
+    start = time.perf_counter()
+    trialflow.evaluate(_target(preset, blocks), threads=threads)
+    return time.perf_counter() - start
 
 
 def cores() -> bool:
+    """Each timing has its own process, since XLA sizes its threads by the cores at its start."""
     met = []
     for preset, blocks, _ in PRESETS:
-        gains = isolated(_gains, preset, 2 * blocks)
+        gains = [
+            isolated(_wall_seconds, preset, 2 * blocks, 1, one_core=True)
+            / isolated(_wall_seconds, preset, 2 * blocks, 2)
+            for _ in range(ROUNDS)
+        ]
         spread = f"range {min(gains):.2f} to {max(gains):.2f}"
         line = f"{preset}: two cores are {median(gains):.2f} × as fast as one ({spread})"
         met.append(verdict(line, f"{CORES_TARGET} ×", median(gains) >= CORES_TARGET))

@@ -185,7 +185,8 @@ class _Runner:
         with (
             jax.enable_x64(self._dtype == "float64"),
             jax.threefry_partitionable(True),
-            jax.default_matmul_precision("highest"),  # a GPU would otherwise keep only 10 bits
+            # A GPU's default keeps 10 bits. A CPU's is full, and asking for that halves its speed.
+            jax.default_matmul_precision(None if jax.default_backend() == "cpu" else "highest"),
         ):
             yield
 

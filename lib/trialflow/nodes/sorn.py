@@ -47,16 +47,9 @@ def _projection(key: Array, shape: tuple[int, int], probability: float, total: f
     return sizes * _gains(sizes, total)[None, :]
 
 
-def _through(activity: Array, weights: Array) -> Array:
-    """A GPU's default precision is low. A CPU's is full, and asking for that halves its speed."""
-    return jnp.matmul(
-        activity, weights, precision=None if jax.default_backend() == "cpu" else "highest"
-    )
-
-
 def _column_sums(values: Array) -> Array:
     """As a product, which is a little faster than a sum."""
-    return _through(jnp.ones(len(values)), values)
+    return jnp.ones(len(values)) @ values
 
 
 class Sorn(Node[SornParameters, Network]):
@@ -87,9 +80,9 @@ class Sorn(Node[SornParameters, Network]):
     def step(self, state: Network, receptors: Array, key: Array) -> tuple[Network, Array]:
         p = self.parameters
         drive = state.gains * _column_sums(state.arrived * state.weights)
-        drive -= _through(state.y, state.inhibition)
-        x = (drive + _through(receptors, state.input_weights) >= state.thresholds).astype(float)
-        y = (_through(state.x, state.excitation) >= state.inhibitory_thresholds).astype(float)
+        drive -= state.y @ state.inhibition
+        x = (drive + receptors @ state.input_weights >= state.thresholds).astype(float)
+        y = (state.x @ state.excitation >= state.inhibitory_thresholds).astype(float)
         arrived = wiring.arrivals(jnp.pad(x, (0, 1)), state.sources)
         following = state._replace(x=x, y=y, arrived=arrived)
         if not p.learn_on:
