@@ -4,7 +4,9 @@ from scipy.sparse import coo_array
 
 from trialflow.analysis import activity, network
 from trialflow.analysis.outputs import as_statistics
-from trialflow.specs.catalogue.analysis_options import BranchingOptions
+from trialflow.specs.catalogue.analysis_options import BranchingOptions, LevelOptions, RadiusOptions
+
+POOLED = LevelOptions()
 
 
 def test_the_branching_ratio_is_recovered_from_a_tenth_of_the_spikes():
@@ -29,24 +31,28 @@ def test_independent_synchronous_and_silent_nodes():
     cases = [(independent, 0.7, 20), (independent[:, [0] * 20], 14, 1), (0 * independent, 0, 0)]
     for spikes, fano, dimensions in cases:
         channels = {"spikes": spikes}
-        found = activity.fano_factor(channels, None) | activity.participation_ratio(channels, None)
+        found = activity.fano_factor(channels, POOLED) | activity.participation_ratio(
+            channels, POOLED
+        )
         assert list(found.values()) == pytest.approx([fano, dimensions], rel=0.04)
 
 
 def test_one_sample_has_no_variance():
     channels = {"spikes": np.ones((1, 5))}
-    found = activity.fano_factor(channels, None) | activity.participation_ratio(channels, None)
+    found = activity.fano_factor(channels, POOLED) | activity.participation_ratio(channels, POOLED)
     assert np.isnan(list(found.values())).all()
 
 
 def test_participation_with_more_nodes_than_ticks():
-    result = activity.participation_ratio({"spikes": np.eye(4, 9)}, None)
+    result = activity.participation_ratio({"spikes": np.eye(4, 9)}, POOLED)
     assert result["participation_ratio"] == pytest.approx(3)
 
 
 def test_the_spectral_radius_is_that_of_the_last_weights():
     rotation = np.array([[0, -2], [8, 0]])
-    result = network.spectral_radius({"weights": [coo_array(np.eye(2)), coo_array(rotation)]}, None)
+    result = network.spectral_radius(
+        {"weights": [coo_array(np.eye(2)), coo_array(rotation)]}, RadiusOptions()
+    )
     statistics = as_statistics(result)
     assert (statistics["rho"], statistics["mean"], statistics["n"]) == pytest.approx((4, 2.5, 2))
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from trialflow.specs.catalogue.analysis_options import BranchingOptions
-from trialflow.specs.parts import NoOptions
+from trialflow.analysis.levels import levelled, shared_polarization, turn_events
+from trialflow.specs.catalogue.analysis_options import BranchingOptions, LevelOptions
 
 
-def branching_ratio(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+@levelled(turn_events)
+def branching_ratio(channels: Mapping[str, Any], options: LevelOptions) -> dict[str, float]:
     """The slope of activity on that one tick before: through the origin, and with an intercept."""
     rate = np.asarray(channels["rate"], float)
     now, later = rate[:-1], rate[1:]
@@ -18,6 +19,7 @@ def branching_ratio(channels: Mapping[str, Any], options: NoOptions) -> dict[str
     return {"sigma": (now @ later) / (now @ now), "sigma_ols": slope(now, later)}
 
 
+@levelled(turn_events)
 def branching_ratio_mr(channels: Mapping[str, Any], options: BranchingOptions) -> dict[str, float]:
     rate = np.asarray(channels["rate"], float)
     return multistep_regression(rate[options.transient :], options.kmax)
@@ -50,7 +52,8 @@ def spike_counts(channels: Mapping[str, Any]) -> Any:
     return np.round(np.sum(channels["spikes"], axis=1, dtype=float) * channels.get("steps", 1))
 
 
-def fano_factor(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+@levelled(turn_events)
+def fano_factor(channels: Mapping[str, Any], options: LevelOptions) -> dict[str, float]:
     """Variance over mean of the spike count in a tick; 0 for a silent network."""
     counts = spike_counts(channels)
     if len(counts) < 2:
@@ -58,13 +61,15 @@ def fano_factor(channels: Mapping[str, Any], options: NoOptions) -> dict[str, fl
     return {"fano_factor": counts.var() / counts.mean() if counts.any() else 0.0}
 
 
-def susceptibility(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+@levelled(shared_polarization)
+def susceptibility(channels: Mapping[str, Any], options: LevelOptions) -> dict[str, float]:
     spikes = channels["spikes"]
     variance = np.mean(spikes, axis=1, dtype=float).var() if len(spikes) > 1 else np.nan
     return {"susceptibility": spikes.shape[1] * variance}
 
 
-def participation_ratio(channels: Mapping[str, Any], options: NoOptions) -> dict[str, float]:
+@levelled(turn_events)
+def participation_ratio(channels: Mapping[str, Any], options: LevelOptions) -> dict[str, float]:
     """(tr Σ)² / tr(Σ²) for the covariance Σ of node activity; 0 if nothing varies."""
     centred = np.array(channels["spikes"], float)
     if len(centred) < 2:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialflow.analysis.activity import slope, spike_counts
+from trialflow.analysis.levels import levelled, turn_events
 from trialflow.specs.catalogue.analysis_options import AvalancheOptions
 
 MIN_AVALANCHES, MIN_FITTED = 5, 50
@@ -48,6 +49,7 @@ def power_law(values: NDArray[Any]) -> dict[str, float]:
     return tail | {"_vs_lognormal": ratio, "_vs_lognormal_p": p}
 
 
+@levelled(turn_events)
 def avalanches(channels: Mapping[str, Any], options: AvalancheOptions) -> dict[str, float]:
     counts, threshold = spike_counts(channels), options.threshold
     if threshold is None:

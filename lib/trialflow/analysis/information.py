@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from trialflow.specs.catalogue.analysis_options import TransferOptions
+from trialflow.analysis.levels import levelled, turn_events
+from trialflow.specs.catalogue.analysis_options import PairOptions
 
 _VALUES_AT_ONCE = 4_000_000
 
@@ -31,28 +32,39 @@ def _pairs(n_nodes: int, most: int, generator: np.random.Generator) -> tuple[Any
     return places - later * (later - 1) // 2, later
 
 
-def node_transfer_entropy(
-    channels: Mapping[str, Any], options: TransferOptions
-) -> dict[str, float]:
-    """Graded activity is split at the middle of each node's range, so equal values stay equal."""
-    activity, generator = np.asarray(channels["spikes"]).T, np.random.default_rng(options.seed)
-    (n_nodes, ticks), lag = activity.shape, options.lag
-    first, second = _pairs(n_nodes, options.max_pairs, generator)
+def both_ways(
+    bits: NDArray[Any], first: NDArray[Any], second: NDArray[Any], lag: int, shift: int
+) -> NDArray[Any]:
+    """[2, pairs]: from the first row of each pair to the second and back, with sources rotated."""
+    groups = np.array_split(np.arange(len(first)), 1 + len(first) * len(bits.T) // _VALUES_AT_ONCE)
+    moved, ways = np.roll(bits, shift, axis=1), ((first, second), (second, first))
+    found = ([transfer_entropy(moved[a[g]], bits[b[g]], lag) for g in groups] for a, b in ways)
+    return np.array([np.concatenate(parts) for parts in found])
+
+
+def surrogate_shifts(ticks: int, count: int, generator: np.random.Generator) -> list[int]:
+    """Far from 0, so that slow series lose their alignment."""
+    return [int(shift) for shift in generator.integers(ticks // 4, 3 * ticks // 4, count)]
+
+
+def pairwise_transfer(bits: NDArray[Any], options: PairOptions) -> dict[str, float]:
+    """Between the rows of a 0/1 array."""
+    (n_rows, ticks), lag, generator = bits.shape, options.lag, np.random.default_rng(options.seed)
+    first, second = _pairs(n_rows, options.max_pairs, generator)
     names = "mean_pairwise_te", "net_directional_asymmetry", "surrogate_te", "corrected_te"
     if not len(first) or ticks < 4 * lag:
         return dict.fromkeys(names, np.nan) | {"n_pairs": len(first)}
-    middle = (activity.min(axis=1) + activity.max(axis=1)) / 2
-    bits = np.ascontiguousarray(activity > middle[:, None], np.uint8)
-    groups = np.array_split(np.arange(len(first)), 1 + len(first) * ticks // _VALUES_AT_ONCE)
-
-    def both_ways(shift: int) -> NDArray[Any]:
-        moved = np.roll(bits, shift, axis=1)
-        ways = ((first, second), (second, first))
-        found = ([transfer_entropy(moved[a[g]], bits[b[g]], lag) for g in groups] for a, b in ways)
-        return np.array([np.concatenate(parts) for parts in found])
-
-    real = both_ways(0)
-    shifts = generator.integers(ticks // 4, 3 * ticks // 4, options.n_surrogates)
-    surrogate = np.mean([both_ways(int(shift)).mean() for shift in shifts])
+    real = both_ways(bits, first, second, lag, 0)
+    shifts = surrogate_shifts(ticks, options.n_surrogates, generator)
+    means = [both_ways(bits, first, second, lag, shift).mean() for shift in shifts]
+    surrogate = np.mean(means) if means else np.nan
     values = real.mean(), np.abs(real[0] - real[1]).mean(), surrogate, real.mean() - surrogate
     return dict(zip(names, values, strict=True)) | {"n_pairs": len(first)}
+
+
+@levelled(turn_events)
+def node_transfer_entropy(channels: Mapping[str, Any], options: PairOptions) -> dict[str, float]:
+    """Graded activity is split at the middle of each node's range, so equal values stay equal."""
+    activity = np.asarray(channels["spikes"]).T
+    middle = (activity.min(axis=1) + activity.max(axis=1)) / 2 if activity.size else np.zeros(1)
+    return pairwise_transfer(np.ascontiguousarray(activity > middle[:, None], np.uint8), options)

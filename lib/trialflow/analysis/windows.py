@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialflow.analysis.activity import multistep_regression, slope, susceptibility
+from trialflow.analysis.levels import levelled, shared_polarization, turn_events
+from trialflow.analysis.nulls import against_null
 from trialflow.specs.catalogue.analysis_options import (
     BranchingWindows,
     ConditionedOptions,
+    LevelOptions,
     TemporalNullOptions,
     Windows,
 )
-from trialflow.specs.parts import NoOptions
 
 
-def _windows(length: int, options: Windows) -> Iterator[slice]:
+def windows(length: int, options: Windows) -> Iterator[slice]:
     for start in range(0, length - options.window + 1, options.stride or options.window):
         yield slice(start, start + options.window)
 
@@ -30,24 +32,27 @@ def _rate(channels: Mapping[str, Any], options: BranchingWindows) -> NDArray[Any
 
 def _ratios(channels: Mapping[str, Any], options: BranchingWindows) -> NDArray[Any]:
     rate = _rate(channels, options)
-    fits = [multistep_regression(rate[w], options.kmax) for w in _windows(len(rate), options)]
+    fits = [multistep_regression(rate[w], options.kmax) for w in windows(len(rate), options)]
     return np.array([fit["m_mr"] if fit["r2"] >= options.min_r2 else np.nan for fit in fits])
 
 
+@levelled(turn_events)
 def branching_ratio_mr_windowed(
     channels: Mapping[str, Any], options: BranchingWindows
 ) -> dict[str, Any]:
     return {"m_mr": _ratios(channels, options)}
 
 
+@levelled(shared_polarization)
 def susceptibility_windowed(channels: Mapping[str, Any], options: Windows) -> dict[str, Any]:
     spikes = channels["spikes"]
-    parts = ({"spikes": spikes[window]} for window in _windows(len(spikes), options))
-    return {"series": np.array([susceptibility(p, NoOptions())["susceptibility"] for p in parts])}
+    parts = ({"spikes": spikes[window]} for window in windows(len(spikes), options))
+    values = [susceptibility(part, LevelOptions())["susceptibility"] for part in parts]
+    return {"series": np.array(values)}
 
 
 def _split(ratios: NDArray[Any], condition: Any, options: ConditionedOptions) -> dict[str, float]:
-    means = np.array([condition[window].mean() for window in _windows(len(condition), options)])
+    means = np.array([condition[window].mean() for window in windows(len(condition), options)])
     inside, usable = means >= options.threshold, np.isfinite(ratios)
     found = {}
     for name, chosen in (("in", inside & usable), ("out", ~inside & usable)):
@@ -80,15 +85,4 @@ def temporal_null(channels: Mapping[str, Any], options: TemporalNullOptions) -> 
     generator = np.random.default_rng(options.seed)
     shifts = generator.integers(1, max(2, len(condition)), options.n_shifts)
     real, null = measure(condition), np.array([measure(np.roll(condition, s)) for s in shifts])
-    null = null[np.isfinite(null)]
-    found = {"real": real, "n_shifts": len(null)}
-    if not (len(null) and np.isfinite(real)):
-        return found | dict.fromkeys(("null_mean", "null_std", "ratio", "pvalue"), np.nan)
-    greater, less = ((1 + np.sum(s * null >= s * real)) / (1 + len(null)) for s in (1, -1))
-    sides = {"greater": greater, "less": less, "two_sided": min(1, 2 * greater, 2 * less)}
-    return found | {
-        "null_mean": null.mean(),
-        "null_std": null.std(),
-        "ratio": real / null.mean() if null.mean() else np.nan,
-        "pvalue": sides[options.alternative],
-    }
+    return against_null(real, null, options.alternative)

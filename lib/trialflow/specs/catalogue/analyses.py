@@ -3,16 +3,22 @@
 from typing import Any
 
 from trialflow.specs.catalogue.analysis_options import (
+    LEVEL_CODE,
     POINTS,
     AvalancheOptions,
     BranchingOptions,
-    BranchingWindows,
     ConditionedOptions,
     DecoderOptions,
+    LevelledBranchingWindows,
+    LevelOptions,
+    RadiusOptions,
+    SusceptibilityOptions,
+    SusceptibilityWindows,
     TemporalNullOptions,
     TransferOptions,
-    Windows,
+    VariableAnalysis,
 )
+from trialflow.specs.catalogue.collective_analyses import COLLECTIVE_ANALYSES
 from trialflow.specs.catalogue.probes import BINARY_PROBES
 from trialflow.specs.parts import AnalysisSpec
 from trialflow.specs.schema import field_names
@@ -32,13 +38,18 @@ def _behaviour(key: str, task: str, label: str, method: str, *channels: str) -> 
     )
 
 
+def _activity(*, helpers: tuple[str, ...] = (), **keys: Any) -> AnalysisSpec:
+    keys.setdefault("options", LevelOptions)
+    return VariableAnalysis(helpers=(*helpers, *LEVEL_CODE), optional_channels=("alive",), **keys)
+
+
 def _windowed(key: str, summary: str, options: type, **keys: Any) -> AnalysisSpec:
     named = tuple(name for name in ("drive", "condition") if name in field_names(options))
-    return AnalysisSpec(
+    return _activity(
         key=key,
         summary=summary,
         implementation=f"trialflow.analysis.windows:{key}",
-        helpers=("trialflow.analysis.activity",),
+        helpers=("trialflow.analysis.activity", "trialflow.analysis.nulls"),
         options=options,
         channels=("rate",) if named else ("spikes",),
         series_options=named,
@@ -49,7 +60,7 @@ def _windowed(key: str, summary: str, options: type, **keys: Any) -> AnalysisSpe
 
 
 ANALYSES = (
-    AnalysisSpec(
+    _activity(
         key="branching_ratio",
         summary="Branching ratio from one tick to the next",
         implementation="trialflow.analysis.activity:branching_ratio",
@@ -62,7 +73,7 @@ steady rate. `sigma_ols` is the slope with an intercept, which is too low if onl
 is seen.
 """,
     ),
-    AnalysisSpec(
+    _activity(
         key="branching_ratio_mr",
         summary="Branching ratio by multistep regression",
         implementation="trialflow.analysis.activity:branching_ratio_mr",
@@ -81,7 +92,9 @@ says how well it does. Slow input also raises $m$, so a value near 1 does not sh
         key="node_target_error",
         summary="Distance of each node's activation from its homeostatic target",
         implementation="trialflow.analysis.network:node_target_error",
+        helpers=LEVEL_CODE,
         channels=("acts", "targets"),
+        optional_channels=("alive",),
         headline={"per_node_error_mean": "distance from target"},
         method=r"The mean of $|a_j - T_j|$ over nodes and scored ticks.",
     ),
@@ -89,12 +102,14 @@ says how well it does. Slow input also raises $m$, so a value near 1 does not sh
         key="spectral_radius",
         summary="Largest eigenvalue modulus of the recurrent weights",
         implementation="trialflow.analysis.network:spectral_radius",
+        helpers=LEVEL_CODE,
+        options=RadiusOptions,
         max_nodes=5_000,
         channels=("weights",),
         headline={"rho": "spectral radius"},
         method=r"The largest eigenvalue modulus of $W$ at the end of the trial.",
     ),
-    AnalysisSpec(
+    _activity(
         key="fano_factor",
         summary="Variance over mean of the network's spike count",
         implementation="trialflow.analysis.activity:fano_factor",
@@ -105,7 +120,7 @@ $\operatorname{var} C / \operatorname{mean} C$ for the network's spike count $C$
 Nodes that fire independently with probability $q$ give $1 - q$.
 """,
     ),
-    AnalysisSpec(
+    _activity(
         key="participation_ratio",
         summary="Effective dimension of node activity",
         implementation="trialflow.analysis.activity:participation_ratio",
@@ -119,7 +134,7 @@ activity: 1 when all nodes move together, and near their number when they are in
     _windowed(
         "branching_ratio_mr_windowed",
         "Multistep branching ratio in each window",
-        BranchingWindows,
+        LevelledBranchingWindows,
         headline={"mean": "windowed branching ratio"},
         method="The multistep regression in each window. Short windows bias it downward.",
     ),
@@ -140,22 +155,26 @@ The measure is taken again with the condition's series rotated by a uniform numb
 p-value is (1 + the rotations at least as extreme) / (1 + all that have a value).
 """,
     ),
-    AnalysisSpec(
+    _activity(
         key="susceptibility",
         summary="Fluctuation of the mean activity",
         implementation="trialflow.analysis.activity:susceptibility",
+        options=SusceptibilityOptions,
         channels=("spikes",),
         headline={"susceptibility": "susceptibility"},
-        method=r"$N \operatorname{var} A$. Nodes that fire independently at $q$ give $q(1 - q)$.",
+        method=r"""
+$N \operatorname{var} A$. Nodes that fire independently at $q$ give $q(1 - q)$. At the level of
+agents, $A$ is their polarisation.
+""",
     ),
     _windowed(
         "susceptibility_windowed",
         "Susceptibility in each window",
-        Windows,
+        SusceptibilityWindows,
         headline={"mean": "windowed susceptibility"},
         method=r"$N \operatorname{var} A$ within each window, which leaves out slow drift.",
     ),
-    AnalysisSpec(
+    _activity(
         key="avalanches",
         summary="Exponents of the sizes and durations of bursts",
         implementation="trialflow.analysis.avalanches:avalanches",
@@ -173,7 +192,7 @@ negative where a lognormal fits better. `_naive` is the continuous formula from 
 which is biased.
 """,
     ),
-    AnalysisSpec(
+    _activity(
         key="node_transfer_entropy",
         summary="Transfer entropy between pairs of nodes",
         implementation="trialflow.analysis.information:node_transfer_entropy",
@@ -232,4 +251,5 @@ the labels of the first two parts shuffled. Where a probe has only a few distinc
 activity that tells them apart decodes perfectly.
 """,
     ),
+    *COLLECTIVE_ANALYSES,
 )

@@ -1,11 +1,12 @@
 """The options of the built-in analyses."""
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import Faults
+from trialflow.specs.parts import AnalysisSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import (
     Count,
@@ -19,9 +20,71 @@ from trialflow.specs.values import (
     as_list,
 )
 
+if TYPE_CHECKING:
+    from trialflow.specs.resolution import ResolvedTarget
+
+Alternative = Literal["two_sided", "greater", "less"]
+
+LEVEL_CODE = tuple(
+    f"trialflow.analysis.{name}"
+    for name in ("levels", "collective.population", "outputs", "statistics")
+)
+"""The modules behind `level`."""
+
+
+class VariableAnalysis(AnalysisSpec):
+    """An analysis whose options may have `channels(usual)`, to say what it needs recorded."""
+
+    def needed(self, options: Mapping[str, Any]) -> tuple[str, ...]:
+        usual, checked = super().needed(options), self.options(**options)
+        return checked.channels(usual) if hasattr(checked, "channels") else usual
+
+
+def too_few_agents(target: "ResolvedTarget") -> str | None:
+    composition = target.composition
+    if not composition.task.has_agents:
+        return f"needs a task with agents, which {composition.task.key} is not"
+    if composition.n_agents < 2:
+        return "needs 2 or more agents; raise `n_agents`"
+    return None
+
 
 @spec
-class BranchingOptions:
+class LevelOptions:
+    level: Literal["pooled", "node", "agent"] = "pooled"
+    """With several agents: all their nodes together, each reservoir by itself, or their motion."""
+
+    @property
+    def uses_turns(self) -> bool:
+        """Whether it takes changes of heading, for which every tick must be recorded."""
+        return self.level == "agent"
+
+    def channels(self, usual: tuple[str, ...]) -> tuple[str, ...]:
+        if self.level == "agent":
+            return "heading", "alive"
+        return (*usual, "spikes") if self.level == "node" else usual
+
+    def misfit(self, target: "ResolvedTarget") -> str | None:
+        if self.level == "agent" and (reason := too_few_agents(target)):
+            return f"at `level: agent` {reason}; or remove `level`"
+        return None
+
+
+@spec
+class SusceptibilityOptions(LevelOptions):
+    @property
+    def uses_turns(self) -> bool:
+        return False
+
+
+@spec
+class RadiusOptions:
+    level: Literal["pooled", "node"] = "pooled"
+    """With several agents: the largest of their radii, or the mean and SD."""
+
+
+@spec
+class BranchingOptions(LevelOptions):
     kmax: Annotated[Count, Field(ge=2, le=10_000)] = 20
     """The longest lag, in ticks."""
     transient: Annotated[Integer, Field(ge=0)] = 0
@@ -37,6 +100,10 @@ class Windows:
 
 
 @spec
+class SusceptibilityWindows(SusceptibilityOptions, Windows): ...
+
+
+@spec
 class BranchingWindows(Windows):
     kmax: Annotated[Count, Field(ge=2, le=10_000)] = 20
     """The longest lag, in ticks."""
@@ -48,6 +115,15 @@ class BranchingWindows(Windows):
     def check(self, faults: Faults) -> None:
         if self.window < 5 * self.kmax:
             faults.add(f"should be at least 5 × kmax, which is {5 * self.kmax}", "window")
+
+
+@spec
+class LevelledBranchingWindows(LevelOptions, BranchingWindows):
+    def check(self, faults: Faults) -> None:
+        if self.level == "agent" and self.window < 6 * self.kmax:
+            least = f"6 × kmax at `level: agent`, which is {6 * self.kmax}"
+            faults.add(f"should be at least {least}", "window")
+        super().check(faults)
 
 
 @spec
@@ -66,28 +142,32 @@ class TemporalNullOptions(ConditionedOptions):
     """That analysis's `m_diff`, or the correlation of activity with the condition."""
     n_shifts: Annotated[Count, Field(le=100_000)] = 199
     """How many rotations make the null."""
-    alternative: Literal["two_sided", "greater", "less"] = "two_sided"
+    alternative: Alternative = "two_sided"
     """Which departures from the null the p-value counts."""
     seed: Seed = 0
     """Of the rotations."""
 
 
 @spec
-class AvalancheOptions:
+class AvalancheOptions(LevelOptions):
     threshold: NonNegative | None = None
     """An avalanche has more spikes in each tick. By default, the median of the counts above 0."""
 
 
 @spec
-class TransferOptions:
+class PairOptions:
     lag: Count = 1
     """In ticks."""
     max_pairs: Annotated[Count, Field(le=1_000_000)] = 512
-    """If there are more pairs of nodes, this many are drawn."""
-    n_surrogates: Annotated[Count, Field(le=1_000)] = 4
+    """If there are more pairs, this many are drawn."""
+    n_surrogates: Annotated[Integer, Field(ge=0, le=1_000)] = 4
     """Rotations of the sources in time, whose mean estimates the bias."""
     seed: Seed = 0
     """Of the pairs and the rotations."""
+
+
+@spec
+class TransferOptions(LevelOptions, PairOptions): ...
 
 
 Point = Literal["cue_end", "delay_end", "response"]
@@ -136,7 +216,8 @@ class DecoderOptions:
         if len({*self.points}) < len(self.points):
             faults.add("should name each point once", "points")
 
-    def misfit(self, evaluation: EvaluationSpec) -> str | None:
+    def misfit(self, target: "ResolvedTarget") -> str | None:
+        evaluation = target.evaluation
         if evaluation.construction_scope != "block":
             return "is fitted to one wiring at a time; set `construction_scope: block`"
         if evaluation.trials_per_block != sum(self.split):

@@ -27,6 +27,24 @@ MAX_KEPT_VALUES = 250_000_000
 Channels = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 
 
+def _check_series(
+    analysis: AnalysisSpec, options: Any, target: ResolvedTarget, faults: Faults
+) -> None:
+    """The options that name a channel of the task."""
+    task = target.composition.task
+    series = [name for name in task.channels if name != "receptors"]
+    for key in analysis.series_options:
+        if (name := getattr(options, key, None)) is None:
+            continue
+        if task.has_agents:
+            remedy = "remove it" if key == "drive" else f"list `analyses` without {analysis.key}"
+            message = f"needs one number a tick, and {task.key} has one for each agent; {remedy}"
+            faults.add(message, "options", analysis.key, key)
+        elif name not in series:
+            message = unknown(f"channel of {task.key}", name, series)
+            faults.add(message, "options", analysis.key, key)
+
+
 @spec
 class ProfileSection(Section):
     target: Name
@@ -56,7 +74,12 @@ class ProfileSection(Section):
                     faults.add(f"{key!r} is listed twice; remove one", "analyses", position)
                 given = thaw(self.options.get(key)) or {}
                 options[key] = checked_options(analysis, given, faults, "options", key)
-                self._check_fit(analysis, options[key], target, faults)
+                # Options with a fault may not say what the analysis needs.
+                sound = None if faults.has("options", key) else options[key]
+                self._check_cadence(analysis, sound, faults)
+                if target:
+                    _check_series(analysis, options[key], target, faults)
+                    self._check_fit(analysis, sound, target, faults)
         if target or self.analyses is not None:
             for key in self.options.keys() - set(keys):
                 faults.add(unknown("analysis of this profile", key, keys), "options", key)
@@ -89,30 +112,28 @@ class ProfileSection(Section):
                 "keep",
             )
 
-    def _check_fit(
-        self, analysis: AnalysisSpec, options: Any, target: ResolvedTarget | None, faults: Faults
-    ) -> None:
-        if analysis.needs_every_tick and self.record_every > 1:
+    def _check_cadence(self, analysis: AnalysisSpec, options: Any, faults: Faults) -> None:
+        lagged = analysis.needs_every_tick or getattr(options, "uses_turns", False)
+        if lagged and self.record_every > 1:
             faults.add(
                 f"should be 1 for {analysis.key}, whose lags are in ticks; "
                 "or list `analyses` without it",
                 "record_every",
             )
-        if target is None:
-            return
+
+    def _check_fit(
+        self, analysis: AnalysisSpec, options: Any, target: ResolvedTarget, faults: Faults
+    ) -> None:
         composition = target.composition
-        series = [name for name in composition.task.channels if name != "receptors"]
-        for key in analysis.series_options:
-            if (name := getattr(options, key, None)) not in (None, *series):
-                message = unknown(f"channel of {composition.task.key}", name, series)
-                faults.add(message, "options", analysis.key, key)
+        # At the level of agents it takes their motion, which `misfit` sees to.
+        needed = () if getattr(options, "level", None) == "agent" else analysis.channels
         if analysis.tasks and composition.task.key not in analysis.tasks:
             reason = f"applies only to {', '.join(analysis.tasks)}"
-        elif missing := [name for name in analysis.channels if name not in composition.channels]:
+        elif missing := [name for name in needed if name not in composition.channels]:
             reason = f"needs {' and '.join(missing)}, which {composition.node.key} does not have"
-        elif {"rate", "spikes"} & {*analysis.channels} and not composition.node.has_network:
+        elif {"rate", "spikes"} & {*needed} and not composition.node.has_network:
             reason = f"needs activity, and {composition.node.key} has no network"
-        elif hasattr(options, "misfit") and (misfit := options.misfit(target.evaluation)):
+        elif hasattr(options, "misfit") and (misfit := options.misfit(target)):
             reason = misfit
         elif analysis.max_nodes and (composition.n_nodes or 0) > analysis.max_nodes:
             reason = f"takes at most {analysis.max_nodes:,} nodes"

@@ -1,0 +1,67 @@
+"""Who is alive, and how they head and turn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+AGENT_CHANNELS = ("x", "y", "heading", "velocity_x", "velocity_y", "alive")
+
+
+def living(channels: Mapping[str, Any]) -> NDArray[Any]:
+    return np.asarray(channels["alive"]) > 0
+
+
+def living_mean(values: NDArray[Any], alive: NDArray[Any]) -> NDArray[Any]:
+    """Over the living agents of each sample; NaN where there are none."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(alive, values, 0).sum(axis=1) / alive.sum(axis=1))
+
+
+def mean_of_known(values: NDArray[Any]) -> float:
+    known = values[np.isfinite(values)]
+    return float(known.mean()) if len(known) else np.nan
+
+
+def lifespans(channels: Mapping[str, Any]) -> NDArray[Any]:
+    """The number of samples before each agent's death."""
+    return np.asarray(np.logical_and.accumulate(living(channels), axis=0).sum(axis=0))
+
+
+def selected(channels: Mapping[str, Any], samples: slice, agents: Any = ...) -> dict[str, Any]:
+    """The motion of some agents in some samples."""
+    present = (name for name in AGENT_CHANNELS if name in channels)
+    motion = {name: np.asarray(channels[name])[samples, agents] for name in present}
+    return motion | {"task": channels.get("task")}
+
+
+def cohort(channels: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The largest block of two or more agents × first samples in which nobody is dead.
+
+    Lags and rotations in time need series without gaps.
+    """
+    spans = lifespans(channels)
+    if spans.min() == len(channels["alive"]):
+        return channels
+    longest = np.sort(spans)[::-1]
+    areas = longest * np.arange(1, len(spans) + 1)
+    length = longest[1 + np.argmax(areas[1:])] if len(spans) > 1 else 0
+    return selected(channels, slice(length), spans >= length)
+
+
+def turns(channels: Mapping[str, Any]) -> NDArray[Any]:
+    """The change of heading from each sample to the next, in [-π, π), positive to the left.
+
+    A null gives its own as `turn`, since a rotated heading would jump at its seam.
+    """
+    if "turn" in channels:
+        return np.asarray(channels["turn"])
+    change = np.diff(np.asarray(channels["heading"], float), axis=0)
+    return np.asarray((change + np.pi) % (2 * np.pi) - np.pi)
+
+
+def polarization(channels: Mapping[str, Any]) -> NDArray[Any]:
+    """The length of the mean unit heading in each sample."""
+    heading, alive = np.asarray(channels["heading"], float), living(channels)
+    return np.asarray(np.hypot(*(living_mean(f(heading), alive) for f in (np.cos, np.sin))))

@@ -1,0 +1,73 @@
+"""Take a measure of activity over all nodes, in each agent's reservoir, or on the agents."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from trialflow.analysis.collective.population import cohort, lifespans, polarization, turns
+from trialflow.analysis.outputs import as_statistics, describe
+
+TURN_EVENT = np.pi / 12
+"""A turn of more than this in one tick is an agent's spike."""
+
+Channels = Mapping[str, Any]
+Measure = Callable[[Channels, Any], dict[str, Any]]
+
+
+def turn_events(channels: Channels) -> Channels:
+    events = np.abs(turns(cohort(channels))) > TURN_EVENT
+    return {"spikes": events, "rate": events.mean(axis=1)}
+
+
+def shared_polarization(channels: Channels) -> Channels:
+    """As the activity of every agent, so that their mean activity is the order parameter."""
+    group = cohort(channels)
+    return {"spikes": np.broadcast_to(polarization(group)[:, None], np.shape(group["alive"]))}
+
+
+def _pooled(channels: Channels) -> Channels:
+    """Until the first death, after which the pooled rate would count dead reservoirs."""
+    if "alive" not in channels:
+        return channels
+    end = lifespans(channels).min()
+    return {**channels, **{k: channels[k][:end] for k in ("rate", "spikes") if k in channels}}
+
+
+def _reservoirs(channels: Channels) -> Iterator[Channels]:
+    """The activity of each agent, while it lives."""
+    parts = np.split(np.asarray(channels["spikes"]), channels.get("agents", 1), axis=1)
+    spans = lifespans(channels) if "alive" in channels else [None] * len(parts)
+    for spikes, span in zip(parts, spans, strict=True):
+        own = spikes[:span]
+        yield {**channels, "spikes": own, "rate": own.mean(axis=1, dtype=float)}
+
+
+def over_agents(outputs: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    """Each statistic's mean and sample SD, over the agents that have a value."""
+    statistics = [as_statistics(each) for each in outputs]
+    found: dict[str, float] = {}
+    for name in statistics[0]:
+        values = describe([each[name] for each in statistics])
+        found |= {name: values["mean"], f"{name}_agent_sd": values["std"]}
+    return found
+
+
+def levelled(of_agents: Callable[[Channels], Channels]) -> Callable[[Measure], Measure]:
+    """Make a measure obey `level`. `of_agents` gives what stands for the agents' activity."""
+
+    def decorate(measure: Measure) -> Measure:
+        @functools.wraps(measure)
+        def at_level(channels: Channels, options: Any) -> dict[str, Any]:
+            if options.level == "pooled":
+                return measure(_pooled(channels), options)
+            if options.level == "agent":
+                return measure(of_agents(channels), options)
+            kept = [own for own in _reservoirs(channels) if len(own["spikes"])]
+            empty = {"spikes": channels["spikes"][:0], "rate": np.empty(0)}
+            return over_agents([measure(own, options) for own in kept or [empty]])
+
+        return at_level
+
+    return decorate

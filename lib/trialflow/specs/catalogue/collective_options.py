@@ -1,0 +1,199 @@
+"""The options of the analyses of a population."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from trialflow.specs.catalogue.analysis_options import (
+    Alternative,
+    BranchingOptions,
+    LevelOptions,
+    PairOptions,
+    SusceptibilityOptions,
+    Windows,
+    too_few_agents,
+)
+from trialflow.specs.faults import Faults, unknown
+from trialflow.specs.schema import field_names, salvage, spec
+from trialflow.specs.values import (
+    NO_OPTIONS,
+    Count,
+    Fraction,
+    Name,
+    NonNegative,
+    Options,
+    Positive,
+    Seed,
+    thaw,
+)
+
+if TYPE_CHECKING:
+    from trialflow.specs.resolution import ResolvedTarget
+
+PLACES, HEADINGS = ("x", "y", "alive"), ("heading", "alive")
+VELOCITIES = ("velocity_x", "velocity_y")
+MOTION = (*PLACES, "heading", *VELOCITIES)
+
+
+@spec
+class GroupOptions:
+    def misfit(self, target: "ResolvedTarget") -> str | None:
+        return too_few_agents(target)
+
+
+@spec
+class RegimeOptions(GroupOptions):
+    static_speed: NonNegative = 0.001
+    """A group is static if its mean speed is at most this."""
+    min_polarization: Fraction = 0.65
+    """Otherwise it is polarized if its mean polarisation reaches this."""
+    min_milling: Fraction = 0.55
+    """Otherwise it is milling if its mean milling reaches this, and else swarming."""
+
+
+@spec
+class CorrelationOptions(GroupOptions):
+    n_bins: Annotated[Count, Field(ge=2, le=1_000)] = 12
+    """Of equal width, from 0 to the largest distance between two agents."""
+    crossing: Literal["zero", "one_over_e"] = "zero"
+    """The length is where the correlation falls to 0, or to 1/e of that in the first bin."""
+
+
+@spec
+class CorrelationWindows(Windows, CorrelationOptions): ...
+
+
+@spec
+class ClusterOptions(GroupOptions):
+    radius: Positive | None = None
+    """Agents whose centres are this near are in contact. By default, the task's `vision_range`."""
+
+    def misfit(self, target: "ResolvedTarget") -> str | None:
+        if self.radius is None and target.composition.task_options.get("vision_range") is None:
+            return "needs a distance of contact, and the task has no `vision_range`; set `radius`"
+        return too_few_agents(target)
+
+
+@spec
+class ClusterWindows(Windows, ClusterOptions): ...
+
+
+@spec
+class AgentTransferOptions(PairOptions, GroupOptions): ...
+
+
+@spec
+class LookoutOptions(PairOptions):
+    def misfit(self, target: "ResolvedTarget") -> str | None:
+        composition = target.composition
+        if "n_lookouts" not in composition.task_options:
+            return f"needs lookouts, which {composition.task.key} does not have; use forage"
+        if reason := too_few_agents(target):
+            return reason
+        lookouts, agents = composition.task_options["n_lookouts"], composition.n_agents
+        if lookouts is not None and 0 < lookouts < agents:
+            return None
+        return (
+            f"has no {'lookouts' if lookouts == 0 else 'followers'}; "
+            f"set the task's `n_lookouts` to between 1 and {agents - 1}"
+        )
+
+
+@spec
+class ColourOptions:
+    shrinkage: Annotated[Fraction, Field(gt=0)] = 0.5
+    """How far the covariance is moved toward a multiple of the identity."""
+    permutations: Annotated[Count, Field(le=100_000)] = 500
+    """Shuffles of the colours, for the null."""
+    seed: Seed = 0
+    """Of the shuffles."""
+
+    def misfit(self, target: "ResolvedTarget") -> str | None:
+        colours = target.composition.options.agent_colours()
+        if len({*colours}) < 2:
+            return "needs agents of 2 or more colours; set the task's `n_colours`"
+        if colours.count(rarest := min(colours, key=colours.count)) < 2:
+            return (
+                f"needs 2 or more agents of each colour, and colour {rarest} has 1; "
+                "add agents, or use fewer colours"
+            )
+        return None
+
+
+_SHIFTED: dict[str, tuple[type[Any], tuple[str, ...]]] = {
+    "swarm_regime": (RegimeOptions, ("polarization", "milling")),
+    "correlation_length": (CorrelationOptions, ("correlation_length", "nearest_correlation")),
+    "contact_graph_clusters": (ClusterOptions, ("n_clusters", "largest_fraction", "mean_size")),
+    "agent_transfer_entropy": (
+        AgentTransferOptions,
+        ("mean_pairwise_te", "net_directional_asymmetry"),
+    ),
+    "lookout_follower_te": (
+        LookoutOptions,
+        ("lookout_to_follower", "follower_to_lookout", "net_te"),
+    ),
+    "susceptibility": (SusceptibilityOptions, ("susceptibility",)),
+    "fano_factor": (LevelOptions, ("fano_factor",)),
+    "participation_ratio": (LevelOptions, ("participation_ratio",)),
+    "branching_ratio": (LevelOptions, ("sigma", "sigma_ols")),
+    "branching_ratio_mr": (BranchingOptions, ("m_mr",)),
+}
+SHIFTED_MEASURES = tuple(f"{key}.{name}" for key, (_, names) in _SHIFTED.items() for name in names)
+_OWN_MEANS = ("forage_alignment", "distance_to_source", "swarm_regime.speed")
+_FIXED: dict[str, Any] = {"level": "agent", "n_surrogates": 0}
+"""It is the agents' motion that is rotated, and the rotations take the place of surrogates."""
+
+
+@spec
+class CrossShiftOptions:
+    measure: Name = "agent_transfer_entropy.mean_pairwise_te"
+    """As `analysis.statistic`. An analysis of activity is taken at `level: agent`."""
+    options: Options = NO_OPTIONS
+    """Those of the measure's analysis."""
+    n_shifts: Annotated[Count, Field(le=100_000)] = 199
+    """How many rotations make the null."""
+    alternative: Alternative = "greater"
+    """Which departures from the null the p-value counts."""
+    seed: Seed = 0
+    """Of the rotations."""
+
+    @property
+    def _key(self) -> str:
+        return self.measure.partition(".")[0]
+
+    def check(self, faults: Faults) -> None:
+        if {self.measure, self._key} & {*_OWN_MEANS}:
+            faults.add(
+                f"{self.measure} is a mean of each agent's own series over time, which no "
+                "rotation changes; compare it between conditions, such as with blind agents",
+                "measure",
+            )
+        elif self.measure not in SHIFTED_MEASURES:
+            faults.add(unknown("measure", self.measure, SHIFTED_MEASURES), "measure")
+        else:
+            for name, value in _FIXED.items():
+                if self.options.get(name, value) != value:
+                    faults.add(f"is always {value!r} in this null; remove it", "options", name)
+            salvage(_SHIFTED[self._key][0], thaw(self.options), faults, "options")
+
+    def measure_options(self) -> Any:
+        kind = _SHIFTED[self._key][0]
+        fixed = {name: value for name, value in _FIXED.items() if name in field_names(kind)}
+        return kind(**thaw(self.options) | fixed)
+
+    @property
+    def uses_turns(self) -> bool:
+        options = self.measure_options()
+        return isinstance(options, PairOptions) or getattr(options, "uses_turns", False)
+
+    @property
+    def uses_pairs(self) -> bool:
+        """Whether the measure takes the distance of every pair in every sample."""
+        return isinstance(self.measure_options(), CorrelationOptions | ClusterOptions)
+
+    def channels(self, usual: tuple[str, ...]) -> tuple[str, ...]:
+        return HEADINGS if self.uses_turns else MOTION
+
+    def misfit(self, target: "ResolvedTarget") -> str | None:
+        reason = too_few_agents(target) or self.measure_options().misfit(target)
+        return reason and f"of {self.measure} {reason}"
