@@ -54,8 +54,8 @@ class Replay:
         inner, tallies = self.world.step(state[0], effectors, jnp.asarray(self.draws)[state[1]])
         return (inner, state[1] + tallies.get(self.spends_a_draw, 0)), tallies
 
-    def can_end(self):
-        return self.world.can_end()
+    def __getattr__(self, name):
+        return getattr(self.world, name)
 
     def done(self, state):
         return self.world.done(state[0])

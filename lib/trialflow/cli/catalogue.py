@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import Any
 
 from trialflow.sequence.catalogue import CONTROLS
+from trialflow.specs.bodies.catalogue import ComponentInfo, components, readiness
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.catalogue.cells import CELLS, ProbePreset
 from trialflow.specs.composition import CompositionSpec
@@ -27,7 +28,7 @@ from trialflow.specs.schema import adapter
 from trialflow.specs.values import thaw
 
 _BOUNDS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">", "gt": ">", "maximum": "≤", "le": "≤"}
-
+_COMPONENTS = {info.key: info for info in components()}
 
 Entry = Part | AblationSpec | ProbePreset | CompositionSpec
 
@@ -40,6 +41,7 @@ class Kind(StrEnum):
     strategies = "strategies"
     presets = "presets"
     cells = "cells"
+    components = "components"
     cognitive_tasks = "cognitive_tasks"
     controls = "controls"
 
@@ -58,6 +60,7 @@ def _entries(kind: Kind) -> Mapping[str, Entry]:
         Kind.ablations: (REGISTRY.ablations, REGISTRY.ablation_spec),
         Kind.strategies: (REGISTRY.search_strategies, REGISTRY.search_strategy),
         Kind.cells: (CELLS.keys, CELLS.get),
+        Kind.components: (_COMPONENTS.keys, _COMPONENTS.get),
         Kind.presets: (REGISTRY.compositions, REGISTRY.composition_spec),
     }
     names, find = lookups[kind]
@@ -86,6 +89,7 @@ def listing(kind: Kind) -> Iterator[str]:
 def description(name: str) -> Iterator[str]:
     registered = (kind for kind in Kind if kind not in (Kind.cognitive_tasks, Kind.controls))
     entries = {key: entry for kind in registered for key, entry in _entries(kind).items()}
+    entries = {info.kind: info for info in components() if info.kind != "differential_drive"} | entries
     for node in map(REGISTRY.node_spec, REGISTRY.nodes()):
         entries |= dict.fromkeys(node.aliases, node)
     if name in CONTROLS:
@@ -133,8 +137,11 @@ def _contract(entry: Entry) -> dict[str, Any]:
         case SearchStrategySpec():
             return {"library": entry.library, "role": entry.role, "first model": entry.model_id(1)}
         case AblationSpec():
-            nodes = map(REGISTRY.node_spec, REGISTRY.nodes())
-            return {n.key: n.ablations[entry.key] for n in nodes if entry.key in n.ablations}
+            parts: list[Any] = [*_entries(Kind.nodes).values(), *_entries(Kind.tasks).values()]
+            return {p.key: p.ablations[entry.key] for p in parts if entry.key in p.ablations}
+        case ComponentInfo():
+            [row] = (r for r in readiness() if (r["family"], r["kind"]) == (entry.family, entry.kind))
+            return {key: row[key] for key in ("readiness", "capabilities", "docs", "example")}
         case TaskEntry():
             chance = entry.chance and dataclasses.asdict(entry.chance)
             extra = {"chance": chance, "channels": entry.channels, "metrics": entry.metrics}
@@ -154,7 +161,7 @@ def _options(part: Part) -> Iterator[str]:
         for name, schema in own.items():
             properties[name] = properties.get(name, {}) | schema
     if properties:
-        heading = {NodeSpec: "parameters", TaskEntry: "task_options"}.get(type(part), "options")
+        heading = {NodeSpec: "parameters", ComponentInfo: "parameters", TaskEntry: "task_options"}.get(type(part), "options")
         yield f"\n{heading}, with their defaults:"
     for name, schema in properties.items():
         limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]

@@ -11,7 +11,7 @@ from immutabledict import immutabledict
 from trialflow.engine.trials import (
     Recording,
     TrialResult,
-    initial_network,
+    initial_networks,
     local_numerics,
     run_population,
     run_trials,
@@ -19,7 +19,7 @@ from trialflow.engine.trials import (
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.composition import CompositionSpec, TaskSpec
 from trialflow.specs.evaluation import TOPOLOGY, WORLD, Dtype, EvaluationSpec
-from trialflow.specs.faults import require
+from trialflow.specs.faults import invalid, require
 from trialflow.specs.parts import TaskEntry
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, check_recording, resolve_target
@@ -67,10 +67,10 @@ class Outcome(NamedTuple):
 
 def trial_row(target: ResolvedTarget, result: TrialResult) -> dict[str, Any]:
     """The values of TRIAL_COLUMNS. A trial that diverged keeps its row, but has no score."""
-    task, at = target.composition.task, (result.block, result.trial)
+    task, at = target.task, (result.block, result.trial)
     raw = result.metrics.get(task.outcome_key or "")
     normalized, bound = (None, None) if raw is None else task.normalise(raw)
-    n_nodes = target.composition.n_nodes or 1
+    n_nodes, agents = target.composition.all_nodes, target.composition.n_agents
     alive = (
         0.01 < result.rate_mean < 0.99
         and result.rate_var > 1e-9
@@ -80,8 +80,8 @@ def trial_row(target: ResolvedTarget, result: TrialResult) -> dict[str, Any]:
         "block": result.block,
         "trial": result.trial,
         "window": result.ticks,
-        "seed_ledger_agents": 1,
-        "topology_seed": trial_seed(target.evaluation, TOPOLOGY, *at),
+        "seed_ledger_agents": agents,
+        "topology_seed": trial_seed(target.evaluation, TOPOLOGY, *at) if agents == 1 else None,
         "world_seed": trial_seed(target.evaluation, WORLD, *at),
         "initial_state": result.initial_state and json.dumps(result.initial_state),
         "score_key": task.outcome_key,
@@ -101,7 +101,8 @@ def trial_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     for row in rows:
         for name, values in columns.items():
             values.append(row[name])
-    return pd.DataFrame({n: pd.Series(v, dtype=TRIAL_COLUMNS[n]) for n, v in columns.items()})
+    types = TRIAL_COLUMNS | ({"topology_seed": "UInt64"} if None in columns["topology_seed"] else {})
+    return pd.DataFrame({name: pd.Series(v, dtype=types[name]) for name, v in columns.items()})
 
 
 def evaluate(
@@ -141,7 +142,7 @@ class SimResult:
     recording: Mapping[str, Any]
     """The recorded channels, with samples first, and the `tick` after which each was taken."""
     outcome: Outcome | None
-    _network: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    _networks: Sequence[Any] = field(default=(), repr=False, compare=False)
 
 
 def simulate(
@@ -186,9 +187,9 @@ def simulate(
         "alive": row["liveness"],
     }
     metrics = {**result.metrics, **activity} if result.finite else {}
-    outcome = _outcome(target.composition.task, metrics)
+    outcome = _outcome(target.task, metrics)
     return SimResult(
-        target.to_spec(), row["status"], metrics, result.channels, outcome, result.network
+        target.to_spec(), row["status"], metrics, result.channels, outcome, result.networks
     )
 
 
@@ -215,20 +216,27 @@ def task_outcome(sim: SimResult) -> Outcome | None:
 
 
 def network_snapshot(
-    source: SimResult | CompositionSpec, *, seed: int = 0, registry: Registry = DEFAULT_REGISTRY
+    source: SimResult | CompositionSpec,
+    *,
+    seed: int = 0,
+    agent: int = 1,
+    registry: Registry = DEFAULT_REGISTRY,
 ) -> Mapping[str, Any] | None:
     """A network's read-only arrays, or None for a node that has no network.
 
     Of a result, it is the network at the end of that trial. Of a composition, it is the one that
-    `simulate` would start from with this seed.
+    `simulate` would start from with this seed. Agents count from 1.
     """
     require(source, SimResult, CompositionSpec)
     if isinstance(source, SimResult):
-        arrays = source._network
+        networks = source._networks
     else:
         target = EvaluationTarget(source.id, source, EvaluationSpec(root_seed=seed))
         resolved = resolve_target(target, registry)
-        arrays = initial_network(resolved, local_numerics("float32", resolved))
+        networks = initial_networks(resolved, local_numerics("float32", resolved))
+    if agent not in range(1, len(networks) + 1):
+        raise invalid(f"should be from 1 to {len(networks)} (found {agent!r})", "agent")
+    arrays = networks[agent - 1]
     for array in (arrays or {}).values():
         for part in (array.data, *array.coords) if hasattr(array, "coords") else (array,):
             part.flags.writeable = False

@@ -1,5 +1,6 @@
 """The closed loop of one trial, in pure JAX."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,10 +25,11 @@ class Trial(NamedTuple):
     world: Any
     world_key: Array
     mechanism_key: Array
+    """With agents, this and `node` have a first axis for them."""
     tick: Array
     """How many ticks have run."""
     activity: Array
-    """[n_nodes], the mean over the last tick's frames."""
+    """The mean over the last tick's frames, of each node of each agent in turn."""
     first_rate: Array
     totals: Array
     """[2, n_tallies]: sums over the scored ticks, and the rounding error that each has dropped."""
@@ -41,23 +43,29 @@ class Loop:
     readout: Readout
     warmup: Array | int
 
+    def each(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function of one agent's arrays, as one of all agents'."""
+        return jax.vmap(function) if self.world.n_agents else function
+
     def tally_names(self) -> list[str]:
         """The columns of `Trial.totals`."""
+        shape = (*filter(None, [self.world.n_agents]), self.node.n_effectors)
 
         def one_step(key: Array) -> Any:
-            return self.world.step(self.world.reset(key), jnp.zeros(self.node.n_effectors), key)[1]
+            return self.world.step(self.world.reset(key), jnp.zeros(shape), key)[1]
 
         return sorted([*jax.eval_shape(one_step, jax.random.key(0)), *RATE_TALLIES])
 
     def start(self, topology_key: Array, world_key: Array, mechanism_key: Array) -> Trial:
         reset_key, world_key = jax.random.split(world_key)
+        agents = self.world.n_agents
         return Trial(
-            node=self.node.init(topology_key),
+            node=lax.map(self.node.init, topology_key) if agents else self.node.init(topology_key),
             world=self.world.reset(reset_key),
             world_key=world_key,
             mechanism_key=mechanism_key,
             tick=jnp.int32(0),
-            activity=jnp.zeros(self.node.n_nodes),
+            activity=jnp.zeros((agents or 1) * self.node.n_nodes),
             first_rate=jnp.zeros(()),
             totals=jnp.zeros((2, len(self.tally_names()))),
         )
@@ -66,16 +74,20 @@ class Loop:
         # Keys come from the tick rather than from the carry, so unused ones are compiled away.
         sense_key = jax.random.fold_in(trial.world_key, 2 * trial.tick)
         step_key = jax.random.fold_in(trial.world_key, 2 * trial.tick + 1)
-        node_key = jax.random.fold_in(trial.mechanism_key, trial.tick)
         if self.node.reads_state:
             receptors = self.world.reference(trial.world)
         else:
             receptors = self.world.sense(trial.world, sense_key)
-        node, activity, effectors = run_frames(
-            self.node, trial.node, receptors, node_key, self.frames, self.readout
-        )
+
+        def think(node: Any, receptors: Array, key: Array) -> tuple[Any, Array, Array]:
+            key = jax.random.fold_in(key, trial.tick)
+            return run_frames(self.node, node, receptors, key, self.frames, self.readout)
+
+        node, activity, effectors = self.each(think)(trial.node, receptors, trial.mechanism_key)
+        if self.world.n_agents:
+            activity = jnp.where(self.world.alive(trial.world)[:, None], activity, 0).ravel()
         world, tallies = self.world.step(trial.world, jnp.clip(effectors, 0, 1), step_key)
-        rate = _rate(activity)
+        world, rate = self.world.noted(world, trial.tick >= self.warmup), _rate(activity)
         first_rate = jnp.where(trial.tick <= self.warmup, rate, trial.first_rate)
         shifted = rate - first_rate
         tallies = tallies | dict(zip(RATE_TALLIES, (rate, shifted, shifted**2), strict=True))
@@ -105,7 +117,10 @@ class Loop:
 
     def observe(self, trial: Trial) -> dict[str, Array]:
         seen = {"tick": trial.tick, "spikes": trial.activity, "rate": _rate(trial.activity)}
-        return seen | self.node.observe(trial.node) | self.world.observe(trial.world)
+        inner: dict[str, Array] = self.each(self.node.observe)(trial.node)
+        if self.world.n_agents:
+            inner = jax.tree.map(jnp.ravel, inner)
+        return seen | inner | self.world.observe(trial.world)
 
     def sample(
         self, trial: Trial, capacity: int, count: Array | int, every: Array | int
@@ -124,12 +139,13 @@ class Loop:
         result: tuple[Trial, dict[str, Array]] = lax.fori_loop(0, count, take, (trial, rows))
         return result
 
-    def summary(self, trial: Trial) -> dict[str, Array]:
+    def summary(self, trial: Trial) -> dict[str, Any]:
         leaves = jax.tree.leaves((trial.node, trial.world, trial.totals))
         finite = jnp.array([jnp.isfinite(leaf).all() for leaf in leaves]).all()
         floats = [x for x in jax.tree.leaves(trial.node) if jnp.issubdtype(x.dtype, jnp.floating)]
         peak = jnp.array([0.0, *(abs(leaf).max(initial=0) for leaf in floats)]).max()
-        return {"tick": trial.tick, "finite": finite, "totals": trial.totals, "peak": peak}
+        scores = {"totals": trial.totals, "final": self.world.final(trial.world)}
+        return {"tick": trial.tick, "finite": finite, "peak": peak} | scores
 
 
 def _rate(activity: Array) -> Array:

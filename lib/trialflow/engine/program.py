@@ -41,6 +41,8 @@ class Structure:
     frames: int
     dtype: Dtype
     width: int
+    widest: int
+    """The most values that a channel has in a tick."""
 
 
 class Numbers(NamedTuple):
@@ -84,6 +86,7 @@ def separate(target: ResolvedTarget, numerics: Numerics) -> tuple[Structure, Num
         frames=composition.neural_frames,
         dtype=dtype,
         width=batch_width(composition, engine),
+        widest=max(composition.all_nodes, composition.task.channel_width),
     )
     return structure, Numbers(parameter_numbers, option_numbers, np.int32(target.warmup))
 
@@ -92,13 +95,10 @@ def build_loop(structure: Structure, numbers: Numbers) -> Loop:
     parameters = SimpleNamespace(**structure.parameters, **numbers.parameters)
     options = SimpleNamespace(**structure.task_options, **numbers.task_options)
     sizes = structure.n_nodes, structure.n_inputs, structure.n_effectors
-    return Loop(
-        structure.node(parameters, *sizes, Setting(structure.task, options, structure.frames)),
-        structure.world(options),
-        structure.frames,
-        structure.task_options.get("readout", "mean"),
-        numbers.warmup,
-    )
+    world = structure.world(options)
+    setting = Setting(structure.task, options, structure.frames, world.receptor_link_p)
+    node = structure.node(parameters, *sizes, setting)
+    return Loop(node, world, structure.frames, world.readout, numbers.warmup)
 
 
 class Program:
@@ -112,10 +112,10 @@ class Program:
         self._on_cpu = jax.default_backend() == "cpu"
         # A CPU gains nothing by drawing networks in step, and takes twice as long to compile that.
         self.start = self._compile(_start, in_turn=self._on_cpu)
-        per_sample = structure.n_nodes * structure.width
+        per_sample = structure.widest * structure.width
         self.capacity = max(1, min(MAX_SAMPLES, MAX_SAMPLED_VALUES // per_sample))
         self.run = self._compile(self._run, donate_argnums=1)
-        self.synapses = self._compile(lambda loop, trial: loop.node.synapses(trial.node))
+        self.synapses = self._compile(lambda loop, trial: loop.each(loop.node.synapses)(trial.node))
 
     def _run(self, loop: Loop, trial: Trial, count: Array, every: Array) -> tuple[Trial, Any, Any]:
         trial, samples = loop.sample(trial, self.capacity, count, every)
@@ -140,10 +140,10 @@ class Program:
         return jax.jit(batched, compiler_options=_CPU_OPTIONS if self._on_cpu else None, **options)
 
 
-def _start(loop: Loop, lane: tuple[Array, Array]) -> tuple[Trial, Array | None]:
+def _start(loop: Loop, lane: tuple[list[Array], Array]) -> tuple[Trial, Array | None]:
     seeds, is_padding = lane
     trial = loop.start(*(jax.random.wrap_key_data(seed, impl="threefry2x32") for seed in seeds))
-    trial = trial._replace(node=loop.node.idled(trial.node, is_padding))
+    trial = trial._replace(node=loop.each(lambda node: loop.node.idled(node, is_padding))(trial.node))
     return trial, loop.world.initial_state(trial.world)
 
 
@@ -152,6 +152,6 @@ def program_for(structure: Structure) -> Program:
     return Program(structure)
 
 
-def key_data(seeds: list[list[int]]) -> NDArray[np.uint32]:
-    """64-bit seeds [batch, stream] as the two words of JAX keys [batch, stream, 2]."""
-    return np.array([[divmod(seed, 2**32) for seed in row] for row in seeds], np.uint32)
+def key_data(seeds: list[Any]) -> NDArray[np.uint32]:
+    """Nested lists of 64-bit seeds, with a last axis for the two words of a JAX key."""
+    return np.stack(np.divmod(np.array(seeds, np.uint64), 2**32), axis=-1).astype(np.uint32)

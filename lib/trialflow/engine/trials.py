@@ -58,7 +58,8 @@ class TrialResult:
     channels: Mapping[str, Any] = field(default_factory=dict)
     """Arrays with samples first, and their `tick`s. `weights` is a list of sparse matrices
     [source, receiver] from evenly spaced times, the end of the trial last."""
-    network: Mapping[str, Any] | None = None
+    networks: Sequence[Mapping[str, Any] | None] = ()
+    """That of each agent."""
 
 
 def local_numerics(dtype: Dtype, target: ResolvedTarget) -> Numerics:
@@ -143,10 +144,14 @@ def _run(
         pool.shutdown(cancel_futures=True)
 
 
-def initial_network(target: ResolvedTarget, numerics: Numerics) -> Mapping[str, Any] | None:
-    """The snapshot of the first trial's node, before its first tick."""
+def initial_networks(target: ResolvedTarget, numerics: Numerics) -> list[Any]:
+    """The snapshot of each agent's node in the first trial, before its first tick."""
     structure, numbers = separate(target, numerics)
-    return _Runner(target, structure, [numbers], Recording()).initial_network()
+    return _Runner(target, structure, [numbers], Recording()).initial_networks()
+
+
+def _at(arrays: Any, index: int) -> Any:
+    return jax.tree.map(lambda array: array[index], arrays)
 
 
 class _Runner:
@@ -193,16 +198,23 @@ class _Runner:
     def _start(self, numbers: Any, places: list[tuple[int, int]]) -> Any:
         evaluation = self._target.evaluation
         padded = places + places[-1:] * (self.width - len(places))
-        streams = (TOPOLOGY, WORLD, MECHANISM)
-        seeds = [[trial_seed(evaluation, stream, *at) for stream in streams] for at in padded]
-        return self._program.start(numbers, (key_data(seeds), np.arange(self.width) >= len(places)))
 
-    def initial_network(self) -> Mapping[str, Any] | None:
+        def seeds(stream: str, at: tuple[int, int]) -> Any:
+            if stream == WORLD or not (agents := self._loop.world.n_agents):
+                return trial_seed(evaluation, stream, *at)
+            return [trial_seed(evaluation, stream, *at, agent + 1) for agent in range(agents)]
+
+        keys = [key_data([seeds(s, at) for at in padded]) for s in (TOPOLOGY, WORLD, MECHANISM)]
+        return self._program.start(numbers, (keys, np.arange(self.width) >= len(places)))
+
+    def initial_networks(self) -> list[Any]:
         with self._precision():
-            return self._network(self._start(self._numbers((0,)), [(1, 1)])[0], 0)
+            return self._networks(self._start(self._numbers((0,)), [(1, 1)])[0], 0)
 
-    def _network(self, trials: Any, lane: int) -> Mapping[str, Any] | None:
-        return self._loop.node.snapshot(jax.tree.map(lambda x: np.asarray(x)[lane], trials.node))
+    def _networks(self, trials: Any, lane: int) -> list[Any]:
+        states, agents = _at(jax.device_get(trials.node), lane), self._loop.world.n_agents
+        own = [_at(states, agent) for agent in range(agents)] if agents else [states]
+        return [*map(self._loop.node.snapshot, own)]
 
     def run(self, lanes: list[tuple[int, int]]) -> list[TrialResult]:
         """Each lane is a member, and the index of one of its trials."""
@@ -216,17 +228,17 @@ class _Runner:
             snapshots += self._snapshot(numbers, trials)
         results = []
         for lane, at in enumerate(places):
-            own = {name: value[lane] for name, value in summary.items()}
+            own = _at(summary, lane)
             start = None if starts is None else np.asarray(starts)[lane].tolist()
             result = self._result(at, own, start, self._channels(samples, snapshots, lane))
             if self._recording.network:
-                result = replace(result, network=self._network(trials, lane))
+                result = replace(result, networks=self._networks(trials, lane))
             results.append(result)
         return results
 
     def _call(self, numbers: Any, trials: Any, count: int, every: int) -> tuple[Any, Any, Any]:
         result = self._program.run(numbers, trials, np.int32(count), np.int32(every))
-        return result[0], result[1], {name: np.asarray(v) for name, v in result[2].items()}
+        return result[0], result[1], jax.tree.map(np.asarray, result[2])
 
     def _advance(
         self, numbers: Any, trials: Any, tick: int, until: int
@@ -287,7 +299,7 @@ class _Runner:
     def _result(
         self,
         at: tuple[int, int],
-        summary: dict[str, NDArray[Any]],
+        summary: dict[str, Any],
         start: list[float] | None,
         channels: dict[str, Any],
     ) -> TrialResult:
@@ -296,6 +308,7 @@ class _Runner:
             return TrialResult(*at, ticks, False, {}, np.nan, np.nan, start, np.nan, channels)
         totals = dict(zip(self._names, summary["totals"].sum(0, float).tolist(), strict=True))
         rate, shift, squared = (totals.pop(name) / ticks for name in RATE_TALLIES)
+        totals |= {name: float(value) for name, value in summary["final"].items()}
         metrics = self._loop.world.metrics(totals, ticks, self._target.window)
         variance = max(0.0, squared - shift**2)
         peak = float(summary["peak"])

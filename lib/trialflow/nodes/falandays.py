@@ -45,7 +45,8 @@ class Falandays(Node[FalandaysParameters, Reservoir]):
         ring = p.topology == "watts_strogatz"
         draw_sources = wiring.watts_strogatz_sources if ring else wiring.bernoulli_sources
         sources = draw_sources(keys[0], n, p.link_p)
-        inputs = wiring.coin(keys[1], p.link_p, (self.n_inputs, n))
+        own = [p.link_p if each is None else each for each in self.setting.receptor_link_p]
+        inputs = wiring.coin(keys[1], jnp.array(own or [p.link_p])[:, None], (self.n_inputs, n))
         outputs = wiring.coin(keys[2], p.link_p, (n, self.n_effectors))
         if p.repair_masks:
             inputs = wiring.fill_empty_columns(keys[3], inputs, needy=sources[0] == n)

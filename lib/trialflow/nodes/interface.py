@@ -11,11 +11,13 @@ State = TypeVar("State")
 
 
 class Setting(NamedTuple):
-    """The task, for a controller that is written for it. A network has no use for this."""
+    """The task, for a controller that is written for it. A network needs only the last field."""
 
     task: str = ""
     options: Any = None
     frames: int = 1
+    receptor_link_p: tuple[float | None, ...] = ()
+    """Empty, or for each receptor any probability that takes the place of the node's own."""
 
 
 @dataclass(frozen=True)

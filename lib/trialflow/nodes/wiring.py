@@ -127,9 +127,14 @@ def arrivals(spikes: Array, sources: Array) -> Array:
 
 
 def as_matrix(sources: Any, weights: Any) -> Any:
-    """A table of NumPy arrays as a sparse matrix [source, receiver]. A weight of 0 stays in it."""
-    from scipy.sparse import coo_array  # slow to import, and seldom needed
+    """A table of NumPy arrays as a sparse matrix [source, receiver]. A weight of 0 stays in it.
 
+    The tables of several agents become the blocks of its diagonal.
+    """
+    from scipy.sparse import block_diag, coo_array  # slow to import, and seldom needed
+
+    if sources.ndim > 2:
+        return block_diag([*map(as_matrix, sources, weights)])
     n_nodes = sources.shape[1]
     used = sources < n_nodes
     return coo_array((weights[used], (sources[used], used.nonzero()[1])), (n_nodes, n_nodes))

@@ -140,7 +140,7 @@ def _resolved_target(target: ResolvedTarget) -> dict[str, Any]:
         data["model"]["path"] = portable(data["model"]["path"])
         if not target.n_replicates:
             composition["parameters"] = thaw(target.composition.parameters)
-    task = target.composition.task
+    task = target.task
     outcome = {
         "key": task.outcome_key,
         "label": _label(target),
@@ -172,7 +172,7 @@ def _chance_applies(target: ResolvedTarget) -> bool:
     composition, evaluation = target.composition, target.evaluation
     task = composition.task
     is_mean = evaluation.aggregate == "mean" or evaluation.trials_per_block == 1
-    if task.whole_episodes:
+    if task.whole_episodes or (task.chance and not task.chance.trials):
         return is_mean
     return (
         (target.horizon, target.warmup) == (task.default_horizon, task.default_warmup)

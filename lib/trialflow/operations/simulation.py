@@ -36,7 +36,7 @@ def compute(
     results = run_trials(
         workload.target,
         trials,
-        _example if workload.is_example else partial(_row, workload, analyses),
+        partial(_example, workload) if workload.is_example else partial(_row, workload, analyses),
         numerics=workload.numerics,
         threads=threads,
         recording=_recording(workload),
@@ -58,7 +58,7 @@ def _announced(results: Iterator[Any], on_trial: Callable[[], None]) -> Iterator
 
 def _recording(workload: Workload) -> Recording:
     if workload.is_example:
-        return Recording(("rate", "spikes", *workload.target.composition.task.channels))
+        return Recording(workload.example_channels)
     measures, own = workload.measures, workload.target.composition.channels
     wanted = (DEFAULT_REGISTRY.analysis_spec(key).optional_channels for key in measures.analyses)
     optional = {name for names in wanted for name in names if name in own}
@@ -80,9 +80,8 @@ class _Analyses:
     def __init__(self, workload: Workload) -> None:
         self._block_size = workload.target.evaluation.trials_per_block
         composition = workload.target.composition
-        self._steps = composition.neural_frames * composition.node.substeps(
-            composition.node_parameters
-        )
+        steps = composition.neural_frames * composition.node.substeps(composition.node_parameters)
+        self._setting = {"steps": steps, "agents": composition.n_agents, "task": composition.options}
         self._all = []
         for key, options in workload.measures.analyses.items():
             analysis = DEFAULT_REGISTRY.analysis_spec(key)
@@ -92,7 +91,7 @@ class _Analyses:
         row: Row = {}
         for analysis, measure, options in self._all:
             with _placed(analysis.key, f"block {result.block}, trial {result.trial}"):
-                outputs = measure({**result.channels, "steps": self._steps}, options)
+                outputs = measure({**result.channels, **self._setting}, options)
                 if analysis.combination:
                     row[f"{ANALYSIS}{analysis.key}"] = outputs
                 else:
@@ -146,9 +145,10 @@ def _ticks(result: TrialResult, series: Mapping[str, Any]) -> pd.DataFrame:
     )
 
 
-def _example(result: TrialResult) -> pd.DataFrame:
+def _example(workload: Workload, result: TrialResult) -> pd.DataFrame:
     series = {
         name: v for name, v in sorted(result.channels.items()) if name not in ("tick", "spikes")
     }
-    activity = result.channels["spikes"][:, :EXAMPLE_NODES].astype("float32")
+    first = min(EXAMPLE_NODES, workload.target.composition.n_nodes or 1)  # of the first agent
+    activity = result.channels["spikes"][:, :first].astype("float32")
     return _ticks(result, series | {"activity": activity})

@@ -164,17 +164,19 @@ def seed_ledger(trials: Trials) -> pd.DataFrame:
     """Replicates meet the same seeds, so a trial is listed once."""
     evaluation = trials.target.evaluation
     count = min(len(trials.frame), evaluation.n_trials)
-    ledger = trials.labelled(_seeds(evaluation, trials.target.streams, count), always=_LABELS)
+    seeds = _seeds(evaluation, trials.target.streams, count, trials.target.composition.n_agents)
+    ledger = trials.labelled(seeds, always=_LABELS)
     for name in ("individual", "generation"):
         ledger.insert(len(_LABELS), name, pd.Series(dtype="Int64"))
     return ledger
 
 
 @functools.lru_cache(maxsize=1)  # the cells of a sweep all have the same
-def _seeds(evaluation: EvaluationSpec, streams: tuple[str, ...], count: int) -> pd.DataFrame:
+def _seeds(evaluation: EvaluationSpec, streams: tuple[str, ...], count: int, n_agents: int) -> pd.DataFrame:
     places = map(evaluation.coordinates, range(count))
     trials = pd.DataFrame(places, columns=["block", "trial"], dtype="int64")
-    ledger = trials.merge(pd.DataFrame({"agent": 1, "stream": streams}), how="cross")
-    entries = zip(ledger["stream"], ledger["block"], ledger["trial"], strict=True)
+    own = [(agent, stream) for agent in range(1, n_agents + 1) for stream in streams]
+    ledger = trials.merge(pd.DataFrame(own, columns=["agent", "stream"]), how="cross")
+    entries = zip(*(ledger[key] for key in ("stream", "block", "trial", "agent")), strict=True)
     seeds = [trial_seed(evaluation, *entry) for entry in entries]
     return ledger.assign(seed=pd.Series(seeds, dtype="uint64"))

@@ -56,7 +56,7 @@ class Workload:
         if given.topology_seed == given.root_seed:
             evaluation = replace(evaluation, topology_seed=None)
         target = EvaluationTarget("any", replace(composition.to_spec(), id="any"), evaluation)
-        task, analyses = composition.task, self._analyses
+        task, analyses = self.target.task, self._analyses
         options = composition.options
         parts = [
             composition.node,
@@ -118,6 +118,7 @@ class Workload:
         seconds = (
             5e-4 + 5e-8 * work + (in_kernel if self.own_numerics.engine == "kernel" else in_jax)
         )
+        seconds += 1.5e-9 * ticks * composition.task.work
         if self.by_block:
             return seconds + 2.5e-3
         return seconds + (3 * in_jax if self.measures.analyses else 0)
@@ -128,8 +129,14 @@ class Workload:
 
     @property
     def _recorded(self) -> int:
-        channels = ("spikes",) if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
+        channels = self.example_channels if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
         return recorded_values(self.target, channels, self.measures.record_every)
+
+    @property
+    def example_channels(self) -> tuple[str, ...]:
+        task = self.target.composition.task
+        too_many = {"receptors"} if task.has_agents else set()
+        return "rate", "spikes", *(name for name in task.channels if name not in too_many)
 
     def batches(self, trials: int) -> int:
         """As many threads as so many trials can keep busy."""
@@ -139,7 +146,7 @@ class Workload:
     def thread_bytes(self) -> float:
         """The memory of each thread: its networks while they are drawn, and what they record."""
         composition, recorded = self.target.composition, self._recorded
-        values = 15 * self._width * composition.work
+        values = 15 * self._width * (composition.work + composition.task.work)
         values += (2 * batch_trials(self._width, recorded) + 6) * recorded  # analyses take copies
         if self.by_block:
             values += 10 * self.chunk_trials * (composition.n_nodes or 1)
@@ -183,7 +190,7 @@ class Workload:
     def example(self) -> "Workload":
         """The start of the first trial, recorded for drawing."""
         target = self.target
-        affordable = EXAMPLE_VALUES // (target.composition.n_nodes or 1)
+        affordable = max(1, EXAMPLE_VALUES // target.composition.all_nodes)
         horizon = target.warmup + min(target.window, EXAMPLE_TICKS, affordable)
         evaluation = replace(
             target.evaluation, blocks=1, trials_per_block=1, horizon=horizon, scoring="native"

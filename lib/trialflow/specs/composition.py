@@ -9,8 +9,10 @@ from trialflow.specs.values import NO_OPTIONS, Count, Name, Options
 
 MAX_NODES = 100_000
 MAX_FRAMES = 1_000
+MAX_AGENTS = 1_024
 
 NodeCount = Annotated[Count, Field(le=MAX_NODES)]
+AgentCount = Annotated[Count, Field(le=MAX_AGENTS)]
 
 
 @spec
@@ -42,5 +44,7 @@ class CompositionSpec:
     task_options: Options = NO_OPTIONS
     body: Name | None = None
     body_options: Options = NO_OPTIONS
-    n_agents: Count | None = None
+    """Of the body `embodiment`: a file's `path`, or `components`; and any `overrides`."""
+    n_agents: AgentCount | None = None
+    """Each has a network of `n_nodes`."""
     interaction_cycle: InteractionCycle | None = None

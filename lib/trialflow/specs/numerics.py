@@ -41,9 +41,9 @@ def batch_width(composition: ResolvedComposition, engine: Engine) -> int:
     An accelerator needs many. A core runs one, whose weights then stay in its cache. Beside the
     kernel the rest of a tick is mostly overhead, which a few trials share if none can end early.
     """
-    task = composition.task
+    task, work = composition.task, composition.work + composition.task.work
     if engine == "gpu":
-        fitting = min(MAX_ACCELERATOR_BATCH, ACCELERATOR_BATCH_WORK // composition.work)
+        fitting = min(MAX_ACCELERATOR_BATCH, ACCELERATOR_BATCH_WORK // work)
     elif engine == "kernel" and not (task.whole_episodes or task.typical_episode_ticks):
         fitting = min(MAX_KERNEL_BATCH, KERNEL_BATCH_WORK // composition.work)
     else:

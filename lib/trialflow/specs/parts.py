@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from immutabledict import immutabledict
 
 from trialflow.specs.designs import NodeDesignSpec
-from trialflow.specs.faults import invalid, unknown
-from trialflow.specs.schema import field_names, spec
+from trialflow.specs.faults import Faults, invalid, unknown
+from trialflow.specs.schema import field_names, salvage, spec
 from trialflow.specs.values import NO_OPTIONS
 
 Readout = Literal["mean", "instant", "voting", "summed"]
@@ -42,8 +42,9 @@ class Part:
 
     It may have `check(faults)`, for rules that span several keys. A task's may have `warnings()`,
     and `fingerprint()`, the checksums of any files that it reads. A node's may have
-    `check_task(task, faults)`, and `inert()`, the names of those, and of its design's blocks, that
-    have no effect as the others stand.
+    `check_task(task, faults)`. Either may have `inert()`, the names of those, and of a design's
+    blocks, that have no effect as the others stand. An analysis's may have `misfit(target)`, the
+    reason why it cannot be taken of that, and `channels(usual)`, what it needs recorded.
     """
     method: str = ""
     """Markdown with TeX equations, for the method section of reports."""
@@ -69,6 +70,15 @@ class Part:
             for name, field in self.options.__dataclass_fields__.items()
             if get_origin(field.type) is Annotated and mark in get_args(field.type)
         )
+
+
+def checked_options(part: Part, given: Mapping[str, Any], faults: Faults, *place: str) -> Any:
+    """A part's parameters or options, with the defaults in place of any that are faulty."""
+    options = salvage(part.options, dict(given), faults, *place)
+    if hasattr(options, "check") and not faults.has(*place):
+        with faults.within(*place) as inner:
+            options.check(inner)  # type: ignore[union-attr]
+    return options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,6 +196,24 @@ class TaskEntry(Part):
     """The entry under some options, for a task whose effectors, outcome or chance follow them."""
     channels: tuple[str, ...] = ()
     """What it can record at each tick."""
+    channel_width: int = 1
+    """The most values that one of those has in a tick."""
+    ceiling_per_tick: bool = False
+    """Whether the ceiling is to be multiplied by the scored ticks."""
+    work: float = 0.0
+    """Of a tick, in the units of a node's, if it is more than any task's small overhead."""
+    ablations: Mapping[str, Mapping[str, Any]] = NO_OPTIONS
+    """The options that each of its ablations sets."""
+
+    @property
+    def has_agents(self) -> bool:
+        """If so, a composition's `n_agents` is handed to it as the option of that name."""
+        return "n_agents" in self.options.__dataclass_fields__
+
+    @property
+    def takes_body(self) -> bool:
+        """If so, a composition's embodiment is handed to it, written out, as the option `body`."""
+        return "body" in self.options.__dataclass_fields__
 
     def horizon(self, options: Any) -> int:
         return options.episode_ticks() if self.whole_episodes else self.default_horizon
@@ -221,4 +249,7 @@ class AnalysisSpec(Part):
     """The statistics that a report draws, each with its label."""
 
     def needed(self, options: Mapping[str, Any]) -> tuple[str, ...]:
-        return (*self.channels, *filter(None, (options.get(key) for key in self.series_options)))
+        usual = (*self.channels, *filter(None, (options.get(key) for key in self.series_options)))
+        if not hasattr(self.options, "channels"):
+            return usual
+        return tuple(self.options(**options).channels(usual))

@@ -37,7 +37,10 @@ class Registry:
         """The cognitive tasks and maze controls that the running plugin has registered."""
         self.held_parts: list[NodeSpec] | None = None
         """While a plugin runs, the nodes that it registers wait here."""
-        self.bodies = {"direct": "Receptors and effectors are wired straight to the task."}
+        self.bodies = {
+            "direct": "Receptors and effectors are wired straight to the task.",
+            "embodiment": "Components, from a file or written out in `body_options`.",
+        }
         for entry in entries:
             self.register(entry)
         self.built_in = frozenset(self._nodes)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
+from trialflow.specs import agents
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.catalogue.analysis_options import MAX_DECODED_TRIALS, MIN_DECODED_TRIALS
@@ -11,9 +12,8 @@ from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskS
 from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec
 from trialflow.specs.faults import Faults, require, unknown
 from trialflow.specs.models import Model, load_model, model_warnings
-from trialflow.specs.parts import NodeSpec, NoOptions, Part, TaskEntry
+from trialflow.specs.parts import NodeSpec, TaskEntry, checked_options
 from trialflow.specs.registry import Registry
-from trialflow.specs.schema import salvage
 from trialflow.specs.targets import ALL, EvaluationTarget
 from trialflow.specs.values import freeze
 
@@ -38,15 +38,6 @@ class TaskDefinition:
     floor_source: str
     upper_bound: float
     is_probe: bool
-
-
-def checked_options(part: Part, given: Mapping[str, Any], faults: Faults, *place: str) -> Any:
-    """A part's parameters or options, with the defaults in place of any that are faulty."""
-    options = salvage(part.options, dict(given), faults, *place)
-    if hasattr(options, "check") and not faults.has(*place):
-        with faults.within(*place) as inner:
-            options.check(inner)  # type: ignore[union-attr]
-    return options
 
 
 def _checked_task(task: TaskSpec | str, registry: Registry) -> tuple[TaskEntry, Any]:
@@ -81,6 +72,10 @@ def definition(task: TaskSpec | str, registry: Registry = DEFAULT_REGISTRY) -> T
     )
 
 
+def _inert(settings: Any) -> set[str]:
+    return settings.inert() if hasattr(settings, "inert") else set()
+
+
 @dataclass(frozen=True)
 class ResolvedComposition:
     """A composition with its parts looked up and every parameter and option set."""
@@ -94,7 +89,15 @@ class ResolvedComposition:
     n_inputs: int
     neural_frames: int
     work: float
-    """The node's `work` for this network."""
+    """The node's `work` for the networks of all agents."""
+
+    @property
+    def n_agents(self) -> int:
+        return int(self.task_options.get("n_agents", 1))
+
+    @property
+    def all_nodes(self) -> int:
+        return self.n_agents * (self.n_nodes or 1)
 
     @property
     def node_parameters(self) -> Any:
@@ -112,8 +115,11 @@ class ResolvedComposition:
 
     @property
     def inert_parameters(self) -> set[str]:
-        parameters = self.node_parameters
-        return parameters.inert() if hasattr(parameters, "inert") else set()
+        return _inert(self.node_parameters)
+
+    @property
+    def inert_options(self) -> set[str]:
+        return _inert(self.options)
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -127,10 +133,8 @@ class ResolvedComposition:
             self.task.key,
             n_nodes=self.n_nodes,
             parameters=self.parameters,
-            task_options=self.task_options,
-            body="direct",
-            n_agents=1,
             interaction_cycle=InteractionCycle(self.neural_frames),
+            **agents.taken_back(self.task_options),
         )
 
 
@@ -157,6 +161,14 @@ class ResolvedTarget:
     def window(self) -> int:
         """The number of scored ticks, unless the episode ends first."""
         return self.horizon - self.warmup
+
+    @property
+    def task(self) -> TaskEntry:
+        """With the ceiling of this window."""
+        task = self.composition.task
+        if not task.ceiling_per_tick:
+            return task
+        return replace(task, ceiling=task.ceiling * self.window, ceiling_per_tick=False)
 
     @property
     def diagnostic(self) -> bool:
@@ -211,18 +223,16 @@ def resolve_composition(
     with faults.under("node"):
         node = registry.node_spec(composition.node)
         parameters = checked_options(node, composition.parameters, faults, "parameters")
-        work = _checked_work(composition, node, parameters, registry, faults)
+        _check_size(composition, node, registry, faults)
     with faults.under("task"):
         task = registry.task_spec(composition.task)
-        options = checked_options(task, composition.task_options, faults, "task_options")
+        options = agents.task_options(composition, task, registry, faults)
         frames = _checked_frames(composition, task, faults)
     if not (faults.has("node") or faults.has("task")) and node.tasks and task.key not in node.tasks:
         faults.add(f"{node.key} cannot do {task.key}; it does {', '.join(node.tasks)}", "node")
-    if composition.body not in (None, *registry.bodies):
-        faults.add(unknown("body", composition.body, registry.bodies), "body")
-    salvage(NoOptions, dict(composition.body_options), faults, "body_options")
-    if composition.n_agents not in (None, 1):
-        faults.add(f"{composition.task} has one agent; remove this key", "n_agents")
+    if not faults.has("node") and parameters is not None:
+        n_agents = 1 if faults.has("task") else getattr(options, "n_agents", 1)
+        work = _checked_work(n_agents * node.work(parameters, composition.n_nodes or 1), faults)
     faults.raise_if_any()
     assert parameters is not None
     assert options is not None
@@ -244,13 +254,9 @@ def resolve_composition(
     )
 
 
-def _checked_work(
-    composition: CompositionSpec,
-    node: NodeSpec,
-    parameters: Any,
-    registry: Registry,
-    faults: Faults,
-) -> float:
+def _check_size(
+    composition: CompositionSpec, node: NodeSpec, registry: Registry, faults: Faults
+) -> None:
     if node.has_network and composition.n_nodes is None:
         remedy = "give the number of nodes"
         if composition.task in registry.tasks() and (
@@ -258,7 +264,9 @@ def _checked_work(
         ):
             remedy += f", or use the preset {preset.id!r} in place of node and task"
         faults.add(f"is required by {node.key}; {remedy}", "n_nodes")
-    work = node.work(parameters, composition.n_nodes or 1) if parameters is not None else 0
+
+
+def _checked_work(work: float, faults: Faults) -> float:
     if work > MAX_SYNAPSES:
         faults.add(
             f"gives about {work:,.0f} synapses and the limit is {MAX_SYNAPSES:,}; "
@@ -354,7 +362,9 @@ def recorded_values(target: ResolvedTarget, channels: tuple[str, ...], every: in
     """In one trial."""
     composition = target.composition
     per_node = set(channels) & {"spikes", *composition.node.channels} - {"weights"}
-    return target.window // every * (len(per_node) * (composition.n_nodes or 1) + len(channels))
+    of_task = len(set(channels) & {*composition.task.channels})
+    values = len(per_node) * composition.all_nodes + of_task * (composition.task.channel_width - 1)
+    return target.window // every * (values + len(channels))
 
 
 def check_recording(target: ResolvedTarget, channels: tuple[str, ...], every: int) -> None:

@@ -44,9 +44,8 @@ def derive_seed(root: int | EvaluationSpec, stream: str | SeedStreamSpec, *coord
     return seed
 
 
-def trial_seed(evaluation: EvaluationSpec, stream: str, block: int, trial: int) -> int:
-    """The seed that a trial's one agent gets from a stream. Blocks and trials count from 1."""
-    agent = 1
+def trial_seed(evaluation: EvaluationSpec, stream: str, block: int, trial: int, agent: int = 1) -> int:
+    """The seed that an agent gets from a stream. Blocks, trials and agents count from 1."""
     if stream in (TOPOLOGY, "node_state"):
         shared = {"trial": (block, trial), "block": (block, 0), "evaluation": (0, 0)}
         return derive_seed(evaluation, stream, *shared[evaluation.construction_scope], agent)

@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.specs.parts import Readout
+
 Options = TypeVar("Options")
 State = TypeVar("State")
 
@@ -28,6 +30,20 @@ class World(ABC, Generic[Options, State]):
 
     options: Options
 
+    @property
+    def n_agents(self) -> int | None:
+        """If it has agents, receptors and effectors have a further first axis, of this length."""
+        return None
+
+    @property
+    def readout(self) -> Readout:
+        return getattr(self.options, "readout", "mean")
+
+    @property
+    def receptor_link_p(self) -> tuple[float | None, ...]:
+        """For each receptor, any probability of a link to a node in place of the node's own."""
+        return ()
+
     @abstractmethod
     def reset(self, key: Array) -> State: ...
 
@@ -46,6 +62,18 @@ class World(ABC, Generic[Options, State]):
         `window` is how many there would have been, had the episode not ended.
         A metric named `viable` is the task's own success flag.
         """
+
+    def noted(self, state: State, is_scored: Array) -> State:
+        """Called after each step, for a metric that is no sum over the scored ticks."""
+        return state
+
+    def final(self, state: State) -> Tallies:
+        """Scalars of the last state, which `metrics` finds among its totals."""
+        return {}
+
+    def alive(self, state: State) -> Array:
+        """[n_agents]. A dead agent's nodes count as silent."""
+        return jnp.ones(self.n_agents or 1, bool)
 
     def done(self, state: State) -> Array:
         """Whether the episode has ended before the horizon."""

@@ -24,7 +24,8 @@ from trialflow.operations.searches.search import Search
 from trialflow.search.interface import Floats, Problem, Strategy
 from trialflow.specs.faults import Faults, dotted, invalid
 from trialflow.specs.machine import available_cores
-from trialflow.specs.resolution import ResolvedTarget, checked_options
+from trialflow.specs.parts import checked_options
+from trialflow.specs.resolution import ResolvedTarget
 
 REPLAY_TOLERANCE = 1e-6
 """Of the first scale. Processors round differently, and a cluster's chain may cross several."""

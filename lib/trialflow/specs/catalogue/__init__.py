@@ -6,6 +6,7 @@ from trialflow.specs.catalogue.behaviour import AGENTS, BEHAVIOURAL_TASKS
 from trialflow.specs.catalogue.controllers import CONTROLLERS
 from trialflow.specs.catalogue.networks import NETWORKS
 from trialflow.specs.catalogue.nodes import NODES, PRESETS
+from trialflow.specs.catalogue.populations import POPULATION_TASKS
 from trialflow.specs.catalogue.probes import PROBES
 from trialflow.specs.catalogue.strategies import STRATEGIES
 from trialflow.specs.catalogue.tasks import TASKS
@@ -19,6 +20,7 @@ DEFAULT_REGISTRY = Registry(
     *TASKS,
     *PROBES,
     *BEHAVIOURAL_TASKS,
+    *POPULATION_TASKS,
     *ANALYSES,
     *ABLATIONS,
     *STRATEGIES,

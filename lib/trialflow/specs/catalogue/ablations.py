@@ -1,4 +1,4 @@
-"""The ablations. Each node says which of them it takes, and what they do to its parameters."""
+"""The ablations. Each node and task says which of them it takes, and what they do to it."""
 
 from trialflow.specs.parts import AblationSpec
 
@@ -10,4 +10,5 @@ ABLATIONS = (
     AblationSpec("no_soma_back", "The soma does not feed back to the dendrites"),
     AblationSpec("no_hillock_back", "Spikes do not feed back to the soma"),
     AblationSpec("reset_dendrites", "Dendrites are cleared at the end of each frame"),
+    AblationSpec("disable_vision", "Agents do not see each other"),
 )

@@ -16,7 +16,6 @@ from trialflow.specs.catalogue.analysis_options import (
     SusceptibilityWindows,
     TemporalNullOptions,
     TransferOptions,
-    VariableAnalysis,
 )
 from trialflow.specs.catalogue.collective_analyses import COLLECTIVE_ANALYSES
 from trialflow.specs.catalogue.probes import BINARY_PROBES
@@ -40,7 +39,7 @@ def _behaviour(key: str, task: str, label: str, method: str, *channels: str) -> 
 
 def _activity(*, helpers: tuple[str, ...] = (), **keys: Any) -> AnalysisSpec:
     keys.setdefault("options", LevelOptions)
-    return VariableAnalysis(helpers=(*helpers, *LEVEL_CODE), optional_channels=("alive",), **keys)
+    return AnalysisSpec(helpers=(*helpers, *LEVEL_CODE), optional_channels=("alive",), **keys)
 
 
 def _windowed(key: str, summary: str, options: type, **keys: Any) -> AnalysisSpec:

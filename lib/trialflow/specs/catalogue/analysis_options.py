@@ -32,14 +32,6 @@ LEVEL_CODE = tuple(
 """The modules behind `level`."""
 
 
-class VariableAnalysis(AnalysisSpec):
-    """An analysis whose options may have `channels(usual)`, to say what it needs recorded."""
-
-    def needed(self, options: Mapping[str, Any]) -> tuple[str, ...]:
-        usual, checked = super().needed(options), self.options(**options)
-        return checked.channels(usual) if hasattr(checked, "channels") else usual
-
-
 def too_few_agents(target: "ResolvedTarget") -> str | None:
     composition = target.composition
     if not composition.task.has_agents:

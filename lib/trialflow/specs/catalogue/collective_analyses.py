@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trialflow.specs.catalogue.analysis_options import LEVEL_CODE, VariableAnalysis
+from trialflow.specs.catalogue.analysis_options import LEVEL_CODE
 from trialflow.specs.catalogue.collective_options import (
     HEADINGS,
     MOTION,
@@ -27,7 +27,7 @@ _SOURCE = ("source_x", "source_y")
 
 def _collective(key: str, module: str, summary: str, **keys: Any) -> AnalysisSpec:
     keys.setdefault("tasks", ("torus", "forage", "object_world"))
-    return VariableAnalysis(
+    return AnalysisSpec(
         key=key,
         summary=summary,
         implementation=f"{_PACKAGE}.{module}:{key}",

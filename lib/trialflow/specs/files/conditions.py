@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from trialflow.specs.catalogue.cells import CELLS
-from trialflow.specs.composition import CompositionSpec, InteractionCycle, NodeCount
+from trialflow.specs.composition import AgentCount, CompositionSpec, InteractionCycle, NodeCount
 from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import Faults, Place, unknown
-from trialflow.specs.models import Source, load_model
+from trialflow.specs.models import Source, load_model, short_path
 from trialflow.specs.plans.section import Section
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import (
@@ -17,7 +18,7 @@ from trialflow.specs.resolution import (
 )
 from trialflow.specs.schema import field_names, spec
 from trialflow.specs.targets import EvaluationTarget
-from trialflow.specs.values import NO_OPTIONS, Count, Name, Options
+from trialflow.specs.values import NO_OPTIONS, Name, Options
 
 _SET_BY_PRESET = ("node", "task", "n_nodes", "body", "n_agents")
 _OPTION_TABLES = ("parameters", "task_options", "body_options")
@@ -35,7 +36,7 @@ class CompositionKeys:
     task_options: Options = NO_OPTIONS
     body: Name | None = None
     body_options: Options = NO_OPTIONS
-    n_agents: Count | None = None
+    n_agents: AgentCount | None = None
     interaction_cycle: InteractionCycle | None = None
 
     def expand(self, id: str, registry: Registry, faults: Faults) -> CompositionSpec | None:
@@ -72,13 +73,17 @@ class CompositionKeys:
             return self
         keys = {key: getattr(base, key) for key in field_names(CompositionSpec)[1:]}
         if self.task not in (None, base.task):
-            keys["task_options"] = {}
+            keys |= {"task_options": {}, "body": None, "body_options": {}, "n_agents": None}
             if base.interaction_cycle == InteractionCycle(
                 registry.task_spec(base.task).neural_frames
             ):
                 keys["interaction_cycle"] = None
         if self.task_options.keys() & {"protocol", "schedule", "task"}:  # another maze or task
             keys["task_options"] = {}
+        if self.body_options.keys() & {"path", "components"}:  # another body
+            keys["body_options"] = {}
+        if "n_agents" in self.task_options:
+            keys["n_agents"] = None
         for key, inherited in keys.items():
             own = getattr(self, key)
             keys[key] = {**inherited, **own} if key in _OPTION_TABLES else own or inherited
@@ -88,7 +93,10 @@ class CompositionKeys:
 class Conditions:
     """The conditions of one file. Faulty ones are known by name, but not resolved."""
 
-    def __init__(self, names: Collection[str], registry: Registry, faults: Faults) -> None:
+    def __init__(
+        self, names: Collection[str], registry: Registry, faults: Faults, folder: Path
+    ) -> None:
+        self._folder = folder
         self.names = names
         self.written: dict[str, EvaluationTarget] = {}
         self.resolved: dict[str, ResolvedTarget] = {}
@@ -118,10 +126,15 @@ class Conditions:
             filled = resolve_evaluation(evaluation, written, registry)
         if written is None:
             return
+        if isinstance(path := written.body_options.get("path"), str):
+            located = {**written.body_options, "path": short_path(self._folder / path)}
+            written = replace(written, body_options=located)
         with faults.under(*composition_at):
             composition = resolve_composition(written, registry)
         if faults.has(*composition_at) or faults.has(*evaluation_at):
             return
+        if written.body_options:  # a plan then stands without the body's file
+            written = replace(written, body_options=composition.task_options["body"])
         with faults.under(*evaluation_at[:-1], "model"):
             model = load_model(source, composition.node) if source else None
             self.written[name] = EvaluationTarget(

@@ -182,7 +182,7 @@ def _part_plugins(file: ExperimentFile, plugins: list[Path], faults: Faults) -> 
 
 def _conditions(file: ExperimentFile, names: Names, registry: Registry, folder: Path) -> Conditions:
     document, faults = names.document, names.document.faults
-    conditions = Conditions(document.table("conditions").keys(), registry, faults)
+    conditions = Conditions(document.table("conditions").keys(), registry, faults, folder)
     shared = document.table("evaluation")
     shared = {key: value for key, value in shared.items() if not faults.has("evaluation", key)}
     searches = {

@@ -106,7 +106,7 @@ def _conditions(file: PlanFile, document: Document, registry: Registry, folder: 
     entries = document.data.get("targets")
     entries = entries if isinstance(entries, list) else []
     names = [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
-    conditions = Conditions(names, registry, document.faults)
+    conditions = Conditions(names, registry, document.faults, folder)
     for position, target in enumerate(file.targets):
         at = ("targets", position)
         if target.id in names[:position]:

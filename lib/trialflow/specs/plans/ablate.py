@@ -20,14 +20,15 @@ Ablations = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_leng
 
 
 def _check(key: str, composition: ResolvedComposition, registry: Registry) -> None:
-    node = composition.node
+    node, task = composition.node, composition.task
     if key == BASELINE:
         raise invalid("is always run; remove it")
-    if registry.ablation_spec(key).key not in node.ablations:
-        others = ", ".join(node.ablations) or "none"
-        raise invalid(f"{key} does not apply to {node.key}, whose ablations are: {others}")
-    changed = {k for k, value in node.ablations[key].items() if composition.parameters[k] != value}
-    if not changed - composition.inert_parameters:
+    if registry.ablation_spec(key).key not in (known := {**node.ablations, **task.ablations}):
+        others, own = ", ".join(known) or "none", f"{node.key} on {task.key}"
+        raise invalid(f"{key} does not apply to {own}, whose ablations are: {others}")
+    settings = composition.parameters if key in node.ablations else composition.task_options
+    changed = {name for name, value in known[key].items() if settings[name] != value}
+    if not changed - composition.inert_parameters - composition.inert_options:
         cause = f"{', '.join(changed)} has no effect there" if changed else "it is so already"
         raise invalid(f"{key} would change nothing in this condition, since {cause}; remove it")
 
@@ -43,10 +44,12 @@ class AblationSection(Section):
 
     def runs(self, targets: Targets, registry: Registry) -> Targets:
         target = targets[self.target]
+        parts = {"parameters": target.composition.node, "task_options": target.composition.task}
         effects = {
-            k: target.composition.node.ablations.get(k, {}) for k in (BASELINE, *self.ablations)
+            key: {table: part.ablations.get(key, {}) for table, part in parts.items()}
+            for key in (BASELINE, *self.ablations)
         }
-        return {k: varied(target, k, registry, parameters=effect) for k, effect in effects.items()}
+        return {key: varied(target, key, registry, **own) for key, own in effects.items()}
 
     def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
         if target := targets.get(self.target):

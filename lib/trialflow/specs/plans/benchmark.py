@@ -76,12 +76,20 @@ class CaseSection:
                 faults.add(f"{name!r} {reason}", "conditions", position)
 
 
+def unscored(target: ResolvedTarget) -> str:
+    choice = "name an `outcome` in its `task_options`, or " * target.composition.task.has_agents
+    return f"{target.composition.task.key}, which has no score to compare; {choice}profile it"
+
+
 def _incomparable(target: ResolvedTarget, first: ResolvedTarget) -> str | None:
     task, first_task = target.composition.task, first.composition.task
     if task.key != first_task.key:
         return f"does {task.key}, but {first.id!r} does {first_task.key}; make a case for each task"
     if task.outcome_key is None:
-        return f"does {task.key}, which has no score to compare; profile it instead"
+        return f"does {unscored(target)}"
+    if first_task.outcome_key not in (None, task.outcome_key):
+        scores = f"{task.outcome_key}, but {first.id!r} by {first_task.outcome_key}"
+        return f"is scored by {scores}; give them the same `outcome`"
     if target.evaluation.aggregate == "none":
         return "has the aggregate 'none', which leaves its blocks without a score; use 'mean'"
     differing = [
@@ -116,7 +124,8 @@ class BenchmarkSection(Section):
 
     def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
         for case in self.cases:
-            if len({targets[name].composition.task_options for name in case.conditions}) > 1:
+            own = (targets[name].composition.to_spec() for name in case.conditions)
+            if len({(each.task_options, each.n_agents) for each in own}) > 1:
                 yield (
                     f"The conditions of case {case.id} differ in their task options, so its "
                     "contrasts compare tasks as well as models."

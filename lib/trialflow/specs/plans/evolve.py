@@ -15,7 +15,8 @@ from trialflow.specs.parts import SearchStrategySpec
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.variation import block_warnings
 from trialflow.specs.registry import Registry
-from trialflow.specs.resolution import ResolvedTarget, checked_options
+from trialflow.specs.parts import checked_options
+from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import spec
 from trialflow.specs.targets import (
     ALL,

@@ -8,14 +8,13 @@ from pydantic import BeforeValidator
 
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.faults import Faults, Place, unknown
-from trialflow.specs.parts import AnalysisSpec
+from trialflow.specs.parts import AnalysisSpec, checked_options
 from trialflow.specs.plans.section import Measures, Section, Targets
 from trialflow.specs.plans.variation import check_one_model
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import (
     ResolvedTarget,
     check_recording,
-    checked_options,
     recorded_values,
 )
 from trialflow.specs.schema import spec

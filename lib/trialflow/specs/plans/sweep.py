@@ -8,6 +8,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer
 
+from trialflow.specs.bodies import overrides
+from trialflow.specs.bodies.object_world import config_of
 from trialflow.specs.faults import Faults, InvalidInput, Place, unknown
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.variation import block_warnings, check_one_model, check_scored, varied
@@ -18,7 +20,7 @@ from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import Count, FolderName, Name, freeze, thaw
 
 MAX_CELLS = 1_000
-OPTION = "task_options."
+OPTION, BODY = "task_options.", "body_options."
 
 Mode = Literal["factorial", "one_at_a_time"]
 Settings = dict[str, Any]
@@ -33,7 +35,8 @@ def _checked_value(value: object) -> object:
 @spec
 class SweepAxis:
     parameter: Name
-    """One of the node's parameters, `n_nodes`, or `task_options.NAME`."""
+    """One of the node's parameters, `n_nodes`, `n_agents`, `task_options.NAME`, or
+    `body_options.COMPONENT.NAME`."""
     values: Annotated[
         tuple[Annotated[Any, AfterValidator(_checked_value), PlainSerializer(thaw)], ...],
         Field(min_length=1, max_length=MAX_CELLS),
@@ -42,20 +45,28 @@ class SweepAxis:
 
 def settings_of(composition: ResolvedComposition) -> Settings:
     """All that an axis can name."""
-    options = {OPTION + key: value for key, value in composition.task_options.items()}
-    size = {"n_nodes": composition.n_nodes} if composition.node.has_network else {}
-    return {**composition.parameters, **size, **options}
+    written, settings = composition.to_spec(), dict(composition.parameters)
+    if composition.node.has_network:
+        settings["n_nodes"] = composition.n_nodes
+    if composition.task.has_agents:
+        settings["n_agents"] = composition.n_agents
+    if written.body_options:
+        body = overrides.settings_of(config_of(written.body_options))
+        settings |= {BODY + key: value for key, value in body.items()}
+    return settings | {OPTION + key: value for key, value in written.task_options.items()}
 
 
 def _cell(
     target: ResolvedTarget, name: str, settings: Settings, registry: Registry
 ) -> ResolvedTarget:
     rest = dict(settings)
-    size = {"n_nodes": rest.pop("n_nodes")} if "n_nodes" in rest else {}
-    options = {
-        key.removeprefix(OPTION): rest.pop(key) for key in settings if key.startswith(OPTION)
-    }
-    return varied(target, name, registry, parameters=rest, task_options=options, **size)
+    changes = {key: rest.pop(key) for key in ("n_nodes", "n_agents") if key in rest}
+    options, body = (
+        {key.removeprefix(prefix): rest.pop(key) for key in settings if key.startswith(prefix)}
+        for prefix in (OPTION, BODY)
+    )
+    changes |= {"body_options": {"overrides": body}} if body else {}
+    return varied(target, name, registry, parameters=rest, task_options=options, **changes)
 
 
 @spec
@@ -108,6 +119,8 @@ class SweepSection(Section):
             at = ("axes", position)
             if axis.parameter not in known and OPTION + axis.parameter in known:
                 faults.add(f"is the task's; write {OPTION}{axis.parameter}", *at, "parameter")
+            elif axis.parameter not in known and BODY + axis.parameter in known:
+                faults.add(f"is the body's; write {BODY}{axis.parameter}", *at, "parameter")
             elif axis.parameter not in known:
                 faults.add(unknown("parameter", axis.parameter, known), *at, "parameter")
             elif axis.parameter in names[:position]:
@@ -134,7 +147,7 @@ class SweepSection(Section):
                 _cell(target, name, cell, registry)
             except InvalidInput as error:
                 for fault in error.faults:
-                    keys = [key for key in cell if key.removeprefix(OPTION) in fault.place]
+                    keys = [k for k in cell if k.removeprefix(OPTION).removeprefix(BODY) in fault.place]
                     key = (keys or [*cell])[0]
                     place = self.axes[axes[key]].values.index(cell[key])
                     culprit = [step for step in fault.place if isinstance(step, str)][-1]

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from trialflow.specs.faults import Faults
-from trialflow.specs.plans.benchmark import sample_warnings
+from trialflow.specs.plans.benchmark import sample_warnings, unscored
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
 from trialflow.specs.targets import EvaluationTarget
 
 
 def varied(target: ResolvedTarget, name: str, registry: Registry, **changes: Any) -> ResolvedTarget:
-    """`parameters` and `task_options` are changed key by key. An episode stays whole."""
+    """The tables of settings are changed key by key. An episode stays whole."""
     base = target.composition.to_spec()
     model = target.model and target.model.without(changes.get("parameters", ()))
     tables: dict[str, Any] = {
         key: {**getattr(base, key), **changes.pop(key, {})}
-        for key in ("parameters", "task_options")
+        for key in ("parameters", "task_options", "body_options")
     }
     composition = replace(base, id=f"{base.id[:70]}__{name}", **tables, **changes)
     evaluation = target.evaluation
@@ -36,7 +36,7 @@ def check_one_model(target: ResolvedTarget, faults: Faults) -> None:
 
 def check_scored(target: ResolvedTarget, faults: Faults) -> None:
     if target.composition.task.outcome_key is None:
-        faults.add(f"{target.composition.task.key} has no score; profile it instead", "target")
+        faults.add(f"does {unscored(target)}", "target")
     elif target.evaluation.aggregate == "none":
         faults.add(
             "has the aggregate 'none', which leaves it without a score; use 'mean'", "target"

@@ -1,0 +1,1 @@
+"""Bodies as data: their components, ports and checks. `trialflow.bodies` runs them."""

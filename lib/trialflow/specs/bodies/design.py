@@ -1,0 +1,213 @@
+"""A body as it is written, and its design: the same, checked, with its ports worked out."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from trialflow.specs.bodies.catalogue import ComponentInfo, component_info
+from trialflow.specs.bodies.physiology import NoPhysiology, Regulated
+from trialflow.specs.bodies.values import MAX_PORTS, Id, check_distinct
+from trialflow.specs.faults import Faults, unknown
+from trialflow.specs.parts import Readout, checked_options
+from trialflow.specs.schema import spec
+from trialflow.specs.values import NO_OPTIONS, Integer, Name, Options, thaw
+
+MAX_COMPONENTS = 100
+_SINGLE = ("geometry", "readout", "dynamics", "physiology")
+_AUTOMATIC = "identity_encoder"
+
+
+def _checked_version(version: int) -> int:
+    if version != 1:
+        raise ValueError("should be 1; other versions have other schemas")
+    return version
+
+
+SchemaVersion = Annotated[Integer, AfterValidator(_checked_version)]
+
+
+@spec
+class ComponentConfig:
+    id: Id
+    family: Name
+    kind: Name
+    parameters: Options = NO_OPTIONS
+
+
+Components = Annotated[
+    tuple[ComponentConfig, ...],
+    BeforeValidator(thaw),
+    Field(min_length=1, max_length=MAX_COMPONENTS),
+]
+
+
+@spec
+class EmbodimentConfig:
+    """A body with any inheritance and overrides applied, and no default filled in."""
+
+    name: Name
+    components: Components
+    """Their order is that of the ports."""
+    schema_version: SchemaVersion = 1
+
+
+class Component(NamedTuple):
+    id: str
+    info: ComponentInfo
+    parameters: Any
+    position: int
+
+
+class Encoding(NamedTuple):
+    """Some of the receptors. Without an encoder, they are the sensors' own values."""
+
+    id: str
+    encoder: Component | None
+    sensors: tuple[str, ...]
+    ports: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class BodyDesign:
+    name: str
+    components: tuple[Component, ...]
+    encodings: tuple[Encoding, ...]
+
+    def all(self, family: str, kind: str | None = None) -> list[Component]:
+        return _of(self.components, family, kind)
+
+    def one(self, family: str) -> Component | None:
+        return next(iter(self.all(family)), None)
+
+    @property
+    def radius(self) -> float:
+        return shape.parameters.radius if (shape := self.one("geometry")) else 0.0
+
+    @property
+    def readout(self) -> Readout:
+        return own.info.kind if (own := self.one("readout")) else "mean"  # type: ignore[return-value]
+
+    @property
+    def physiology(self) -> NoPhysiology | Regulated:
+        return own.parameters if (own := self.one("physiology")) else NoPhysiology()
+
+    @property
+    def receptors(self) -> tuple[str, ...]:
+        sensed = (f"{each.id}__{port}" for each in self.encodings for port in each.ports)
+        inner = self.all("physiology")
+        felt = (f"{c.id}__regulated_{v.name}" for c in inner for v in c.parameters.variables)
+        return *sensed, *felt
+
+    @property
+    def effectors(self) -> tuple[str, ...]:
+        return tuple(f"{c.id}__{port}" for c in self.all("actuator") for port in c.parameters.ports)
+
+    @property
+    def receptor_link_p(self) -> tuple[float | None, ...]:
+        own = tuple(variable.link_p for variable in self.physiology.variables)
+        return (None,) * (len(self.receptors) - len(own)) + own
+
+
+def _of(parts: tuple[Component, ...], family: str, kind: str | None = None) -> list[Component]:
+    return [c for c in parts if c.info.family == family and kind in (None, c.info.kind)]
+
+
+@contextmanager
+def _in(faults: Faults, position: int, id: str, key: str, *place: str) -> Iterator[Faults]:
+    """Lend a collector for one component, whose faults then name it."""
+    inner = Faults()
+    with inner.under():
+        yield inner
+    for fault in inner:
+        message = f"{fault.message} (in {id!r}, a {key})"
+        faults.add(message, "components", position, *place, *fault.place)
+
+
+def _about(faults: Faults, part: Component, *place: str) -> Any:
+    return _in(faults, part.position, part.id, part.info.key, *place)
+
+
+@functools.lru_cache(maxsize=256)
+def design_body(config: EmbodimentConfig) -> BodyDesign:
+    """`InvalidInput` lists what is wrong with a body."""
+    faults, found = Faults(), []
+    check_distinct((each.id for each in config.components), faults, "components", "id")
+    for position, each in enumerate(config.components):
+        with _in(faults, position, each.id, f"{each.family}/{each.kind}") as inner:
+            info = component_info(each.family, each.kind)
+            parameters = checked_options(info, thaw(each.parameters), inner, "parameters")
+            found.append(Component(each.id, info, parameters, position))
+    faults.raise_if_any()
+    parts = tuple(found)
+    _check_structure(parts, faults)
+    design = BodyDesign(config.name, parts, tuple(_encodings(parts, faults)))
+    if (width := len(design.receptors)) > MAX_PORTS:
+        faults.add(f"give {width:,} receptors and the limit is {MAX_PORTS:,}", "components")
+    faults.raise_if_any()
+    return design
+
+
+def _check_structure(parts: tuple[Component, ...], faults: Faults) -> None:
+    if not _of(parts, "sensor"):
+        faults.add("have no sensor; add one", "components")
+    dynamics = _of(parts, "dynamics")
+    for family in (*_SINGLE, *["actuator"] * bool(dynamics)):
+        for extra in (own := _of(parts, family))[1:]:
+            with _about(faults, extra, "family") as inner:
+                when = " with dynamics" * (family == "actuator")
+                inner.add(f"a body{when} has one {family}, and that is {own[0].id!r}; remove one")
+    for actuator, motion in zip(_of(parts, "actuator"), dynamics, strict=False):
+        if (given := actuator.parameters.command) != (taken := motion.parameters.command):
+            with _about(faults, actuator, "kind") as inner:
+                inner.add(
+                    f"gives {given}, and the dynamics {motion.id!r} take {taken}; change either"
+                )
+
+
+def _encodings(parts: tuple[Component, ...], faults: Faults) -> Iterator[Encoding]:
+    ports = {sensor.id: sensor.parameters.ports() for sensor in _of(parts, "sensor")}
+    encoders = _of(parts, "encoder")
+
+    def automatic(id: str, sensors: tuple[str, ...]) -> Encoding:
+        return Encoding(id, None, sensors, tuple(f"{s}__{p}" for s in sensors for p in ports[s]))
+
+    if not encoders:
+        yield automatic(_AUTOMATIC, tuple(ports))
+        return
+    fed: dict[str, str] = {}
+    for encoder in encoders:
+        with _about(faults, encoder, "parameters") as inner:
+            sensors = _sources(encoder, encoders, [*ports], inner)
+            for sensor in sensors:
+                if sensor not in ports:
+                    inner.add(unknown("sensor", sensor, ports))
+                elif fed.setdefault(sensor, encoder.id) != encoder.id:
+                    inner.add(
+                        f"the sensor {sensor!r} feeds {fed[sensor]!r} already, and can feed only "
+                        "one encoder; add a second sensor"
+                    )
+            if not inner.has():
+                names = encoder.parameters.outputs([len(ports[s]) for s in sensors], inner)
+                yield Encoding(encoder.id, encoder, sensors, names)
+    yield from (automatic(f"{s}__{_AUTOMATIC}", (s,)) for s in ports if s not in fed)
+
+
+def _sources(
+    encoder: Component, encoders: list[Component], sensors: list[str], faults: Faults
+) -> tuple[str, ...]:
+    named: tuple[str, ...] | None = encoder.parameters.sources
+    if named:
+        return named
+    if len(encoders) == 1:
+        return tuple(sensors)
+    if len(encoders) == len(sensors) and not any(each.parameters.sources for each in encoders):
+        return (sensors[encoders.index(encoder)],)
+    faults.add(
+        "is required, unless no encoder has it and there is one for all sensors, or one for each",
+        "sources",
+    )
+    return ()

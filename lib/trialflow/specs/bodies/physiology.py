@@ -1,0 +1,81 @@
+"""The parameters of a body's physiology."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.bodies.values import Id, check_distinct
+from trialflow.specs.faults import Faults
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Flag, Fraction, NonNegative, Number, Positive, Seed, thaw
+
+UnknownEffects = Literal["reject", "ignore"]
+
+
+@spec
+class Variable:
+    name: Id
+    minimum: Number = 0.0
+    maximum: Number = 1.0
+    initial: Number | None = None
+    """By default the maximum, as is the setpoint."""
+    setpoint: Number | None = None
+    drift: Number = 0.0
+    """What it gains in each tick."""
+    deficit: Literal["below", "above", "distance"] = "below"
+    """On which side of the setpoint it is lacking."""
+    curve: Literal["linear", "constant", "power", "threshold", "logistic"] = "linear"
+    """From the deficit to the urgency."""
+    curve_value: Fraction = 1.0
+    curve_exponent: Positive = 1.0
+    curve_threshold: Fraction = 0.5
+    curve_slope: Positive = 10.0
+    curve_midpoint: Fraction = 0.5
+    feedback_mode: Literal["off", "tonic", "bernoulli", "replay"] = "off"
+    """From the urgency to the receptor."""
+    gain: NonNegative = 1.0
+    emission_p: Fraction = 1.0
+    feedback_values: tuple[Number, ...] = ()
+    feedback_cycle: Flag = True
+    """Whether a replay starts again. Otherwise the receptor is then 0."""
+    link_p: Fraction | None = None
+    """The probability of a link from its receptor to a reservoir's node; by default, the node's."""
+    failure: Literal["none", "below", "above"] = "none"
+    failure_threshold: Number | None = None
+    """By default, the end of its range."""
+
+    def check(self, faults: Faults) -> None:
+        low, high = self.minimum, self.maximum
+        if high <= low:
+            faults.add(f"should be above the minimum, {low:g}", "maximum")
+            return
+        for key in ("initial", "setpoint", "failure_threshold"):
+            if (value := getattr(self, key)) is not None and not low <= value <= high:
+                faults.add(f"should be from {low:g} to {high:g} (found {value:g})", key)
+        if self.feedback_mode == "replay" and not self.feedback_values:
+            faults.add("is required for a replay; list the values", "feedback_values")
+
+
+@spec
+class NoPhysiology:
+    variables: ClassVar[tuple[Variable, ...]] = ()
+
+    unknown_effects: UnknownEffects = "reject"
+    """What to do with a world whose objects affect a variable that the body lacks."""
+
+
+@spec
+class Regulated:
+    variables: Annotated[
+        tuple[Variable, ...], BeforeValidator(thaw), Field(min_length=1, max_length=32)
+    ]
+    seed: Seed = 0
+    """Mixed into the draws of `bernoulli` feedback."""
+    unknown_effects: UnknownEffects = "reject"
+    """What to do with a world whose objects affect a variable that the body lacks."""
+
+    def check(self, faults: Faults) -> None:
+        check_distinct((variable.name for variable in self.variables), faults, "variables")
+        for position, variable in enumerate(self.variables):
+            with faults.within("variables", position) as inner:
+                variable.check(inner)

@@ -1,0 +1,151 @@
+"""The parameters and ports of sensors and encoders."""
+
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from trialflow.specs.bodies import spectra
+from trialflow.specs.bodies.values import MAX_WAVELENGTHS, Names, Point, Spectrum
+from trialflow.specs.faults import Faults
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, Name, NonNegative, Number, Positive, Seed
+
+CONSPECIFIC = "conspecific"
+
+_Width = Annotated[Count, Field(le=1_024)]
+_View = Annotated[Positive, Field(le=360)]
+
+
+@spec
+class SpectralCamera:
+    range: Positive
+    channels: Annotated[Names, Field(max_length=32)] = ("red", "green", "blue")
+    """Any but `uv`, `ultraviolet`, `blue`, `green` and `red` needs `sensitivity`."""
+    field_of_view_deg: _View = 120.0
+    rays: _Width = 24
+    """From the right edge of the view to the left."""
+    wavelengths_nm: Annotated[
+        tuple[Positive, ...], Field(min_length=2, max_length=MAX_WAVELENGTHS)
+    ] = spectra.USUAL_GRID
+    sensitivity: tuple[Spectrum, ...] | None = None
+    """A row for each channel, with a value for each wavelength."""
+    mount: Point = (0.0, 0.0)
+    """Forward and to the left of the body's centre."""
+    yaw_deg: Number = 0.0
+    exposure: Positive | None = None
+    """Multiplies each reading. Without it, a red object reads about 80."""
+    saturation: Positive | None = None
+    """The largest reading."""
+
+    def ports(self) -> tuple[str, ...]:
+        rays = range(1, self.rays + 1)
+        return tuple(f"{channel}_ray_{ray}" for channel in self.channels for ray in rays)
+
+    def readings(self, *light: spectra.Spectrum) -> list[float]:
+        """Each channel's, of light that is the product of these spectra."""
+        grid = self.wavelengths_nm
+        rows = self.sensitivity or [
+            spectra.gaussian(grid, *spectra.SENSITIVITIES[name]) for name in self.channels
+        ]
+        exposed = ((self.exposure or 1) * spectra.integral(grid, row, *light) for row in rows)
+        return [min(value, self.saturation or value) for value in exposed]
+
+    def check(self, faults: Faults) -> None:
+        grid, rows = self.wavelengths_nm, self.sensitivity
+        if any(low >= high for low, high in pairwise(grid)):
+            faults.add("should rise from each wavelength to the next", "wavelengths_nm")
+        if rows is None:
+            if odd := [name for name in self.channels if name not in spectra.SENSITIVITIES]:
+                usual = ", ".join(spectra.SENSITIVITIES)
+                faults.add(f"is required for {odd[0]!r}, which is none of {usual}", "sensitivity")
+        elif len(rows) != len(self.channels):
+            faults.add(f"should have {len(self.channels)} rows, one a channel", "sensitivity")
+        for position, row in enumerate(rows or ()):
+            if len(row) != len(grid) or not any(row):
+                message = f"should be {len(grid)} values, one a wavelength, and not all 0"
+                faults.add(message, "sensitivity", position)
+
+
+@spec
+class SectorVision:
+    source: Name
+    """`conspecific`, for the other agents, or the `bank` of some objects."""
+    range: Positive
+    """From surface to surface."""
+    channels: _Width = 16
+    """The sectors, from right to left."""
+    field_of_view_deg: _View = 300.0
+    gain: NonNegative = 1.0
+    distance_exponent: Positive = 1.0
+    mode: Literal["veridical", "blind", "bearing_sham"] = "veridical"
+    """The sham keeps what is seen and moves it to wrong sectors, anew at each tick."""
+    sham_seed: Seed = 0
+
+    def ports(self) -> tuple[str, ...]:
+        return tuple(f"sector_{number}" for number in range(1, self.channels + 1))
+
+    def check(self, faults: Faults) -> None:
+        if self.mode == "bearing_sham" and self.channels < 2:
+            faults.add("should be at least 2, for the sham to have a wrong sector", "channels")
+
+
+@spec
+class FieldProbe:
+    channel: Name
+    """The name of one of the world's fields."""
+    mount: Point
+    yaw_deg: Number = 0.0
+    """A field has no direction, so this is only drawn."""
+    response_tau: NonNegative = 0.0
+    dt: Positive = 1.0
+    shared_sigma: NonNegative = 0.0
+    """Of a noise that is common to an agent's probes of one `shared_seed`."""
+    independent_sigma: NonNegative = 0.0
+    minimum: Number = 0.0
+    maximum: Number = 1.0
+    initial: Number = 0.0
+    shared_seed: Seed = 0
+    independent_seed: Seed | None = None
+    """By default it follows from the component's id."""
+
+    def ports(self) -> tuple[str, ...]:
+        return (f"field_{self.channel}",)
+
+    def check(self, faults: Faults) -> None:
+        if self.maximum <= self.minimum:
+            faults.add(f"should be above the minimum, {self.minimum:g}", "maximum")
+
+
+@spec
+class Identity:
+    ports: Names
+    """A name for each input."""
+    sources: Names | None = None
+    """The ids of its sensors."""
+
+    def outputs(self, widths: list[int], faults: Faults) -> tuple[str, ...]:
+        if len(self.ports) != sum(widths):
+            faults.add(f"should be {sum(widths)} names, one for each input", "ports")
+        return self.ports
+
+
+@spec
+class BilateralContrast:
+    left: Name
+    """A sensor's id, as is `right`."""
+    right: Name
+    epsilon: Positive = 1.49e-8
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.left, self.right
+
+    def outputs(self, widths: list[int], faults: Faults) -> tuple[str, ...]:
+        if widths[0] != widths[1]:
+            faults.add(f"has {widths[1]} ports and `left` {widths[0]}; make them alike", "right")
+        return tuple(f"bilateral_{number}" for number in range(1, widths[0] + 1))
+
+    def check(self, faults: Faults) -> None:
+        if self.left == self.right:
+            faults.add("should be another sensor than `left`", "right")

@@ -1,0 +1,263 @@
+"""The tasks that have agents: the object world, the torus and foraging."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from trialflow.specs.bodies.object_world import ObjectWorldOptions
+from trialflow.specs.bodies.values import Point
+from trialflow.specs.catalogue.tasks import ControlOptions
+from trialflow.specs.composition import AgentCount
+from trialflow.specs.faults import Faults
+from trialflow.specs.parts import SWITCH, Chance, TaskEntry
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, Flag, Integer, NonNegative, Number, Positive, freeze
+
+RAYS_DEG = (*range(90, -31, -4), *range(30, -91, -4))
+LEADING_SLOTS = 2
+START_GAP = 0.2
+MAX_COVER = 0.35
+"""Of the torus, by the discs that keep agents apart at the start. Random placing jams at 0.55."""
+
+FORAGE_CHANCE = 1 - (math.sqrt(2) + math.asinh(1)) / 6 * math.sqrt(2)
+"""The mean distance of two uniform points on a unit torus is (√2 + asinh 1) / 6."""
+
+_MOTION = ("x", "y", "heading", "velocity_x", "velocity_y", "alive")
+_MEASURES = (
+    "polarization",
+    "milling",
+    "mean_nearest_neighbor_distance",
+    "mean_pairwise_distance",
+    "cohesion",
+    "input_stability",
+)
+_FORAGING = ("forage_score", "mean_distance_to_source", "frac_within_capture", "time_to_first_arrival")
+_LABELS = {
+    "polarization": "polarisation",
+    "milling": "milling",
+    "forage_score": "nearness to the source",
+    "frac_within_capture": "share of agents at the source",
+}
+_Time = Annotated[Number, Field(ge=1)]
+
+
+@spec
+class TorusOptions(ControlOptions):
+    n_agents: AgentCount = 8
+    space_size: Positive = 15.0
+    """The side of the square, whose edges are joined."""
+    agent_radius: Positive = 0.5
+    vision_range: Positive | None = None
+    """From centre to centre. By default it is unlimited."""
+    sens_agent_dist: Number = 0.0
+    """If not 0, a ray reads less for a disc that is further away."""
+    sensory_noise: Annotated[NonNegative, SWITCH] = 0.1
+    """Each ray gains a uniform draw within this much of 0."""
+    norm_mode: Literal["hard", "divisive", "raw"] = "hard"
+    """The rays that see agents are divided by their sum, by `norm_sigma` more, or by nothing."""
+    norm_sigma: Positive = 1.0
+    sensory_scaling: Flag = True
+    """False is the same as `norm_mode: raw`."""
+    conspecific_gain: NonNegative = 1.0
+    conspecific_vision: Flag = True
+    """If this or the next is false, the rays that see agents are 0."""
+    visual_coupling: Flag = True
+    physical_coupling: Flag = False
+    """Whether agents collide."""
+    top_speed: Positive = 0.2
+    accel_time: _Time = 5.0
+    top_heading_rate: Positive = math.pi / 8
+    h_accel_time: _Time = 5.0
+    turn_gain: Number = 1.0
+    n_colours: Annotated[Count, Field(le=16)] = 1
+    colours: tuple[Count, ...] | None = None
+    """Each agent's, from 1. By default they go in rotation."""
+    colour_sensing: Flag = False
+    """Whether each colour has rays of its own."""
+    assortativity: Flag = False
+    """Whether to measure how much nearer agents keep to their own colour."""
+    outcome: Literal["polarization", "milling"] | None = None
+    """The measure that is a trial's score."""
+
+    @property
+    def topology(self) -> str:
+        return "torus"
+
+    def agent_colours(self) -> tuple[int, ...]:
+        return self.colours or tuple(n % self.n_colours + 1 for n in range(self.n_agents))
+
+    def count_inputs(self) -> int:
+        return LEADING_SLOTS + len(RAYS_DEG) * (self.n_colours if self.colour_sensing else 1)
+
+    def inert(self) -> set[str]:
+        return set() if self.visual_coupling and self.n_agents > 1 else {"conspecific_vision"}
+
+    def check(self, faults: Faults) -> None:
+        apart = 2 * self.agent_radius + START_GAP
+        least = max(2 * apart, apart / 2 * math.sqrt(self.n_agents * math.pi / MAX_COVER))
+        if self.n_agents > 1 and self.space_size < least:
+            faults.add(
+                f"should be at least {math.ceil(10 * least) / 10:g}, for {self.n_agents} agents to "
+                f"start {apart:g} apart (found {self.space_size:g})",
+                "space_size",
+            )
+        if self.colours is not None and len(self.colours) != self.n_agents:
+            faults.add(f"should be {self.n_agents} numbers, one for each agent", "colours")
+        elif (highest := max(self.agent_colours())) > self.n_colours:
+            faults.add(f"should be at least {highest}, the highest of `colours`", "n_colours")
+
+
+@spec
+class ForageOptions(TorusOptions):
+    source_position: Point | None = None
+    """By default it is uniform."""
+    capture_radius: Positive = 1.0
+    source_vision_range: Positive | None = None
+    """By default, `vision_range`."""
+    source_gain: NonNegative = 1.0
+    n_lookouts: Annotated[Integer, Field(ge=0)] | None = None
+    """Only the first so many agents see the source. By default, all do."""
+    signalling: Flag = False
+    """Whether a fourth effector calls to the others."""
+    signal_gain: NonNegative = 1.0
+    signal_range: Positive = 3.0
+    outcome: Literal["forage_score", "frac_within_capture", "polarization", "milling"] = (
+        "forage_score"  # type: ignore[assignment]
+    )
+    """The measure that is a trial's score."""
+
+    def count_inputs(self) -> int:
+        return super().count_inputs() + LEADING_SLOTS + len(RAYS_DEG)
+
+    def check(self, faults: Faults) -> None:
+        super().check(faults)
+        if (self.n_lookouts or 0) > self.n_agents:
+            faults.add(f"should be at most the {self.n_agents} agents", "n_lookouts")
+        if not all(0 <= value <= self.space_size for value in self.source_position or ()):
+            message = f"is outside the arena, which runs from 0 to {self.space_size:g}"
+            faults.add(message, "source_position")
+
+
+def _of_this_group(entry: TaskEntry, options: TorusOptions) -> TaskEntry:
+    forages = isinstance(options, ForageOptions)
+    metrics = (*_MEASURES, *_FORAGING * forages, *["assortativity"] * options.assortativity)
+    is_usual = options.outcome == entry.outcome_key
+    return replace(
+        entry,
+        n_effectors=3 + getattr(options, "signalling", False),
+        outcome_key=options.outcome,
+        outcome_label=_LABELS.get(options.outcome or "", ""),
+        metrics=tuple(name for name in metrics if name != options.outcome),
+        floor=entry.floor * is_usual,
+        chance=entry.chance if is_usual else None,
+        channel_width=options.n_agents,
+        work=options.n_agents * (1_500 + options.n_agents * options.count_inputs() / 8),
+    )
+
+
+def _of_this_world(entry: TaskEntry, options: ObjectWorldOptions) -> TaskEntry:
+    design, things = options.design, options.n_agents + options.n_objects
+    receptors = options.n_agents * len(design.receptors)
+    entry = replace(
+        entry,
+        n_effectors=len(design.effectors),
+        metrics=tuple(name for name in options.scales() if name != options.outcome),
+        channels=(
+            *entry.channels,
+            *("object_x", "object_y", "object_present") * bool(options.objects),
+            *("death_tick", "death_variable") * bool(options.variables),
+            *(f"level_{name}" for name in options.variables),
+        ),
+        channel_width=max(receptors, options.n_objects),
+        work=3_000 + 2 * receptors * things,
+    )
+    if options.outcome is None:
+        return entry
+    scale = options.outcome_scale()
+    return replace(
+        entry,
+        outcome_key=options.outcome,
+        outcome_label=scale.label,
+        floor=scale.floor,
+        ceiling=scale.ceiling,
+        ceiling_per_tick=scale.per_tick,
+    )
+
+
+def _with_agents(key: str, implementation: str, *helpers: str, **keys: Any) -> TaskEntry:
+    return TaskEntry(
+        key=key,
+        implementation=f"trialflow.worlds.agents.{implementation}",
+        helpers=("trialflow.bodies", "trialflow.worlds.agents", *helpers),
+        n_effectors=3,
+        default_horizon=1_000,
+        minimum_scored_ticks=1,
+        ablations=freeze({"disable_vision": {"conspecific_vision": False}}),
+        **keys,
+    )
+
+
+_GROUP = r"""
+Discs move on a square whose edges are joined. Each has a network of its own, with its own wiring
+and noise, and sees the others along 62 rays. Its speed follows one effector, and its rate of turn
+the difference of two more. All sense the same state, and then all move. Polarisation is the length
+of the mean unit heading. The trial, not the agent, is the sample.
+"""
+
+POPULATION_TASKS = (
+    _with_agents(
+        "object_world",
+        "objects:ObjectWorld",
+        "trialflow.specs.bodies",
+        summary="Live in a body of your own design, among objects and fields",
+        options=ObjectWorldOptions,
+        tags=("embodied",),
+        count_inputs=lambda options: len(options.design.receptors),
+        specialise=_of_this_world,
+        outcome_key=None,
+        channels=(*_MOTION, "receptors"),
+        method="""
+In each tick objects respawn, all agents sense, their networks run, all move, contacts and company
+take effect, and physiology is updated. An object with a capacity serves one of the agents that
+touch it, drawn evenly. Death is final. Each agent has its own wiring and noise, and the trial, not
+the agent, is the sample.
+""",
+    ),
+    _with_agents(
+        "torus",
+        "torus:Torus",
+        "trialflow.specs.catalogue.populations",
+        summary="Move in a group whose members see each other",
+        options=TorusOptions,
+        tags=("collective",),
+        count_inputs=lambda options: options.count_inputs(),
+        specialise=_of_this_group,
+        outcome_key=None,
+        metrics=_MEASURES,
+        channels=_MOTION,
+        method=_GROUP,
+    ),
+    _with_agents(
+        "forage",
+        "forage:Forage",
+        "trialflow.specs.catalogue.populations",
+        summary="Gather at a source, in a group whose members see it and each other",
+        options=ForageOptions,
+        tags=("collective",),
+        count_inputs=lambda options: options.count_inputs(),
+        specialise=_of_this_group,
+        outcome_key="forage_score",
+        outcome_label=_LABELS["forage_score"],
+        metrics=(*_MEASURES, *_FORAGING[1:]),
+        floor=FORAGE_CHANCE,
+        chance=Chance(FORAGE_CHANCE, 0.0, 0),
+        channels=(*_MOTION, "source_x", "source_y"),
+        method=_GROUP
+        + r"""
+Another 62 rays see a fixed source. The score is $1 - \bar d / D$, for the mean distance $\bar d$
+to the source and the largest possible, $D$. Agents that ignore it score 0.4589.
+""",
+    ),
+)

@@ -1,0 +1,107 @@
+"""Embodiment files, and the `body_options` that name one or write a body out."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from trialflow.specs.bodies.design import Components, EmbodimentConfig, SchemaVersion, design_body
+from trialflow.specs.bodies.overrides import overridden
+from trialflow.specs.faults import Fault, Faults, InvalidInput, invalid, require
+from trialflow.specs.files.documents import reading, to_toml
+from trialflow.specs.schema import parse, salvage, spec, to_data
+from trialflow.specs.values import NO_OPTIONS, Name, Options, Text, thaw
+
+_OLD_KEYS = ("ven", "body", "morphology", "motor")
+
+
+@spec
+class EmbodimentFile:
+    schema_version: SchemaVersion
+    name: Name
+    components: Components | None = None
+    extends: Text | None = None
+    """A file with components, counted from this one."""
+    overrides: Options = NO_OPTIONS
+
+
+@spec
+class BodyOptions:
+    path: Text | None = None
+    """An embodiment file. Otherwise `components` are written out here."""
+    components: Components | None = None
+    name: Name | None = None
+    schema_version: SchemaVersion = 1
+    overrides: Options = NO_OPTIONS
+
+
+def read_embodiment_config(path: str | PathLike[str]) -> EmbodimentConfig:
+    """Read and check a body, applying `extends` and `overrides`."""
+    return _read(Path(path), None)
+
+
+def _read(path: Path, heir: Path | None) -> EmbodimentConfig:
+    with reading(path, "toml") as document:
+        faults, data = document.faults, document.data
+        for key in data.keys() & {*_OLD_KEYS}:
+            faults.add("is from before schema 1; describe the body as [[components]]", key)
+        file = salvage(EmbodimentFile, data, faults, schema_version=1, name="?")
+        assert file is not None  # every required key has a stand-in
+        if "extends" in data and heir:
+            loop = file.extends and (path.parent / file.extends).resolve() == heir.resolve()
+            cause = "makes a loop" if loop else f"is a second level, below {heir.name}"
+            faults.add(f"{cause}; a file can extend only one that has components", "extends")
+        elif not faults.has():
+            with faults.under():
+                base = (lambda: _read(path.parent / file.extends, path)) if file.extends else None
+                config = _completed(file.name, file.components, base, "extends", file.overrides)
+    return config
+
+
+def _completed(
+    name: str | None, parts: Components | None, read: Any, key: str, overrides: Mapping[str, Any]
+) -> EmbodimentConfig:
+    """The body of `parts`, or else of the file that `key` names and `read` reads."""
+    if parts and read:
+        raise invalid("cannot stand beside `components`; change a file's with `overrides`", key)
+    if parts:
+        design_body(config := EmbodimentConfig(name or "body", parts))
+    elif read:
+        try:
+            config = read()
+        except InvalidInput as error:
+            raise InvalidInput([Fault((key,), str(error).replace("\n", "\n  "))]) from None
+    else:
+        raise invalid(f"is required, unless `{key}` names an embodiment file", "components")
+    faults = Faults()
+    with faults.under("overrides"):
+        config = overridden(config, overrides)
+    faults.raise_if_any()
+    return replace(config, name=name or config.name)
+
+
+def body_data(options: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+    """`body_options` with the body written out, so that nothing later depends on its file."""
+    given = parse(BodyOptions, thaw(options))
+    read = (lambda: _read(folder / given.path, None)) if given.path else None
+    data: dict[str, Any] = to_data(
+        _completed(given.name, given.components, read, "path", given.overrides)
+    )
+    return data
+
+
+def canonical_embodiment_toml(config: EmbodimentConfig) -> str:
+    """Components in their order and keys sorted, with no inheritance, override or default."""
+    require(config, EmbodimentConfig)
+    design_body(config)
+    data = to_data(config)
+    for component in data["components"]:
+        component["parameters"] = component["parameters"] or None
+    return to_toml(data)
+
+
+def write_embodiment_config(path: str | PathLike[str], config: EmbodimentConfig) -> Path:
+    """Write a body in canonical form. Returns its path."""
+    Path(path).write_bytes(canonical_embodiment_toml(config).encode())
+    return Path(path)
