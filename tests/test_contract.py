@@ -33,13 +33,17 @@ def test_a_pair_runs_and_recording_changes_nothing(node, task):
     sim = simulate(condition.composition, horizon=horizon, record=composition.channels)
 
     assert set(rows["status"]) == {"ok"}
-    assert task_outcome(sim).raw == rows["raw_score"][0] <= composition.task.ceiling
+    if composition.task.outcome_key:
+        assert task_outcome(sim).raw == rows["raw_score"][0] <= composition.task.ceiling
+    else:
+        assert task_outcome(sim) is None
+        assert rows["raw_score"].isna().all()
     assert sim.metrics["rate_mean"] == rows["rate_mean"][0]
-    declared = {composition.task.outcome_key, *composition.task.metrics}
+    declared = {composition.task.outcome_key, *composition.task.metrics} - {None}
     assert sim.metrics.keys() - {"rate_mean", "rate_var", "alive"} == declared
     assert set(sim.recording) == {"tick", *composition.channels}
     spikes = sim.recording["spikes"]
-    assert spikes.shape == (rows["window"][0], 30)
+    assert spikes.shape == (rows["window"][0], 30 * composition.n_agents)
     assert np.all((spikes >= 0) & (spikes <= 1))
     if not composition.node.tasks:
         assert len(rows[["raw_score", "rate_mean"]].drop_duplicates()) > 1
@@ -71,9 +75,9 @@ def test_a_part_declares_the_code_that_it_imports(part):
     assert part.method
 
 
-@pytest.mark.parametrize("task", REGISTRY.tasks())
+@pytest.mark.parametrize("task", [k for k in REGISTRY.tasks() if REGISTRY.task_spec(k).outcome_key])
 def test_the_stored_chance_level_is_what_the_null_scores(task):
     null = target("null_random", task, horizon=None, blocks=200)
     chance, scores = resolve_composition(null.composition).task.chance, evaluate(null)["raw_score"]
-    assert chance.trials >= 1_000 or REGISTRY.task_spec(task).whole_episodes
+    assert chance.trials >= 1_000 or (chance.trials, chance.standard_error) == (0, 0)
     assert abs(scores.mean() - chance.mean) < 4 * np.hypot(scores.sem(), chance.standard_error)

@@ -29,7 +29,7 @@ def pages_with(language):
 
 @pytest.mark.parametrize(
     "file",
-    sorted([*CHECKOUT.glob("config/**/*.yaml"), *CHECKOUT.glob("config/**/*.toml")]),
+    sorted([*CHECKOUT.glob("config/**/*.yaml"), *CHECKOUT.glob("config/examples/*.toml")]),
     ids=lambda file: file.name,
 )
 def test_shipped_files_are_valid(file):

@@ -12,7 +12,9 @@ def _signed(effectors: Array, is_signed: bool = True) -> Array:
 
 def forward_turn(p: ForwardTurn, effectors: Array) -> Array:
     forward, turn = effectors
-    return jnp.stack([p.max_forward * _signed(forward, p.allow_reverse), p.max_turn * _signed(turn)])
+    return jnp.stack(
+        [p.max_forward * _signed(forward, p.allow_reverse), p.max_turn * _signed(turn)]
+    )
 
 
 def antagonistic_turn(p: AntagonisticTurn, effectors: Array) -> Array:

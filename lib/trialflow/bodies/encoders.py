@@ -1,6 +1,7 @@
 """Encoders, from the readings of their sensors to receptors."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from trialflow.specs.bodies.senses import BilateralContrast, Identity
@@ -12,5 +13,5 @@ def identity(p: Identity, *readings: Array) -> Array:
 
 def bilateral_contrast(p: BilateralContrast, left: Array, right: Array) -> Array:
     # A smaller epsilon would round to 0, and two readings of 0 would then give no number.
-    epsilon = max(p.epsilon, float(jnp.finfo(left.dtype).tiny))
+    epsilon = max(p.epsilon, float(np.finfo(left.dtype).tiny))
     return jnp.clip(0.5 + 0.5 * (right - left) / (abs(left) + abs(right) + epsilon), 0, 1)

@@ -1,4 +1,4 @@
-"""Sensors. Each takes its parameters, a `View` and its state, and gives a new state and readings."""
+"""Sensors. Each takes its parameters, a `View` and its state; it gives a state and readings."""
 
 import itertools
 import math

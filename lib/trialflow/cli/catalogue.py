@@ -89,7 +89,9 @@ def listing(kind: Kind) -> Iterator[str]:
 def description(name: str) -> Iterator[str]:
     registered = (kind for kind in Kind if kind not in (Kind.cognitive_tasks, Kind.controls))
     entries = {key: entry for kind in registered for key, entry in _entries(kind).items()}
-    entries = {info.kind: info for info in components() if info.kind != "differential_drive"} | entries
+    entries = {
+        info.kind: info for info in components() if info.kind != "differential_drive"
+    } | entries
     for node in map(REGISTRY.node_spec, REGISTRY.nodes()):
         entries |= dict.fromkeys(node.aliases, node)
     if name in CONTROLS:
@@ -140,7 +142,9 @@ def _contract(entry: Entry) -> dict[str, Any]:
             parts: list[Any] = [*_entries(Kind.nodes).values(), *_entries(Kind.tasks).values()]
             return {p.key: p.ablations[entry.key] for p in parts if entry.key in p.ablations}
         case ComponentInfo():
-            [row] = (r for r in readiness() if (r["family"], r["kind"]) == (entry.family, entry.kind))
+            [row] = (
+                r for r in readiness() if (r["family"], r["kind"]) == (entry.family, entry.kind)
+            )
             return {key: row[key] for key in ("readiness", "capabilities", "docs", "example")}
         case TaskEntry():
             chance = entry.chance and dataclasses.asdict(entry.chance)
@@ -161,7 +165,11 @@ def _options(part: Part) -> Iterator[str]:
         for name, schema in own.items():
             properties[name] = properties.get(name, {}) | schema
     if properties:
-        heading = {NodeSpec: "parameters", ComponentInfo: "parameters", TaskEntry: "task_options"}.get(type(part), "options")
+        heading = {
+            NodeSpec: "parameters",
+            ComponentInfo: "parameters",
+            TaskEntry: "task_options",
+        }.get(type(part), "options")
         yield f"\n{heading}, with their defaults:"
     for name, schema in properties.items():
         limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]

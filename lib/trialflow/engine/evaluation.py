@@ -101,7 +101,9 @@ def trial_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     for row in rows:
         for name, values in columns.items():
             values.append(row[name])
-    types = TRIAL_COLUMNS | ({"topology_seed": "UInt64"} if None in columns["topology_seed"] else {})
+    types = TRIAL_COLUMNS | (
+        {"topology_seed": "UInt64"} if None in columns["topology_seed"] else {}
+    )
     return pd.DataFrame({name: pd.Series(v, dtype=types[name]) for name, v in columns.items()})
 
 

@@ -143,7 +143,9 @@ class Program:
 def _start(loop: Loop, lane: tuple[list[Array], Array]) -> tuple[Trial, Array | None]:
     seeds, is_padding = lane
     trial = loop.start(*(jax.random.wrap_key_data(seed, impl="threefry2x32") for seed in seeds))
-    trial = trial._replace(node=loop.each(lambda node: loop.node.idled(node, is_padding))(trial.node))
+    trial = trial._replace(
+        node=loop.each(lambda node: loop.node.idled(node, is_padding))(trial.node)
+    )
     return trial, loop.world.initial_state(trial.world)
 
 

@@ -57,7 +57,7 @@ class Blind(Node[NoOptions, Whim]):
         return Whim(jnp.zeros(()), jnp.int32(0), jnp.bool_(False))
 
     def step(self, state: Whim, receptors: Array, key: Array) -> tuple[Whim, Array]:
-        task, options, frames = self.setting
+        task, options, frames = self.setting[:3]
         draw = 2 * jax.random.uniform(key, (), jnp.float32).astype(float) - 1
         draw = draw if task in ("tracking", "pong") else jnp.where(draw < 0, -1, 1)
         go = receptors[2 if task == "reversal_adaptation" else -1] > 0

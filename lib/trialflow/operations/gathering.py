@@ -24,7 +24,7 @@ from trialflow.specs.models import portable
 from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import ResolvedTarget, resolve_task
-from trialflow.specs.values import freeze, thaw
+from trialflow.specs.values import as_json, freeze, thaw
 
 _GATHERERS: dict[str, Callable[..., Gathered]] = {
     "benchmark": benchmark.gather,
@@ -82,7 +82,7 @@ def gather(plan: ResolvedPlan, numerics: Numerics, chunks: Path, record: Path) -
         ],
     }
     computed = conditions.computed | {*map(_computed_on, gathered.computed)}
-    (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
+    (record / layout.SUMMARY).write_text(json.dumps(as_json(summary), indent=2) + "\n", "utf-8")
     (record / layout.RESOLVED).write_bytes(
         to_toml(_resolution(plan, numerics.dtype, gathered)).encode()
     )

@@ -81,7 +81,11 @@ class _Analyses:
         self._block_size = workload.target.evaluation.trials_per_block
         composition = workload.target.composition
         steps = composition.neural_frames * composition.node.substeps(composition.node_parameters)
-        self._setting = {"steps": steps, "agents": composition.n_agents, "task": composition.options}
+        self._setting = {
+            "steps": steps,
+            "agents": composition.n_agents,
+            "task": composition.options,
+        }
         self._all = []
         for key, options in workload.measures.analyses.items():
             analysis = DEFAULT_REGISTRY.analysis_spec(key)
@@ -149,6 +153,10 @@ def _example(workload: Workload, result: TrialResult) -> pd.DataFrame:
     series = {
         name: v for name, v in sorted(result.channels.items()) if name not in ("tick", "spikes")
     }
+    if workload.target.composition.task.has_agents:
+        # Another task in the same table may have one number a tick under the same name.
+        shared = ("rate", "object_", "source_")
+        series = {"agent_" * (not n.startswith(shared)) + n: v for n, v in series.items()}
     first = min(EXAMPLE_NODES, workload.target.composition.n_nodes or 1)  # of the first agent
     activity = result.channels["spikes"][:, :first].astype("float32")
     return _ticks(result, series | {"activity": activity})

@@ -172,7 +172,9 @@ def seed_ledger(trials: Trials) -> pd.DataFrame:
 
 
 @functools.lru_cache(maxsize=1)  # the cells of a sweep all have the same
-def _seeds(evaluation: EvaluationSpec, streams: tuple[str, ...], count: int, n_agents: int) -> pd.DataFrame:
+def _seeds(
+    evaluation: EvaluationSpec, streams: tuple[str, ...], count: int, n_agents: int
+) -> pd.DataFrame:
     places = map(evaluation.coordinates, range(count))
     trials = pd.DataFrame(places, columns=["block", "trial"], dtype="int64")
     own = [(agent, stream) for agent in range(1, n_agents + 1) for stream in streams]

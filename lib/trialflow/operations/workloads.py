@@ -129,7 +129,9 @@ class Workload:
 
     @property
     def _recorded(self) -> int:
-        channels = self.example_channels if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
+        channels = (
+            self.example_channels if self.is_example else self.measures.channels(DEFAULT_REGISTRY)
+        )
         return recorded_values(self.target, channels, self.measures.record_every)
 
     @property

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trialflow.records import layout
-from trialflow.specs.values import thaw
+from trialflow.specs.values import as_json
 
 _FORMULA = r"^(\s*[=+\-@])"
 
@@ -63,7 +63,7 @@ def _for_csv(frame: pd.DataFrame) -> pd.DataFrame:
         if pd.api.types.is_bool_dtype(column):
             spelt[str(name)] = column.map({True: "true", False: "false"})
         elif pd.api.types.is_object_dtype(column):
-            spelt[str(name)] = column.map(lambda cell: json.dumps(thaw(cell.tolist())))
+            spelt[str(name)] = column.map(lambda cell: json.dumps(as_json(cell.tolist())))
         elif pd.api.types.is_string_dtype(column) and _has_formula(column):
             spelt[str(name)] = column.str.replace(_FORMULA, r"'\1", regex=True)
     return frame.assign(**spelt).rename(columns=lambda name: re.sub(_FORMULA, r"'\1", name))

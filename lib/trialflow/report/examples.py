@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from trialflow.records.reading import Record, read_columns
+from trialflow.report.arenas import Episode, draw_course
 from trialflow.report.content import targets_of
 from trialflow.report.style import BASELINE, MODEL, WIDTH_INCHES, WORLD, wrapped
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
@@ -90,8 +91,10 @@ _VIEWS: dict[str, Callable[[Axes, pd.DataFrame], None]] = {
 }
 
 
-def _world(axes: Axes, task: str, ticks: pd.DataFrame) -> None:
-    if task in _VIEWS:
+def _world(axes: Axes, target: Mapping[str, Any], ticks: pd.DataFrame) -> None:
+    if DEFAULT_REGISTRY.task_spec(task := target["task"]).has_agents:
+        draw_course(axes, Episode.of(target, ticks))
+    elif task in _VIEWS:
         _VIEWS[task](axes, ticks)
     else:
         for name in ("rate", *DEFAULT_REGISTRY.task_spec(task).channels):
@@ -137,7 +140,7 @@ def example_figure(record: Record, conditions: Sequence[str], *, titled: bool = 
     column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     for axes, (target, ticks, raster) in zip(column, panels, strict=True):
         if raster is None:
-            _world(axes, target["task"], ticks)
+            _world(axes, target, ticks)
             note = "" if status.get(target["id"], "ok") == "ok" else " (this trial diverged)"
             axes.set_title(wrapped(target["id"] * titled + note, 45))
         else:

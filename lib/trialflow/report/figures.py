@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from trialflow.records.reading import Record
 from trialflow.report import (
     ablation,
+    agents,
     atlas,
     behaviour,
     benchmark,
@@ -43,13 +45,16 @@ def view_of(record: Record) -> ModuleType:
 
 
 def draw_figures(record: Record, folder: Path) -> None:
-    save_figures(view_of(record).figures(record), folder)
+    save_figures(chain(view_of(record).figures(record), agents.figures(record)), folder)
 
 
-def save_figures(figures: Iterator[tuple[str, Figure]], folder: Path) -> None:
+def save_figures(figures: Iterator[tuple[str, Figure | bytes]], folder: Path) -> None:
     """`figures` draws each as it is asked for, and so in the shared style."""
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         # Text stays text in the SVG, so the browser's fonts matter and Matplotlib's do not.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         for name, figure in figures:
-            figure.savefig(folder / f"{name}.svg", metadata={"Date": None, "Creator": None})
+            if isinstance(figure, bytes):
+                (folder / f"{name}.svg").write_bytes(figure)
+            else:
+                figure.savefig(folder / f"{name}.svg", metadata={"Date": None, "Creator": None})

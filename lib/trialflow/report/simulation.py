@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from trialflow.records.reading import Record, read_columns, read_head
+from trialflow.report import agents
 from trialflow.report.content import Table, targets_of
 from trialflow.report.wording import MISSING, number
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
@@ -34,6 +35,7 @@ def page_values(
     targets = record.resolved["targets"]
     return {
         "examples": examples,
+        "has_agents": bool(agents.episodes(record)),
         "protocol": _protocol(targets[:conditions]),
         "n_conditions": len(targets),
         "settings": {target["id"]: _settings(target) for target in targets[:conditions]},
@@ -52,7 +54,8 @@ def _protocol(targets: list[Mapping[str, Any]]) -> Table:
         rows.append(
             [
                 *(target[key] for key in ("id", "node", "task")),
-                number(target.get("n_nodes")),
+                f"{target['n_agents']:,} × " * (target["n_agents"] > 1)
+                + number(target.get("n_nodes")),
                 f"{evaluation['blocks']:,} × {evaluation['trials_per_block']:,}",
                 number(evaluation["horizon"]),
                 number(evaluation["warmup"]),
@@ -72,6 +75,7 @@ def _settings(target: Mapping[str, Any]) -> str:
         **({"model": model} if model else {}),
         **target["parameters"],
         **target["task_options"],
+        **({"body": target["body_options"]} if target["body_options"] else {}),
         "neural_frames": target["interaction_cycle"]["neural_frames"],
         **{
             key: evaluation[key]
@@ -120,7 +124,9 @@ def _probes(record: Record) -> Table:
 
 def _outcomes(record: Record) -> Table:
     rows = []
-    for task, outcome in {t["task"]: t["outcome"] for t in record.resolved["targets"]}.items():
+    targets = record.resolved["targets"]
+    distinct = {(t["task"], t["outcome"].get("key")): t["outcome"] for t in targets}
+    for (task, _), outcome in distinct.items():
         if "key" in outcome:
             chance = outcome.get("chance", {})
             level = "{mean:.4f} ± {standard_error:.4f}".format(**chance) if chance else MISSING

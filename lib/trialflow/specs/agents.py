@@ -58,7 +58,9 @@ def _body(
         faults.add(unknown("body", body, registry.bodies) + hint, "body")
     elif not task.takes_body:
         if body == EMBODIMENT or given:
-            takers = ", ".join(key for key in registry.tasks() if registry.task_spec(key).takes_body)
+            takers = ", ".join(
+                key for key in registry.tasks() if registry.task_spec(key).takes_body
+            )
             place = "body" if body == EMBODIMENT else "body_options"
             faults.add(f"{task.key} has a body of its own; remove this, or use {takers}", place)
     elif body == DIRECT:

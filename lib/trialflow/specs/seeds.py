@@ -44,7 +44,9 @@ def derive_seed(root: int | EvaluationSpec, stream: str | SeedStreamSpec, *coord
     return seed
 
 
-def trial_seed(evaluation: EvaluationSpec, stream: str, block: int, trial: int, agent: int = 1) -> int:
+def trial_seed(
+    evaluation: EvaluationSpec, stream: str, block: int, trial: int, agent: int = 1
+) -> int:
     """The seed that an agent gets from a stream. Blocks, trials and agents count from 1."""
     if stream in (TOPOLOGY, "node_state"):
         shared = {"trial": (block, trial), "block": (block, 0), "evaluation": (0, 0)}

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Annotated, Any
 
@@ -95,14 +95,21 @@ def freeze(value: Any) -> Any:
 
 
 def thaw(value: Any) -> Any:
-    """Nested data as the dicts and lists of JSON and TOML. Non-finite numbers become None."""
+    """Nested data as dicts and lists, which is how it is checked."""
+    return _rebuilt(value, lambda leaf: leaf)
+
+
+def as_json(value: Any) -> Any:
+    """As `thaw`, with None for a number that is not finite."""
+    return _rebuilt(value, lambda x: None if isinstance(x, float) and not math.isfinite(x) else x)
+
+
+def _rebuilt(value: Any, convert: Callable[[Any], Any]) -> Any:
     if isinstance(value, Mapping):
-        return {key: thaw(item) for key, item in value.items()}
+        return {key: _rebuilt(item, convert) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [thaw(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value
+        return [_rebuilt(item, convert) for item in value]
+    return convert(value)
 
 
 def as_list(value: object) -> object:
@@ -142,7 +149,7 @@ MAY_BE_BLANK = BeforeValidator(_blank_as_empty)
 Options = Annotated[
     Mapping[str, Any],
     PlainValidator(_as_options, json_schema_input_type=dict[str, Any]),
-    PlainSerializer(thaw),
+    PlainSerializer(as_json),
 ]
 """Values that a registered part checks against its own spec, once the part is known."""
 NO_OPTIONS: Mapping[str, Any] = immutabledict()

@@ -111,7 +111,9 @@ def _target(library: Path | None, wanted: str | None) -> str:
 class KernelFalandays(Node[FalandaysParameters, Blocks]):
     @property
     def reference(self) -> Falandays:
-        return Falandays(self.parameters, self.n_nodes, self.n_inputs, self.n_effectors, self.setting)
+        return Falandays(
+            self.parameters, self.n_nodes, self.n_inputs, self.n_effectors, self.setting
+        )
 
     def init(self, key: Array) -> Blocks:
         # Without the barrier, the compiler draws the wiring again for each table.

@@ -16,7 +16,7 @@ from trialflow.records import layout
 from trialflow.records.tables import write_table
 from trialflow.rig.journal.entries import ANIMAL
 from trialflow.specs.files.documents import to_toml
-from trialflow.specs.values import thaw
+from trialflow.specs.values import as_json
 
 LARGE = ("visits", "curves", "fitted_curves")
 MAX_WARNINGS = 12
@@ -52,7 +52,7 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
         "all_warnings": warnings,
     }
     (record / layout.SUMMARY).parent.mkdir()
-    (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
+    (record / layout.SUMMARY).write_text(json.dumps(as_json(summary), indent=2) + "\n", "utf-8")
     resolution = layout.resolution("behaviour", settings["id"], settings["dtype"]) | {
         "operation_settings": settings["section"],
         "protocols": settings["protocols"],

@@ -17,7 +17,7 @@ from trialflow.rig.journal.entries import ANIMAL
 from trialflow.rig.journal.reading import SessionLog, parse_session
 from trialflow.specs.faults import invalid
 from trialflow.specs.files.documents import to_toml
-from trialflow.specs.values import thaw
+from trialflow.specs.values import as_json
 
 
 def as_planned(journals: list[Mapping[str, Any]], results: Path) -> dict[str, bytes]:
@@ -59,7 +59,7 @@ def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path
         digest = hashlib.sha256(b"".join(files.values())).hexdigest()
         write_nwb(record / layout.NWB, settings["nwb"], summary, tables, digest)
     (record / layout.SUMMARY).parent.mkdir()
-    (record / layout.SUMMARY).write_text(json.dumps(thaw(summary), indent=2) + "\n", "utf-8")
+    (record / layout.SUMMARY).write_text(json.dumps(as_json(summary), indent=2) + "\n", "utf-8")
     resolution = layout.resolution("session", f"{subject}, session {session}", None) | {
         "plan": header.get("plan", {}),
         "journal_sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},

@@ -17,7 +17,7 @@ from trialflow.operations.trials import typed
 from trialflow.records import layout
 from trialflow.records.tables import write_table
 from trialflow.specs.files.documents import to_toml
-from trialflow.specs.values import thaw
+from trialflow.specs.values import as_json, thaw
 
 
 class _Results:
@@ -66,7 +66,7 @@ def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str,
     (record / layout.RESOLVED).write_bytes(to_toml(_resolution(course, settings, found)).encode())
     last = performance[performance["step"] == settings["steps"]]
     summary = {
-        "performance": thaw(last.to_dict("records")),
+        "performance": as_json(last.to_dict("records")),
         "warnings": [*settings["warnings"], *_warnings(last)],
     }
     (record / layout.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")

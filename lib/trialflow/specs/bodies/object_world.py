@@ -20,11 +20,13 @@ MAX_LAPS = 5
 """How many times a camera's ray may go round a torus."""
 
 _Table = BeforeValidator(thaw)
-_USUAL_PARTS = (
+_URGE = {"name": "urge", "curve": "constant", "feedback_mode": "tonic"}
+_USUAL_PARTS: Any = (
     ("shape", "geometry", "disc", {"radius": 0.5}),
     ("eye", "sensor", "sector_vision", {"source": CONSPECIFIC, "range": 5.0}),
     ("legs", "actuator", "antagonistic_turn", {"max_forward": 0.5, "max_turn": 1.0}),
     ("motion", "dynamics", "unicycle", {}),
+    ("needs", "physiology", "regulated", {"variables": [_URGE]}),
 )
 _KEYS = "id", "family", "kind", "parameters"
 USUAL_BODY = freeze(
@@ -96,7 +98,9 @@ class ObjectWorldOptions:
         """Of every metric."""
         [actuator], [dynamics] = self.design.all("actuator"), self.design.all("dynamics")
         limits = vars(actuator.parameters) | vars(dynamics.parameters)
-        top = next(limits[k] for k in ("max_forward", "max_speed", "max_linear_speed") if k in limits)
+        top = next(
+            limits[k] for k in ("max_forward", "max_speed", "max_linear_speed") if k in limits
+        )
         agents = self.n_agents
         scales = {
             "survival_ticks": Scale("ticks survived", 1, per_tick=True),
@@ -123,7 +127,9 @@ class ObjectWorldOptions:
 
     def inert(self) -> set[str]:
         eyes = (eye.parameters for eye in self.design.all("sensor", "sector_vision"))
-        sees = self.n_agents > 1 and any(p.source == CONSPECIFIC and p.mode != "blind" for p in eyes)
+        sees = self.n_agents > 1 and any(
+            p.source == CONSPECIFIC and p.mode != "blind" for p in eyes
+        )
         return set() if sees else {"conspecific_vision"}
 
     def check(self, faults: Faults) -> None:

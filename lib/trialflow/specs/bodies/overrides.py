@@ -11,7 +11,7 @@ from trialflow.specs.values import freeze, thaw
 
 def settings_of(config: EmbodimentConfig) -> dict[str, Any]:
     """All that can be overridden, with its value."""
-    found = {}
+    found: dict[str, Any] = {}
     for part in design_body(config).components:
         own = asdict(part.parameters)
         found |= {f"{part.id}.{key}": freeze(value) for key, value in own.items()}

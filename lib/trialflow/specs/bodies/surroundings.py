@@ -53,7 +53,9 @@ class ObjectType:
         if (self.count is None) == (self.positions is None):
             faults.add("needs `count` or `positions`, and not both")
         if self.respawn != "none" and self.capacity is None:
-            faults.add("has no effect on an object that is never used up; set `capacity`", "respawn")
+            faults.add(
+                "has no effect on an object that is never used up; set `capacity`", "respawn"
+            )
         if self.delay and self.respawn == "none":
             faults.add("has no effect without `respawn`; set that, or remove it", "delay")
         if (look := self.appearance) and (look.rgb is None) == (look.reflectance is None):

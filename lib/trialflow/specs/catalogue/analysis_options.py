@@ -1,12 +1,10 @@
 """The options of the built-in analyses."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
 from trialflow.specs.faults import Faults
-from trialflow.specs.parts import AnalysisSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import (
     Count,

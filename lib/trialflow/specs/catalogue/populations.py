@@ -33,7 +33,12 @@ _MEASURES = (
     "cohesion",
     "input_stability",
 )
-_FORAGING = ("forage_score", "mean_distance_to_source", "frac_within_capture", "time_to_first_arrival")
+_FORAGING = (
+    "forage_score",
+    "mean_distance_to_source",
+    "frac_within_capture",
+    "time_to_first_arrival",
+)
 _LABELS = {
     "polarization": "polarisation",
     "milling": "milling",

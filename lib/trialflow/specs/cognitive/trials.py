@@ -12,7 +12,7 @@ from trialflow.specs.cognitive.written import WrittenTask
 from trialflow.specs.evaluation import MAX_TRIALS
 from trialflow.specs.faults import Faults
 from trialflow.specs.schema import parse, spec, to_data
-from trialflow.specs.values import NO_OPTIONS, Count, Name, Options, Seed, thaw
+from trialflow.specs.values import NO_OPTIONS, Count, Name, Options, Seed, as_json
 
 MAX_BYTES = 100_000_000_000
 USUAL_SPLITS = ("train", "test", "validation")
@@ -70,7 +70,7 @@ class TaskRequest:
         return vars(self) | {
             "written": written,
             "plugins": [*self.plugins],
-            "options": thaw(self.options),
+            "options": as_json(self.options),
         }
 
     @classmethod

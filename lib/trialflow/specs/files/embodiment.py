@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def _read(path: Path, heir: Path | None) -> EmbodimentConfig:
             faults.add(f"{cause}; a file can extend only one that has components", "extends")
         elif not faults.has():
             with faults.under():
-                base = (lambda: _read(path.parent / file.extends, path)) if file.extends else None
+                base = file.extends and partial(_read, path.parent / file.extends, path)
                 config = _completed(file.name, file.components, base, "extends", file.overrides)
     return config
 
@@ -81,10 +82,10 @@ def _completed(
     return replace(config, name=name or config.name)
 
 
-def body_data(options: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+def body_data(options: Mapping[str, Any]) -> dict[str, Any]:
     """`body_options` with the body written out, so that nothing later depends on its file."""
     given = parse(BodyOptions, thaw(options))
-    read = (lambda: _read(folder / given.path, None)) if given.path else None
+    read = given.path and partial(_read, Path(given.path), None)
     data: dict[str, Any] = to_data(
         _completed(given.name, given.components, read, "path", given.overrides)
     )

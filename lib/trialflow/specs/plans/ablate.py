@@ -44,9 +44,10 @@ class AblationSection(Section):
 
     def runs(self, targets: Targets, registry: Registry) -> Targets:
         target = targets[self.target]
-        parts = {"parameters": target.composition.node, "task_options": target.composition.task}
+        node, task = target.composition.node, target.composition.task
+        tables = {"parameters": node.ablations, "task_options": task.ablations}
         effects = {
-            key: {table: part.ablations.get(key, {}) for table, part in parts.items()}
+            key: {table: known.get(key, {}) for table, known in tables.items()}
             for key in (BASELINE, *self.ablations)
         }
         return {key: varied(target, key, registry, **own) for key, own in effects.items()}

@@ -11,11 +11,10 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from trialflow.specs.designs import NodeDesignSpec
 from trialflow.specs.faults import Faults, InvalidInput, Place, invalid, unknown
 from trialflow.specs.models import chosen_coordinates, completed, found_from, load_model
-from trialflow.specs.parts import SearchStrategySpec
+from trialflow.specs.parts import SearchStrategySpec, checked_options
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.variation import block_warnings
 from trialflow.specs.registry import Registry
-from trialflow.specs.parts import checked_options
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import spec
 from trialflow.specs.targets import (

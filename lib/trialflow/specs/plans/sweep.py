@@ -60,7 +60,7 @@ def _cell(
     target: ResolvedTarget, name: str, settings: Settings, registry: Registry
 ) -> ResolvedTarget:
     rest = dict(settings)
-    changes = {key: rest.pop(key) for key in ("n_nodes", "n_agents") if key in rest}
+    changes: Settings = {key: rest.pop(key) for key in ("n_nodes", "n_agents") if key in rest}
     options, body = (
         {key.removeprefix(prefix): rest.pop(key) for key in settings if key.startswith(prefix)}
         for prefix in (OPTION, BODY)
@@ -147,7 +147,9 @@ class SweepSection(Section):
                 _cell(target, name, cell, registry)
             except InvalidInput as error:
                 for fault in error.faults:
-                    keys = [k for k in cell if k.removeprefix(OPTION).removeprefix(BODY) in fault.place]
+                    keys = [
+                        k for k in cell if k.removeprefix(OPTION).removeprefix(BODY) in fault.place
+                    ]
                     key = (keys or [*cell])[0]
                     place = self.axes[axes[key]].values.index(cell[key])
                     culprit = [step for step in fault.place if isinstance(step, str)][-1]
