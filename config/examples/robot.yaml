@@ -23,7 +23,7 @@ conditions:
   chance: {<<: *robot, node: null_random}
   development: {<<: *robot, evaluation: {blocks: 16, root_seed: 7}}
   evolved: {model: {operation: search, id: selected}}
-  # The evolved network with a camera that reaches next to nothing.
+  # A control: if it does as well with no sight, the search has only taught it to keep moving.
   blinded: {model: {operation: search, id: selected}, body_options: {overrides: {camera.range: 0.01}}}
 
 operations:

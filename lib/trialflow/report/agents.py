@@ -29,7 +29,9 @@ def episodes(record: Record) -> list[Episode]:
 
 def figures(record: Record) -> Iterator[tuple[str, Figure | bytes]]:
     if shown := episodes(record):
-        distinct = {sensors_of(episode): episode for episode in reversed(shown)}
+        distinct: dict[object, Episode] = {}
+        for episode in shown:
+            distinct.setdefault(sensors_of(episode), episode)
         yield "arenas", arena_figure(shown)
         yield "animation", animation(shown[:MAX_ANIMATED])
-        yield "bodies", body_figure([*distinct.values()][::-1])
+        yield "bodies", body_figure([*distinct.values()])

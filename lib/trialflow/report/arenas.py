@@ -114,7 +114,7 @@ def draw_course(axes: Axes, episode: Episode) -> None:
 
 def arena_figure(episodes: list[Episode]) -> Figure:
     rows = -(-len(episodes) // 2)
-    figure = Figure(figsize=(WIDTH_INCHES, 4.3 * rows))
+    figure = Figure(figsize=(WIDTH_INCHES, 4.7 * rows))
     for position, episode in enumerate(episodes, 1):
         _arena(figure.add_subplot(rows, min(2, len(episodes)), position), episode)
     return figure

@@ -19,10 +19,11 @@ MAX_ROWS, MAX_CONDITIONS, MAX_LISTED = 200, 40, 64
 
 def answer_values(record: Record) -> dict[str, Any]:
     targets = record.resolved["targets"]
-    chances = (target["outcome"].get("chance") for target in targets)
+    chances = [target["outcome"].get("chance") for target in targets]
     return {
         "has_replicates": any(t.get("model", {}).get("replicate") == ALL for t in targets),
         "has_contrasts": bool(record.summary.get("contrasts")),
+        "has_chance": any(chances),
         "chance_differs": any(chance and not chance["applies"] for chance in chances),
     }
 

@@ -16,6 +16,11 @@ def motion_channels(motion: Motion, alive: Array) -> dict[str, Array]:
     return {"x": x, "y": y, "heading": motion.heading, "alive": alive.astype(float)} | velocities
 
 
+def row_sums(values: Array) -> Array:
+    """As a product: on a CPU a long sum is split into several slow steps."""
+    return values @ jnp.ones(values.shape[-1])
+
+
 def offsets_between(position: Array, arena: Arena) -> Array:
     """[observer, other, 2]"""
     return arena.shortest(position - position[:, None])
@@ -53,6 +58,7 @@ def assortativity(distances: Array, colours: np.ndarray) -> Array:
 
 def stability(before: Array, after: Array) -> Tallies:
     """The sum of the agents' cosines between two inputs, and how many had input in both."""
-    sizes = jnp.sqrt((before**2).sum(axis=1) * (after**2).sum(axis=1))
-    cosines = jnp.where(sizes > 0, (before * after).sum(axis=1) / sizes, 0)
+    old, new, both = row_sums(jnp.stack([before**2, after**2, before * after]))
+    sizes = jnp.sqrt(old * new)
+    cosines = jnp.where(sizes > 0, both / sizes, 0)
     return {"cosines": cosines.sum(), "n_cosines": (sizes > 0).sum()}

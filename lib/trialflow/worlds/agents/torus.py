@@ -68,7 +68,9 @@ class Torus(World[Any, Group]):
             view = offsets, motion.heading, o.agent_radius, o.vision_range
             rays = self.noisy(jnp.stack([self.rays(*view, others & own) for own in banks], 1), key)
             if o.sensory_scaling and o.norm_mode != "raw":
-                total = rays.sum(axis=2, keepdims=True) + o.norm_sigma * (o.norm_mode == "divisive")
+                total = measures.row_sums(rays)[..., None] + o.norm_sigma * (
+                    o.norm_mode == "divisive"
+                )
                 rays /= jnp.where(total > 0, total, 1)
         flat = o.conspecific_gain * rays.reshape(self.n_agents, -1)
         return jnp.pad(flat, ((0, 0), (LEADING_SLOTS, 0)))
