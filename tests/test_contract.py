@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.targets import target
+from support.targets import resolved, target
 from trialflow import DEFAULT_REGISTRY as REGISTRY
 from trialflow import evaluate, network_snapshot, resolve_composition, simulate, task_outcome
 from trialflow.analysis.outputs import as_statistics
-from trialflow.operations.workloads import SHARED_CODE
+from trialflow.operations.workloads import SHARED_CODE, Workload
+from trialflow.specs.numerics import Numerics
 
 PAIRS = {(node, (*REGISTRY.node_spec(node).tasks, "wall")[0]) for node in REGISTRY.nodes()}
 PAIRS |= {(REGISTRY.default_node, task) for task in REGISTRY.tasks()}
@@ -58,6 +59,12 @@ def test_a_pair_runs_and_recording_changes_nothing(node, task):
         assert set(analysis.headline) <= set(
             as_statistics(analysis.load()(needed, analysis.options()))
         )
+
+
+@pytest.mark.parametrize("task", REGISTRY.tasks())
+def test_a_job_reads_back_the_workload_that_was_planned(task):
+    planned = Workload(resolved("falandays", task, horizon=None), Numerics())
+    assert Workload.thaw(planned.frozen).frozen == planned.frozen
 
 
 @pytest.mark.parametrize("part", PARTS, ids=lambda part: part.key)

@@ -119,7 +119,7 @@ def identity(id, **keys):
         ([part("sense/camera")], "unknown family 'sense'; did you mean 'sensor'"),
         (
             [part("sensor/spectral_camera", "eye", range=1, ray=3)],
-            r"parameters.ray: unknown key 'ray'; did you mean 'rays'.*'eye', a sensor/spectral_",
+            r"parameters.ray: unknown key 'ray'; did you mean 'rays'.*sensor/spectral_camera 'eye'",
         ),
         ([part("geometry/disc", radius=True)], "radius: should be a number"),
         ([part("geometry/disc", radius=float("inf"))], "radius: should be a finite number"),
@@ -128,12 +128,12 @@ def identity(id, **keys):
         ([part("sensor/spectral_camera", range=1, rays=10**9)], "rays: should be less"),
         (
             [part("actuator/differential_drive", "wheels", max_speed=1)],
-            "gives wheel speeds, and the dynamics 'dynamics' take a speed.*in 'wheels'",
+            "gives wheel speeds, and the dynamics 'dynamics' take a speed.*drive 'wheels'",
         ),
-        ([part("readout/mean"), part("readout/voting", "v")], "has one readout.*in 'v'"),
+        ([part("readout/mean"), part("readout/voting", "v")], "has one readout.*voting 'v'"),
         (
             [probe("a"), identity("x", sources=["a"]), identity("y", sources=["a"])],
-            "'a' feeds 'x' already.*in 'y'",
+            "'a' feeds 'x' already.*identity 'y'",
         ),
         ([probe("a"), identity("x", sources=["b"])], "unknown sensor 'b'"),
         ([probe("a"), probe("b"), identity("x", sources=["a"]), identity("y")], "sources: is req"),
@@ -163,6 +163,8 @@ def test_a_fault_names_the_file_and_the_component(tmp_path, parts, message):
         (CAMERA, 'extends = "base.toml"\n' + CAMERA, "cannot stand beside `components`"),
         (CAMERA, heir("base.toml", "overrides.camera.rang = 1"), "did you mean 'camera.range'"),
         (CAMERA, heir("base.toml", "overrides.camera.range = 0"), "overrides.camera.range: should"),
+        (CAMERA.replace("8", "1"), heir("base.toml", "overrides.camera.range = true"), "a number"),
+        (CAMERA, heir("base.toml", "overrides.eye = {}"), "overrides.eye: names no parameter"),
         (CAMERA, "motor = 1\n" + CAMERA, "motor: is from before schema 1"),
         (CAMERA, CAMERA.replace("version = 1", "version = 2"), "schema_version: should be 1"),
         (CAMERA, 'schema_version = 1\nname = "n"', "components: is required"),

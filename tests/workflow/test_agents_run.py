@@ -35,7 +35,11 @@ SEARCH = {
 }
 ROBOT = {"task": "object_world", "body_options": BODY}
 ROBOT["task_options"] = {"objects": [FOOD], "outcome": "survival_ticks"}
-CASES = {"robot": ["robot"], "group": ["group", "evolved"], "wall": ["wall"]}
+CASES = [
+    {"id": "robot", "conditions": ["robot"]},
+    {"id": "group", "conditions": ["group", "evolved"], "baseline": "group"},
+    {"id": "wall", "conditions": ["wall"]},
+]
 STUDY = {
     "id": "agents",
     "evaluation": {"blocks": 3, "horizon": 120},
@@ -46,7 +50,7 @@ STUDY = {
         "evolved": {"model": {"operation": "search", "id": "selected"}},
     },
     "operations": {
-        "all": {"benchmark": {"cases": [{"id": k, "conditions": v} for k, v in CASES.items()]}},
+        "all": {"benchmark": {"cases": CASES}},
         "search": {"evolve": {"training": ["group", "robot"], "run": SEARCH}},
         "dynamics": {
             "profile": {"target": "group", "analyses": ["swarm_regime"], "keep": ["heading"]}
@@ -78,6 +82,13 @@ def test_a_trial_has_one_row_and_each_agent_its_seeds(results):
     assert own["seed"].tolist() == [derive_seed(0, "topology", 2, 1, agent) for agent in (1, 2, 3)]
     robot = trials.loc["robot"]
     assert robot["normalized_score"].tolist() == pytest.approx(robot["raw_score"] / 120)
+
+
+def test_a_search_on_a_group_and_a_body_keeps_every_digit_of_its_seeds(results):
+    trials = read_record(results / "search").tables["candidate_trials"].set_index("condition")
+    assert trials.loc["group", "topology_seed"].isna().all()
+    expected = [derive_seed(0, "topology", block, 1, 1) for block in (1, 2, 3)]
+    assert trials.loc["robot", "topology_seed"].tolist() == expected * 8
 
 
 def test_the_world_the_analysis_and_the_recording_agree_on_polarisation(results):

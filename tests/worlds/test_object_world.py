@@ -18,6 +18,7 @@ from trialflow import (
     simulate,
     write_plan,
 )
+from trialflow.specs.resolution import resolve_target
 from trialflow.workflow.study import load_study
 
 approx = pytest.approx
@@ -101,6 +102,32 @@ def test_survival_is_scored_against_the_window_and_the_dead_are_silent():
     assert sim.recording["rate"][21] > 0 == sim.recording["rate"][22:].max()
 
 
+def test_slow_drifts_are_not_lost_to_rounding():
+    drifts = [{"name": f"v{n}", "drift": -1 / n, "failure": "below"} for n in (50, 100, 1_000)]
+    for variable, ticks in zip(drifts, (50, 100, 1_000), strict=True):
+        large = {"name": "store", "maximum": 1e5, "drift": -0.001}
+        own = world(part("physiology/regulated", variables=[variable, large]))
+        series, _ = played(own, STILL, 1_001)
+        assert series["death_tick"][-1] == ticks
+        assert series["level_store"][-1] == approx(1e5 - ticks / 1_000, abs=0.005)
+
+
+def test_distance_counts_a_step_of_most_of_the_torus():
+    legs = part("actuator/antagonistic_turn", max_forward=12, max_turn=1)
+    assert played(world(legs), [0, 0, 1], 2)[0]["distance"].tolist() == [12, 12]
+
+
+def test_a_floor_is_held_against_the_ceiling_of_the_horizon():
+    own = composition(outcome="survival_ticks", outcome_floor=250, objects=None)
+    assert (
+        resolve_target(EvaluationTarget("t", own, EvaluationSpec())).task.normalise(625)[0] == 0.5
+    )
+    with pytest.raises(
+        InvalidInput, match="outcome_floor: should be below the score's ceiling, 99"
+    ):
+        simulate(own, horizon=99)
+
+
 def test_a_variable_can_have_its_own_probability_of_a_link():
     inputs = network_snapshot(composition(needs(link_p=0.9), node="falandays"))["inputs"]
     assert (inputs > 0).mean(axis=1) == approx([0.1] * 4 + [0.9], abs=0.06)
@@ -141,6 +168,11 @@ def test_the_example_bodies_run_in_float32_and_stay_in_the_arena(name, options):
         ([], {"outcome": "contacts", "outcome_ceiling": 0}, "should be above the floor"),
         ([part("sensor/sector_vision", source="fod", range=1)], {"objects": [food()]}, "'food'"),
         ([part("sensor/field_probe", channel="f", mount=[0, 0])], {}, "fields: lack 'f'"),
+        (
+            [part("sensor/spectral_camera", range=1, rays=1_000)],
+            {"n_agents": 1_000},
+            "steps of sensing and the limit",
+        ),
         ([part("sensor/spectral_camera", range=1e6)], {}, "round the torus"),
         ([part("sensor/spectral_camera", range=1)], {"illuminant": [1, 1]}, "should be 41 values"),
     ],

@@ -9,19 +9,16 @@ import numpy as np
 from trialflow.analysis.collective.population import cohort, lifespans, polarization, turns
 from trialflow.analysis.outputs import as_statistics, describe
 
-TURN_EVENT = np.pi / 12
-"""A turn of more than this in one tick is an agent's spike."""
-
 Channels = Mapping[str, Any]
 Measure = Callable[[Channels, Any], dict[str, Any]]
 
 
-def turn_events(channels: Channels) -> Channels:
-    events = np.abs(turns(cohort(channels))) > TURN_EVENT
+def turn_events(channels: Channels, options: Any) -> Channels:
+    events = np.abs(turns(cohort(channels))) > options.turn_threshold
     return {"spikes": events, "rate": events.mean(axis=1)}
 
 
-def shared_polarization(channels: Channels) -> Channels:
+def shared_polarization(channels: Channels, options: Any) -> Channels:
     """As the activity of every agent, so that their mean activity is the order parameter."""
     group = cohort(channels)
     return {"spikes": np.broadcast_to(polarization(group)[:, None], np.shape(group["alive"]))}
@@ -54,7 +51,7 @@ def over_agents(outputs: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     return found
 
 
-def levelled(of_agents: Callable[[Channels], Channels]) -> Callable[[Measure], Measure]:
+def levelled(of_agents: Callable[[Channels, Any], Channels]) -> Callable[[Measure], Measure]:
     """Make a measure obey `level`. `of_agents` gives what stands for the agents' activity."""
 
     def decorate(measure: Measure) -> Measure:
@@ -63,7 +60,7 @@ def levelled(of_agents: Callable[[Channels], Channels]) -> Callable[[Measure], M
             if options.level == "pooled":
                 return measure(_pooled(channels), options)
             if options.level == "agent":
-                return measure(of_agents(channels), options)
+                return measure(of_agents(channels, options), options)
             kept = [own for own in _reservoirs(channels) if len(own["spikes"])]
             empty = {"spikes": channels["spikes"][:0], "rate": np.empty(0)}
             return over_agents([measure(own, options) for own in kept or [empty]])

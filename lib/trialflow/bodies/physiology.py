@@ -11,11 +11,15 @@ from trialflow.bodies.scene import mixed
 from trialflow.specs.bodies.physiology import NoPhysiology, Regulated, Variable
 
 _FEEDBACK = 3
+_ROUNDING = 4e-7
+"""Of its largest value: 100 steps of 0.01 reach a threshold at 1, though floats fall just short."""
 
 
 class Vitals(NamedTuple):
     values: Array
     """[variables]"""
+    dropped: Array
+    """What rounding has dropped from each, which a slow drift would otherwise lose."""
     ticks: Array
     """How many it has lived into, and so the tick of its death."""
     death_variable: Array
@@ -28,7 +32,7 @@ class Vitals(NamedTuple):
 
 def born(p: NoPhysiology | Regulated) -> Vitals:
     values = [v.maximum if v.initial is None else v.initial for v in p.variables]
-    return Vitals(jnp.array(values, float), jnp.int32(0), jnp.int32(0))
+    return Vitals(jnp.array(values, float), jnp.zeros(len(values)), jnp.int32(0), jnp.int32(0))
 
 
 def none(p: NoPhysiology, vitals: Vitals, key: Array) -> Array:
@@ -45,20 +49,24 @@ def regulated(p: Regulated, vitals: Vitals, key: Array) -> Array:
 
 def updated(p: NoPhysiology | Regulated, vitals: Vitals, exposures: Array) -> Vitals:
     """After one tick with `exposures` [variables]. Death is final."""
-    values, cause = [], jnp.int32(0)
+    drift, low, high = (
+        jnp.array([getattr(v, key) for v in p.variables], float)
+        for key in ("drift", "minimum", "maximum")
+    )
+    gain = drift + exposures + vitals.dropped
+    values, cause = jnp.clip(total := vitals.values + gain, low, high), jnp.int32(0)
+    dropped = jnp.where(values == total, gain - (total - vitals.values), 0)
     for number, v in enumerate(p.variables):
-        gained = vitals.values[number] + v.drift + exposures[number]
-        values.append(value := jnp.clip(gained, v.minimum, v.maximum))
-        cause = jnp.where((cause == 0) & _has_failed(v, value), number + 1, cause)
-    after = Vitals(jnp.array(values, float), vitals.ticks + 1, cause)
+        cause = jnp.where((cause == 0) & _has_failed(v, values[number]), number + 1, cause)
+    after = Vitals(values, dropped, vitals.ticks + 1, cause)
     return Vitals(*(jnp.where(vitals.is_alive, *pair) for pair in zip(after, vitals, strict=True)))
 
 
 def _has_failed(v: Variable, value: Array) -> Array | bool:
-    limit = v.failure_threshold
+    limit, slack = v.failure_threshold, _ROUNDING * max(abs(v.minimum), abs(v.maximum))
     if v.failure == "below":
-        return value <= (v.minimum if limit is None else limit)
-    return v.failure == "above" and value >= (v.maximum if limit is None else limit)
+        return value <= (v.minimum if limit is None else limit) + slack
+    return v.failure == "above" and value >= (v.maximum if limit is None else limit) - slack
 
 
 def _deficit(v: Variable, value: Array) -> Array:

@@ -24,7 +24,7 @@ from trialflow.specs.parts import (
     TaskEntry,
 )
 from trialflow.specs.resolution import COMMON_CHANNELS, definition
-from trialflow.specs.schema import adapter
+from trialflow.specs.schema import adapter, spec_in
 from trialflow.specs.values import thaw
 
 _BOUNDS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">", "gt": ">", "maximum": "≤", "le": "≤"}
@@ -112,7 +112,9 @@ def description(name: str) -> Iterator[str]:
     for key, value in _contract(entry).items():
         yield f"{key}: {json.dumps(thaw(value), ensure_ascii=False)}"
     if isinstance(entry, Part):
-        yield from _options(entry)
+        is_model = isinstance(entry, NodeSpec | ComponentInfo)
+        heading = "task_options" if isinstance(entry, TaskEntry) else "options"
+        yield from _options(entry.options, "parameters" if is_model else heading)
 
 
 def _cognitive_description(name: str, task: Any) -> Iterator[str]:
@@ -156,27 +158,27 @@ def _contract(entry: Entry) -> dict[str, Any]:
     return {key: getattr(entry, key) for key in keys if key != "id" and getattr(entry, key)}
 
 
-def _options(part: Part) -> Iterator[str]:
+def _options(options: Any, heading: str) -> Iterator[str]:
     properties: dict[str, Any] = {}
     # Pydantic reads a field's docstring only from the class that declares it.
-    for owner in filter(dataclasses.is_dataclass, reversed(part.options.__mro__)):
+    for owner in filter(dataclasses.is_dataclass, reversed(options.__mro__)):
         with warnings.catch_warnings(action="ignore"):  # of defaults that are frozen tables
             own = adapter(owner).json_schema()["properties"]
         for name, schema in own.items():
             properties[name] = properties.get(name, {}) | schema
     if properties:
-        heading = {
-            NodeSpec: "parameters",
-            ComponentInfo: "parameters",
-            TaskEntry: "task_options",
-        }.get(type(part), "options")
         yield f"\n{heading}, with their defaults:"
     for name, schema in properties.items():
         limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
         limits += [" | ".join(schema["enum"])] if "enum" in schema else []
         allowed = f"  ({', '.join(limits)})" if limits else ""
-        usual = part.options.__dataclass_fields__[name].default
-        default = "required" if usual is dataclasses.MISSING else json.dumps(thaw(usual))
+        usual = options.__dataclass_fields__[name].default
+        default = (
+            "required" if usual is dataclasses.MISSING else json.dumps(thaw(usual), default=vars)
+        )
         head = f"{name}: {default}{allowed}"
         yield textwrap.fill(head, 100, initial_indent="  ", subsequent_indent="    ")
         yield textwrap.indent(textwrap.fill(schema.get("description", ""), 94), " " * 6)
+    for field in dataclasses.fields(options):
+        if inner := spec_in(field.type):
+            yield from _options(inner, f"keys in `{field.name}`")

@@ -95,15 +95,18 @@ def trial_row(target: ResolvedTarget, result: TrialResult) -> dict[str, Any]:
     }
 
 
+def column_types(has_groups: bool) -> dict[str, str]:
+    """A trial of several agents has no one topology seed."""
+    return TRIAL_COLUMNS | ({"topology_seed": "UInt64"} if has_groups else {})
+
+
 def trial_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """Rows with their column types, which inference would lose for seeds and missing values."""
     columns: dict[str, list[Any]] = {name: [] for name in TRIAL_COLUMNS}
     for row in rows:
         for name, values in columns.items():
             values.append(row[name])
-    types = TRIAL_COLUMNS | (
-        {"topology_seed": "UInt64"} if None in columns["topology_seed"] else {}
-    )
+    types = column_types(None in columns["topology_seed"])
     return pd.DataFrame({name: pd.Series(v, dtype=types[name]) for name, v in columns.items()})
 
 

@@ -68,6 +68,7 @@ def _body(
     elif "body" in composition.task_options:
         faults.add("belongs in `body_options`; move it there", "task_options", "body")
     elif body or given:
+        usual = task.options().body if given.keys() == {"overrides"} else {}
         with faults.under("body_options"):
-            return {"body": body_data(given)}
+            return {"body": body_data({**usual, **given})}
     return {}

@@ -10,7 +10,7 @@ from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.catalogue.analysis_options import MAX_DECODED_TRIALS, MIN_DECODED_TRIALS
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
 from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec
-from trialflow.specs.faults import Faults, require, unknown
+from trialflow.specs.faults import Faults, invalid, require, unknown
 from trialflow.specs.models import Model, load_model, model_warnings
 from trialflow.specs.parts import NodeSpec, TaskEntry, checked_options
 from trialflow.specs.registry import Registry
@@ -237,10 +237,16 @@ def resolve_composition(
     assert parameters is not None
     assert options is not None
     task = task.specialise(task, options)
+    if task.work > MAX_SYNAPSES:
+        faults.add(
+            f"give a tick about {task.work:,.0f} steps of sensing and the limit is "
+            f"{MAX_SYNAPSES:,}; use fewer agents, receptors or objects",
+            "task_options",
+        )
     if hasattr(parameters, "check_task"):
         with faults.within("parameters") as inner:
             parameters.check_task(task, inner)
-        faults.raise_if_any()
+    faults.raise_if_any()
     return ResolvedComposition(
         id=composition.id,
         node=node,
@@ -355,7 +361,11 @@ def resolve_target(
         with faults.under("model"):
             model = load_model(target.model, composition.node)
     faults.raise_if_any()
-    return ResolvedTarget(target.id, composition, evaluation).with_model(model)
+    resolved = ResolvedTarget(target.id, composition, evaluation).with_model(model)
+    if (task := resolved.task).floor >= task.ceiling:  # which may follow from the horizon
+        message = f"should be below the score's ceiling, {task.ceiling:g}"
+        raise invalid(message, "composition", "task_options", "outcome_floor")
+    return resolved
 
 
 def recorded_values(target: ResolvedTarget, channels: tuple[str, ...], every: int) -> int:

@@ -121,7 +121,7 @@ def _collect(error: pydantic.ValidationError, cls: Any, faults: Faults, prefix: 
         place = tuple(step for step in detail["loc"] if step != "[key]")
         annotation = _annotation_at(cls, place)
         if detail["type"] == "unexpected_keyword_argument":
-            known = field_names(_spec_in(annotation))
+            known = field_names(spec_in(annotation))
             faults.add(unknown("key", place[-1], known), *prefix, *place)
             guess = nearest(place[-1], known)
             if guess and any(d["type"] == "missing" and d["loc"][-1] == guess for d in details):
@@ -156,16 +156,16 @@ def _annotation_at(cls: Any, place: Place) -> Any:
     """The annotation of the last field on the way to `place`."""
     annotation = cls
     for step in place:
-        owner = _spec_in(annotation)
+        owner = spec_in(annotation)
         if owner and step in field_names(owner):
             annotation = next(f.type for f in dataclasses.fields(owner) if f.name == step)
     return annotation
 
 
-def _spec_in(annotation: Any) -> Any:
+def spec_in(annotation: Any) -> Any:
     if inspect.isclass(annotation) and dataclasses.is_dataclass(annotation):
         return annotation
-    return next(filter(None, map(_spec_in, get_args(annotation))), None)
+    return next(filter(None, map(spec_in, get_args(annotation))), None)
 
 
 def _choices(annotation: Any) -> list[str]:

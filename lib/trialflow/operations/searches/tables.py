@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from trialflow.engine.evaluation import TRIAL_COLUMNS
+from trialflow.engine.evaluation import TRIAL_COLUMNS, column_types
 from trialflow.operations.searches.generations import Generation, read_generation, read_trials
 from trialflow.operations.searches.search import Search
 from trialflow.operations.searches.selection import found_by
@@ -47,6 +48,7 @@ class History:
 
     def trials(self) -> Iterator[pd.DataFrame]:
         for search, paths in zip(self.searches, self.paths, strict=True):
+            types = column_types(any(w.target.composition.n_agents > 1 for w in search.training))
             step = max(1, PART_TRIALS // search.generation_trials)
             for start in range(0, len(paths), step):
                 numbered = enumerate(paths[start : start + step], start + 1)
@@ -54,9 +56,7 @@ class History:
                     [self._read(search, *each) for each in numbered], ignore_index=True
                 )
                 part["condition"] = pd.array(np.array(self.names)[part["target"]], "str")
-                part = part.assign(phase=DEVELOPMENT, replicate=search.replicate).astype(
-                    TRIAL_COLUMNS
-                )
+                part = part.assign(phase=DEVELOPMENT, replicate=search.replicate).astype(types)
                 counts = clip_counts(part).assign(trials=1, silent_trials=part["rate_mean"] == 0)
                 self._counts.append(
                     counts.groupby([part[key] for key in (*_PLACE, "condition")]).sum()
@@ -66,7 +66,8 @@ class History:
     def _read(self, search: Search, iteration: int, path: Path) -> pd.DataFrame:
         table, metadata = read_trials(path)
         self.computed.append({key: metadata[key] for key in (b"backend", b"engine", b"threads")})
-        trials: pd.DataFrame = table.to_pandas()
+        # Beside a missing one, seeds would otherwise become floats, and lose digits.
+        trials: pd.DataFrame = table.to_pandas(types_mapper={pa.uint64(): pd.UInt64Dtype()}.get)
         first = (iteration - 1) * search.population + 1
         return trials.assign(
             iteration=iteration, candidate=trials["member"].astype("int64") + first

@@ -123,7 +123,7 @@ def _in(faults: Faults, position: int, id: str, key: str, *place: str) -> Iterat
     with inner.under():
         yield inner
     for fault in inner:
-        message = f"{fault.message} (in {id!r}, a {key})"
+        message = f"{fault.message} (in the {key} {id!r})"
         faults.add(message, "components", position, *place, *fault.place)
 
 
@@ -131,9 +131,14 @@ def _about(faults: Faults, part: Component, *place: str) -> Any:
     return _in(faults, part.position, part.id, part.info.key, *place)
 
 
-@functools.lru_cache(maxsize=256)
 def design_body(config: EmbodimentConfig) -> BodyDesign:
     """`InvalidInput` lists what is wrong with a body."""
+    return _design(config, repr(config))
+
+
+@functools.lru_cache(maxsize=256)
+def _design(config: EmbodimentConfig, spelling: str) -> BodyDesign:
+    """The spelling tells true from 1, which are equal."""
     faults, found = Faults(), []
     check_distinct((each.id for each in config.components), faults, "components", "id")
     for position, each in enumerate(config.components):

@@ -1,25 +1,25 @@
 """The options of the object world, and how a body has to fit it."""
 
-import functools
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
-from trialflow.specs.bodies.design import BodyDesign, EmbodimentConfig, design_body
+from trialflow.specs.bodies.design import BodyDesign, ComponentConfig, EmbodimentConfig, design_body
 from trialflow.specs.bodies.senses import CONSPECIFIC, SpectralCamera
 from trialflow.specs.bodies.surroundings import MAX_OBJECTS, FieldType, ObjectType, Proximity
 from trialflow.specs.bodies.values import Point, Spectrum, check_distinct
 from trialflow.specs.composition import AgentCount
 from trialflow.specs.faults import Faults, unknown
 from trialflow.specs.parts import STRUCTURAL
-from trialflow.specs.schema import parse, spec
+from trialflow.specs.schema import parse, spec, to_data
 from trialflow.specs.values import Flag, Name, Number, Options, Positive, freeze, thaw
 
 MAX_LAPS = 5
 """How many times a camera's ray may go round a torus."""
 
 _Table = BeforeValidator(thaw)
+_List = BeforeValidator(lambda value: [] if value is None else thaw(value))
 _URGE = {"name": "urge", "curve": "constant", "feedback_mode": "tonic"}
 _USUAL_PARTS: Any = (
     ("shape", "geometry", "disc", {"radius": 0.5}),
@@ -28,13 +28,11 @@ _USUAL_PARTS: Any = (
     ("motion", "dynamics", "unicycle", {}),
     ("needs", "physiology", "regulated", {"variables": [_URGE]}),
 )
-_KEYS = "id", "family", "kind", "parameters"
 USUAL_BODY = freeze(
-    {"name": "walker", "components": [dict(zip(_KEYS, p, strict=True)) for p in _USUAL_PARTS]}
+    to_data(EmbodimentConfig("walker", tuple(ComponentConfig(*part) for part in _USUAL_PARTS)))
 )
 
 
-@functools.lru_cache(maxsize=256)
 def config_of(body: Mapping[str, Any]) -> EmbodimentConfig:
     return parse(EmbodimentConfig, thaw(body))
 
@@ -62,10 +60,10 @@ class ObjectWorldOptions:
     space_size: Annotated[Positive, STRUCTURAL] = 15.0
     """The side of the square."""
     topology: Literal["torus", "walled"] = "torus"
-    starts: Annotated[tuple[Start, ...], _Table] = ()
+    starts: Annotated[tuple[Start, ...], _List] = ()
     """Each agent's `position` and `heading`. By default both are uniform."""
-    objects: Annotated[tuple[ObjectType, ...], _Table, Field(max_length=100)] = ()
-    fields: Annotated[tuple[FieldType, ...], _Table, Field(max_length=100)] = ()
+    objects: Annotated[tuple[ObjectType, ...], _List, Field(max_length=100)] = ()
+    fields: Annotated[tuple[FieldType, ...], _List, Field(max_length=100)] = ()
     illuminant: Spectrum | None = None
     """A value for each of the camera's wavelengths; by default 1."""
     proximity: Annotated[Proximity | None, _Table] = None
@@ -220,7 +218,7 @@ class ObjectWorldOptions:
                     faults.add("has no effect without `outcome`; name a metric there", key)
         elif self.outcome not in self.scales():
             faults.add(unknown("metric", self.outcome, self.scales()), "outcome")
-        elif (scale := self.outcome_scale()).floor >= scale.ceiling:
+        elif (scale := self.outcome_scale()).floor >= scale.ceiling and not scale.per_tick:
             faults.add(f"should be above the floor, {scale.floor:g}; set it", "outcome_ceiling")
 
     def warnings(self) -> Iterator[str]:

@@ -24,7 +24,7 @@ def settings_of(config: EmbodimentConfig) -> dict[str, Any]:
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Without its quotes, TOML reads `camera.range` as a table in a table."""
     for key, value in table.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and value:
             yield from _dotted(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

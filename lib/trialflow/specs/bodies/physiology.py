@@ -52,6 +52,10 @@ class Variable:
         for key in ("initial", "setpoint", "failure_threshold"):
             if (value := getattr(self, key)) is not None and not low <= value <= high:
                 faults.add(f"should be from {low:g} to {high:g} (found {value:g})", key)
+        if self.failure == "none" and self.failure_threshold is not None:
+            faults.add("has no effect without `failure`; set that", "failure_threshold")
+        if self.failure == "above" and self.initial is None:
+            faults.add("is required, since by default it would start at its fatal end", "initial")
         if self.feedback_mode == "replay" and not self.feedback_values:
             faults.add("is required for a replay; list the values", "feedback_values")
 

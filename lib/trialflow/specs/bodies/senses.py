@@ -26,7 +26,8 @@ class SpectralCamera:
     rays: _Width = 24
     """From the right edge of the view to the left."""
     wavelengths_nm: Annotated[
-        tuple[Positive, ...], Field(min_length=2, max_length=MAX_WAVELENGTHS)
+        tuple[Annotated[Positive, Field(le=1e6)], ...],
+        Field(min_length=2, max_length=MAX_WAVELENGTHS),
     ] = spectra.USUAL_GRID
     sensitivity: tuple[Spectrum, ...] | None = None
     """A row for each channel, with a value for each wavelength."""

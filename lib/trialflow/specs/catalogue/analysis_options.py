@@ -1,5 +1,6 @@
 """The options of the built-in analyses."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field
@@ -43,6 +44,8 @@ def too_few_agents(target: "ResolvedTarget") -> str | None:
 class LevelOptions:
     level: Literal["pooled", "node", "agent"] = "pooled"
     """With several agents: all their nodes together, each reservoir by itself, or their motion."""
+    turn_threshold: Positive = math.pi / 12
+    """At `level: agent`, a turn of more radians than this in one tick is a spike."""
 
     @property
     def uses_turns(self) -> bool:

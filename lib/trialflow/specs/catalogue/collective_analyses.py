@@ -185,7 +185,10 @@ that keep together share their input, which is enough to decode it.
         options=CrossShiftOptions,
         channels=MOTION,
         samples_wanted=lambda options: 200,
-        headline={"real": "real collective measure", "null_mean": "with agents rotated"},
+        headline={
+            "real": "shift null's measure, as recorded",
+            "null_mean": "with agents shifted in time",
+        },
         method="""
 The measure is taken again with the series of each agent but the first rotated by its own uniform
 number of samples. The p-value is (1 + the rotations at least as extreme) / (1 + all that have a

@@ -53,7 +53,7 @@ class TorusOptions(ControlOptions):
     n_agents: AgentCount = 8
     space_size: Positive = 15.0
     """The side of the square, whose edges are joined."""
-    agent_radius: Positive = 0.5
+    agent_radius: Annotated[Positive, Field(le=1e6)] = 0.5
     vision_range: Positive | None = None
     """From centre to centre. By default it is unlimited."""
     sens_agent_dist: Number = 0.0
@@ -222,6 +222,7 @@ POPULATION_TASKS = (
         count_inputs=lambda options: len(options.design.receptors),
         specialise=_of_this_world,
         outcome_key=None,
+        metrics=tuple(ObjectWorldOptions().scales()),
         channels=(*_MOTION, "receptors"),
         method="""
 In each tick objects respawn, all agents sense, their networks run, all move, contacts and company

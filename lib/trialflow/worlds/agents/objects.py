@@ -143,7 +143,9 @@ class ObjectWorld(World[Any, Habitat]):
         bodies = jax.vmap(lambda body, own: body.moved(own, self.arena))(state.bodies, effectors)
         served = self._served(bodies, objects, contact_key)
         bodies = jax.vmap(Body.exposed)(bodies, self._exposures(bodies, served))
-        travel = self.arena.shortest(bodies.motion.position - state.bodies.motion.position)
+        travel = bodies.motion.position - state.bodies.motion.position
+        if self.arena.is_torus:  # a step may be longer than the way back across an edge
+            travel = bodies.motion.velocity * self.o.design.all("dynamics")[0].parameters.dt
         tallies = {
             "survival_ticks": self.alive(state).mean(dtype=float),
             "distance": length(travel).mean(),
