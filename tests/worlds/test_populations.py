@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from scipy.stats import kstest
 
 from support.bodies import KEY, played
 from support.targets import resolved, target
@@ -65,6 +66,12 @@ def test_the_bank_is_normalised(options, total):
     receptors = seen((5, 5, math.radians(-2)), (7, 5, 0), **options)[0]
     assert (len(receptors), *receptors[:2]) == (64, 0, 0)
     assert receptors.sum() == approx(total, rel=1e-5)
+
+
+def test_noise_is_uniform_and_independent_for_each_ray():
+    noisy = np.asarray(Torus(TorusOptions()).noisy(jnp.ones((2_000, 62)), KEY))
+    assert kstest(noisy.ravel(), "uniform", (0.9, 0.2)).pvalue > 0.001
+    assert abs(np.corrcoef(noisy.T) - np.eye(62)).max() < 0.1
 
 
 def test_each_colour_has_a_bank():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from trialflow.bodies.dynamics import turn_and_move
 from trialflow.bodies.space import Arena, Motion, at_rest, length, rotated
@@ -15,7 +15,8 @@ from trialflow.worlds.agents import measures
 from trialflow.worlds.agents.crowding import collided, scattered
 from trialflow.worlds.interface import Metrics, Tallies, Totals, World, uniform
 
-_RAYS = np.radians(RAYS_DEG)
+_RAYS = np.radians([*RAYS_DEG, 0, 0])
+"""Padded to whole vectors."""
 
 
 class Group(NamedTuple):
@@ -62,7 +63,7 @@ class Torus(World[Any, Group]):
     def perceive(self, motion: Motion, source: Any, calls: Array, key: Array) -> Array:
         o, others = self.options, ~np.eye(self.n_agents, dtype=bool)
         banks = [self.colours == c + 1 for c in range(o.n_colours)] if o.colour_sensing else [True]
-        rays = jnp.zeros((self.n_agents, len(banks), len(_RAYS)))
+        rays = jnp.zeros((self.n_agents, len(banks), len(RAYS_DEG)))
         if o.conspecific_vision and o.visual_coupling:
             offsets = measures.offsets_between(motion.position, self.arena)
             view = offsets, motion.heading, o.agent_radius, o.vision_range
@@ -84,11 +85,14 @@ class Torus(World[Any, Group]):
         least = distance**2 / jnp.sqrt(distance**2 + radius**2)
         least = jnp.where(distance > radius, least, -jnp.inf)
         along = own[..., :1] * jnp.array(np.cos(_RAYS)) + own[..., 1:] * jnp.array(np.sin(_RAYS))
-        return jnp.where(along >= least[..., None], value[..., None], 0).max(axis=1)
+        seen = jnp.where(along >= least[..., None], value[..., None], 0).max(axis=1)
+        return seen[:, : len(RAYS_DEG)]
 
     def noisy(self, rays: Array, key: Array) -> Array:
-        size = self.options.sensory_noise
-        return jnp.maximum(rays + size * (2 * uniform(key, rays.shape) - 1), 0)
+        """Each random word gives two draws, since making words is the dearest part of a tick."""
+        words = jax.random.bits(key, (rays.size // 2,), jnp.uint32)
+        draws = (lax.bitcast_convert_type(words, jnp.uint16).astype(float) + 0.5) / 2**15 - 1
+        return jnp.maximum(rays + self.options.sensory_noise * draws.reshape(rays.shape), 0)
 
     def moved(self, motion: Motion, effectors: Array) -> Motion:
         o, speed = self.options, length(motion.velocity)
