@@ -28,7 +28,7 @@ class Run(NamedTuple):
 
 def note_run(workspace: Workspace, jobs: list[Job], cluster: bool) -> None:
     names = [(job.stage, job.name) for job in jobs]
-    run = Run(names, cluster, str(Path.cwd()), str(workspace.folder))
+    run = Run(names, True, str(Path.cwd()), str(workspace.folder)) if cluster else Run(names)
     content = canonical(run._asdict())
     if not workspace.latest.is_file() or workspace.latest.read_bytes() != content:
         write_atomically(workspace.latest, content)
