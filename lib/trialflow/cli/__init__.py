@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer.core import TyperCommand
 
-from trialflow.cli import catalogue, rig
+from trialflow.cli import catalogue, contributions, rig, starting
 from trialflow.cli.errors import reporting
 from trialflow.cli.estimate import estimate
 from trialflow.records import manifest
@@ -131,6 +131,8 @@ def clean(
         print(f"{done if sizes else 'Nothing to remove'} in {study.workspace.jobs}.")
 
 
+app.add_typer(starting.commands)
+app.add_typer(contributions.commands)
 app.command()(rig.acquire)
 app.add_typer(rig.bench, name="rig")
 

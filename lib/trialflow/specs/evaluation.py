@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from trialflow.specs.schema import spec
-from trialflow.specs.values import Count, Integer, Name, Positive, Seed
+from trialflow.specs.values import Count, Integer, Name, Positive, Seed, as_list
 
 TOPOLOGY = "topology"
 WORLD = "world"
@@ -17,6 +17,7 @@ MAX_TRIALS = 10_000_000
 
 Aggregate = Literal["none", "mean", "median", "sum", "minimum", "maximum"]
 Dtype = Literal["float32", "float64"]
+ReportFormat = Literal["html", "pdf"]
 
 
 @spec
@@ -30,6 +31,8 @@ class Execution:
     """Of a search; by default as many as fit `job_seconds`. It never changes a result."""
     max_core_hours: Positive = 1_000.0
     """An experiment that is estimated to take more is refused."""
+    reports: Annotated[tuple[ReportFormat, ...], BeforeValidator(as_list)] = ("html",)
+    """The forms in which reports are written. With none, only the tables are."""
 
 
 @spec

@@ -48,11 +48,16 @@ class Description:
     id: FolderName
     """Results go to `results/<id>/`."""
     version: Name = "0.1.0"
+    """Raise it to change an experiment that is frozen."""
     title: Text | None = None
+    """The heading of the overview; by default the id."""
     question: Text | None = None
+    """What the experiment asks, shown under the title."""
     evidence_state: EvidenceState = "exploratory"
-    """How far the results may be relied on. Only a person changes it."""
+    """How far the results may be relied on. Only a person changes it. From `frozen` on, finished
+    records are kept as they are until `version` rises."""
     limitations: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    """What readers should know, listed in every report."""
 
 
 @spec
@@ -65,9 +70,14 @@ class Condition(CompositionKeys):
 
 @spec
 class Operation(Sections):
+    """It holds exactly one of these keys."""
+
     trials: TrialsSection | None = None
+    """Store a data set of cognitive trials."""
     train: TrainSection | None = None
+    """Fit recurrent networks to cognitive tasks."""
     behaviour: BehaviourSection | None = None
+    """Analyse the maze visits of animals and models."""
 
 
 KINDS = tuple(field_names(Operation))
@@ -79,12 +89,17 @@ OwnPlan = TrialsPlan | TrainPlan | BehaviourPlan
 @spec
 class ExperimentFile(MazeSections, Description):
     evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
+    """Defaults for every condition."""
     conditions: Annotated[dict[Name, Condition], MAY_BE_BLANK] = Field(default_factory=dict)
+    """Each a model in a task, by name."""
     operations: Annotated[dict[FolderName, Operation], MAY_BE_BLANK] = Field(default_factory=dict)
+    """What to compute, by name. Each gives one record."""
     tasks: Annotated[dict[Name, WrittenTask], MAY_BE_BLANK] = Field(default_factory=dict)
+    """Cognitive tasks that are written out here, by name."""
     plugins: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
-    """Python files that define cognitive tasks, maze controls or nodes."""
+    """Python files that define nodes, tasks, analyses, cognitive tasks or maze controls."""
     execution: Annotated[Execution, MAY_BE_BLANK] = Execution()
+    """How the work is run. Only `dtype` changes results."""
 
 
 @dataclass(frozen=True)

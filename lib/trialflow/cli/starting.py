@@ -1,0 +1,5 @@
+"""The commands that start a study."""
+
+import typer
+
+commands = typer.Typer()

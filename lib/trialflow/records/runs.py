@@ -1,0 +1,60 @@
+"""The folder of one run of an experiment bundle: its protocol, and a record for each plan."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from trialflow.records import layout
+from trialflow.records.files import write_atomically
+from trialflow.specs.faults import Fault, InvalidInput
+from trialflow.specs.files.documents import to_toml
+
+FORMAT, VERSION = "trialflow-experiment-run", 1
+MANIFEST = "experiment-run.toml"
+PROTOCOL = "protocol"
+OPERATIONS = "operations"
+
+
+def record_name(position: int, plan: str) -> str:
+    """Where a plan's record stands in a run. Positions count from 1."""
+    return f"{OPERATIONS}/{position:02}-{plan}"
+
+
+def seal_run(run: Path, id: str, version: str, state: str, records: Sequence[str]) -> None:
+    manifest = {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "id": run.name,
+        "experiment": id,
+        "experiment_version": version,
+        "evidence_state": state,
+        "protocol": PROTOCOL,
+        "operation_records": records,
+    }
+    write_atomically(run / MANIFEST, to_toml(manifest).encode())
+    (run / layout.FAILED).unlink(missing_ok=True)
+    write_atomically(run / layout.DONE, layout.DONE_TEXT)
+
+
+def read_run(run: Path) -> dict[str, Any]:
+    """The manifest of a finished run. Its records are not opened."""
+
+    def refusal(reason: str) -> InvalidInput:
+        return InvalidInput([Fault((), reason)], str(run))
+
+    if not (run / PROTOCOL).is_dir():
+        raise refusal("it is not a run; name a folder that `trialflow run-experiment` has made")
+    if not (run / layout.DONE).is_file():
+        raise refusal("it is unfinished; give `trialflow run-experiment` its bundle again")
+    try:
+        manifest = tomllib.loads((run / MANIFEST).read_text("utf-8"))
+    except (OSError, ValueError) as error:
+        raise refusal(f"{MANIFEST} cannot be read ({error}); restore it") from None
+    found = manifest.get("format"), manifest.get("format_version")
+    if found != (FORMAT, VERSION):
+        raise refusal(
+            f"it is {found[0]} version {found[1]}, and this trialflow reads {FORMAT} version "
+            f"{VERSION}; open it with the program that wrote it, or a later one"
+        )
+    return manifest
