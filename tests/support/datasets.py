@@ -18,7 +18,7 @@ def gathered(folder, text):
     """The record of the file's one operation, but for its report."""
     study = study_of(folder, text)
     for job in plan_jobs(study):
-        if not _freeze(job, study.workspace):
+        if not _freeze(job, study.workspace, True):
             jobs.run_job(study.workspace.folder, job.stage, job.name, 1)
         if job.stage == "gather_tables":
             record = study.workspace.output(job.stage, job.name) / "record"
