@@ -1,4 +1,4 @@
-"""The entry point of every rule: run_job.py STAGE JOB THREADS FOLDER."""
+"""The entry point of every rule: run_job.py RECEIPT THREADS."""
 
 import sys
 from pathlib import Path
@@ -7,8 +7,9 @@ from trialflow.specs.faults import InvalidInput
 from trialflow.workflow.jobs import run_job
 
 if __name__ == "__main__":
-    stage, job, threads, folder = sys.argv[1:]
+    receipt, threads = Path(sys.argv[1]), int(sys.argv[2])
+    stage = receipt.parent.name
     try:
-        run_job(Path(folder), stage, job, int(threads))
+        run_job(receipt.parents[3], stage, receipt.stem, threads)
     except (InvalidInput, OSError) as error:
         sys.exit(f"{stage} failed: {error}")

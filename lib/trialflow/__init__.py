@@ -15,12 +15,19 @@ if TYPE_CHECKING:
         simulate,
         task_outcome,
     )
-    from trialflow.records.reading import Record, read_record
+    from trialflow.records.reading import Record, read_record, summary, tables
     from trialflow.records.series import load_trials
     from trialflow.specs.catalogue import DEFAULT_REGISTRY
     from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
     from trialflow.specs.evaluation import EvaluationSpec, SeedStreamSpec
+    from trialflow.specs.experiments import (
+        ExperimentSpec,
+        experiment_spec,
+        experiments,
+        register_experiment,
+    )
     from trialflow.specs.faults import InvalidInput
+    from trialflow.specs.files.bundle import read_experiment, write_experiment
     from trialflow.specs.files.plan import read_plan, write_plan
     from trialflow.specs.plans import resolve, validate
     from trialflow.specs.plans.ablate import AblationPlan
@@ -32,10 +39,12 @@ if TYPE_CHECKING:
     from trialflow.specs.resolution import resolve_composition
     from trialflow.specs.seeds import derive_seed
     from trialflow.specs.targets import EvaluationTarget
-    from trialflow.workflow.launch import RunFailed, run_operation
+    from trialflow.workflow.launch import RunFailed, run_experiment, run_operation
+    from trialflow.workflow.locations import SNAKEFILE
 
 __all__ = [
     "DEFAULT_REGISTRY",
+    "SNAKEFILE",
     "AblationPlan",
     "AtlasPlan",
     "BenchmarkCase",
@@ -44,6 +53,7 @@ __all__ = [
     "EvaluationSpec",
     "EvaluationTarget",
     "EvolutionPlan",
+    "ExperimentSpec",
     "InteractionCycle",
     "InvalidInput",
     "Outcome",
@@ -57,16 +67,24 @@ __all__ = [
     "TaskSpec",
     "derive_seed",
     "evaluate",
+    "experiment_spec",
+    "experiments",
     "load_trials",
     "network_snapshot",
+    "read_experiment",
     "read_plan",
     "read_record",
+    "register_experiment",
     "resolve",
     "resolve_composition",
+    "run_experiment",
     "run_operation",
     "simulate",
+    "summary",
+    "tables",
     "task_outcome",
     "validate",
+    "write_experiment",
     "write_plan",
 ]
 
@@ -79,13 +97,20 @@ _HOMES = {
         "simulate",
         "task_outcome",
     ),
-    "records.reading": ("Record", "read_record"),
+    "records.reading": ("Record", "read_record", "summary", "tables"),
     "records.series": ("load_trials",),
     "specs.catalogue": ("DEFAULT_REGISTRY",),
     "specs.composition": ("CompositionSpec", "InteractionCycle", "TaskSpec"),
     "specs.evaluation": ("EvaluationSpec", "SeedStreamSpec"),
     "specs.targets": ("EvaluationTarget",),
     "specs.plans.evolve": ("EvolutionPlan",),
+    "specs.experiments": (
+        "ExperimentSpec",
+        "experiment_spec",
+        "experiments",
+        "register_experiment",
+    ),
+    "specs.files.bundle": ("read_experiment", "write_experiment"),
     "specs.faults": ("InvalidInput",),
     "specs.files.plan": ("read_plan", "write_plan"),
     "specs.plans": ("resolve", "validate"),
@@ -96,7 +121,8 @@ _HOMES = {
     "specs.plans.profile": ("ProfilePlan",),
     "specs.resolution": ("resolve_composition",),
     "specs.seeds": ("derive_seed",),
-    "workflow.launch": ("RunFailed", "run_operation"),
+    "workflow.launch": ("RunFailed", "run_experiment", "run_operation"),
+    "workflow.locations": ("SNAKEFILE",),
 }
 
 

@@ -23,7 +23,8 @@ def test_users_text_stays_text_through_quarto(tmp_path):
     template = "---\npagetitle: trialflow report\nformat: {html: {minimal: true}}\n---\n"
     body = "{% for text in texts %}\n{{ text }}\n\n| a |\n|---|\n| {{ text }} |\n\n{% endfor %}"
     (tmp_path / "t.qmd").write_text(template + body)
-    page = Page(quarto.render(quarto.fill(tmp_path, "t.qmd", {"texts": AWKWARD}), "<b>", {}))
+    source = quarto.fill(tmp_path, "t.qmd", {"texts": AWKWARD})
+    page = Page(quarto.render(source, "<b>", {})["html"])
     for text in AWKWARD:
         assert page.text.count(text) == 2, text
     assert not page.tags & {"em", "code", "a", "img", "h1", "ol", "b"}

@@ -5,7 +5,7 @@ from trialflow.records.manifest import seal
 from trialflow.records.reading import open_record
 from trialflow.workflow import jobs
 from trialflow.workflow.planning import plan_jobs
-from trialflow.workflow.rules import _freeze
+from trialflow.workflow.preparing import _freeze
 from trialflow.workflow.study import load_study
 
 

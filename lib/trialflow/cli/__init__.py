@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
-from trialflow.cli import catalogue, contributions, rig, starting
+from trialflow.cli import bundles, catalogue, contributions, rig, starting
 from trialflow.cli.errors import reporting
 from trialflow.cli.estimate import estimate
+from trialflow.cli.passing import PassThrough
 from trialflow.records import manifest
 from trialflow.workflow import acquisition
 from trialflow.workflow.cleaning import clean as clean_study
@@ -70,16 +70,7 @@ def check(
         print(f"{file} is valid.", *lines, sep="\n")
 
 
-class _PassThrough(TyperCommand):
-    """Keeps what follows `--` for Snakemake, where the parser would take it for FILE."""
-
-    def parse_args(self, ctx: typer.Context, args: list[str]) -> list[str]:  # type: ignore[override]
-        split = args.index("--") if "--" in args else len(args)
-        ctx.obj = args[split + 1 :]
-        return super().parse_args(ctx, args[:split])
-
-
-@app.command(cls=_PassThrough)
+@app.command(cls=PassThrough)
 def run(
     context: typer.Context,
     file: File = None,
@@ -104,7 +95,7 @@ def run(
             print(result)
 
 
-@app.command(cls=_PassThrough)
+@app.command(cls=PassThrough)
 def resume(
     context: typer.Context,
     record: Annotated[Path, typer.Argument(help="The folder of an unfinished search.")],
@@ -132,6 +123,7 @@ def clean(
 
 
 app.add_typer(starting.commands)
+app.add_typer(bundles.commands)
 app.add_typer(contributions.commands)
 app.command()(rig.acquire)
 app.add_typer(rig.bench, name="rig")

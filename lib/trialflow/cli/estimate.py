@@ -16,7 +16,7 @@ from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.workflow.job import Job, core_seconds
-from trialflow.workflow.planning import plan_jobs
+from trialflow.workflow.planning import frozen_warnings, plan_jobs
 from trialflow.workflow.progress import duration
 from trialflow.workflow.requests import megabytes, minutes, shortfalls, size
 from trialflow.workflow.sizing import Site
@@ -58,14 +58,18 @@ def _subjects(maze: MazeStudy, sessions: Sequence[Source]) -> Iterator[str]:
 
 def estimate(study: Study, site: Site) -> Iterator[str]:
     for plan in (operation.plan for operation in study.operations):
-        yield f"  {plan.id} ({plan.operation}): {_size(plan)}"
+        work = "frozen, and kept as it is" if plan.id in study.kept else _size(plan)
+        yield f"  {plan.id} ({plan.operation}): {work}"
     if study.maze:
         yield from _subjects(study.maze, study.sessions)
     warnings = study.warnings
     if find_spec("jax"):  # a rig's own installation runs no jobs
         jobs = plan_jobs(study, site)
-        yield from _costs(jobs, study.execution.max_core_hours, site)
-        warnings += (*shortfalls(jobs, study.workspace),)
+        yield from _costs(jobs, study.execution.max_core_hours, site) if jobs else ()
+        warnings += (
+            *frozen_warnings(study, site),
+            *shortfalls(jobs, study.workspace),
+        )
     yield from (f"Warning: {warning}" for warning in warnings)
 
 

@@ -11,6 +11,7 @@ SUMMARY = "summary/summary.json"
 SERIES = "data/series"
 NWB = "data/session.nwb"
 REPORT = "report/index.html"
+REPORTS = {"html": REPORT, "pdf": "report/index.pdf"}
 
 DONE = "DONE"
 DONE_TEXT = b"complete\n"

@@ -74,6 +74,20 @@ def read_columns(record: Record, name: str, columns: Sequence[str]) -> Iterator[
             yield file.read_row_group(group, present).to_pandas()
 
 
+def _opened(result: Record | str | PathLike[str]) -> Record:
+    return result if isinstance(result, Record) else read_record(result)
+
+
+def tables(result: Record | str | PathLike[str]) -> Mapping[str, pd.DataFrame]:
+    """The tables of a record, or of the one in a folder, by name."""
+    return _opened(result).tables
+
+
+def summary(result: Record | str | PathLike[str]) -> Mapping[str, Any]:
+    """The summary of a record, or of the one in a folder."""
+    return _opened(result).summary
+
+
 def read_record(directory: str | PathLike[str]) -> Record:
     """Open a record after checking that it is complete and that its files are unaltered."""
     directory = Path(directory)

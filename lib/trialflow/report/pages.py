@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import quote
 
 from trialflow.records import layout
 from trialflow.records.reading import Record
@@ -12,7 +13,7 @@ from trialflow.report.content import HEADLINE
 from trialflow.report.figures import save_figures, view_of
 from trialflow.report.quarto import fill, render
 
-STYLESHEET = "report.css"
+_STYLES = ("report.css", "report.typ", "print.lua")
 
 
 def _answer(record: Record, figure: str) -> dict[str, Any]:
@@ -29,9 +30,13 @@ def _answer(record: Record, figure: str) -> dict[str, Any]:
     }
 
 
-def record_page(
-    record: Record, figures: Path, experiment: Mapping[str, Any] | None, templates: Path
-) -> bytes:
+def record_pages(
+    record: Record,
+    figures: Path,
+    experiment: Mapping[str, Any] | None,
+    templates: Path,
+    formats: Sequence[str],
+) -> dict[str, bytes]:
     view, answer = view_of(record), _answer(record, f"{HEADLINE}.svg")
     values = {
         "answer": answer,
@@ -40,22 +45,25 @@ def record_page(
         "manifest": record.manifest,
         **view.page_values(record),
     }
-    files = {path.name: path for path in (*figures.glob("*.svg"), templates / STYLESHEET)}
-    return render(fill(templates, view.TEMPLATE, values), answer["name"], files)
+    files = {path.name: path for path in figures.glob("*.svg")}
+    files |= {name: templates / name for name in _STYLES}
+    return render(fill(templates, view.TEMPLATE, values), answer["name"], files, formats)
 
 
-def overview_page(
-    records: Sequence[Record],
+def overview_pages(
+    records: Mapping[str, Record],
     figures: Sequence[Path],
     cohort: Cohort,
     experiment: Mapping[str, Any],
     templates: Path,
-) -> bytes:
-    files, answers = {STYLESHEET: templates / STYLESHEET}, []
-    for position, (record, folder) in enumerate(zip(records, figures, strict=True)):
+    formats: Sequence[str],
+) -> dict[str, bytes]:
+    """`records` are by their paths from the overview's folder."""
+    files, answers = {name: templates / name for name in _STYLES}, []
+    for position, ((path, record), folder) in enumerate(zip(records.items(), figures, strict=True)):
         figure = f"{HEADLINE}-{position}.svg"
         files[figure] = folder / f"{HEADLINE}.svg"
-        link = f"{record.directory.name}/{layout.REPORT}"
+        link = quote(f"{path}/{layout.REPORT}")
         answers.append(_answer(record, figure) | {"link": link})
     values = {
         "experiment": experiment,
@@ -67,4 +75,4 @@ def overview_page(
     with TemporaryDirectory() as drawn:
         save_figures(cohort.figures(), Path(drawn))
         files |= {path.name: path for path in Path(drawn).iterdir()}
-        return render(source, experiment["title"] or experiment["id"], files)
+        return render(source, experiment["title"] or experiment["id"], files, formats)

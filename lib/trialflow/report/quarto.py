@@ -6,13 +6,14 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-_TITLE = "<title>trialflow report</title>"
+_TITLE = b"<title>trialflow report</title>"
+_QUARTO_FORMATS = {"html": "html", "pdf": "typst"}
 
 
 class QuartoError(OSError):
@@ -43,13 +44,15 @@ def fill(templates: Path, name: str, values: Mapping[str, Any]) -> str:
     return environment.get_template(name).render(values)
 
 
-def render(source: str, title: str, files: Mapping[str, Path]) -> bytes:
-    """One HTML file with everything embedded. `files` are what the source refers to, by name."""
+def render(
+    source: str, title: str, files: Mapping[str, Path], formats: Sequence[str] = ("html",)
+) -> dict[str, bytes]:
+    """One file in each format, with everything embedded. `files` are what the source refers to."""
     quarto = shutil.which("quarto")
     if quarto is None:
         raise QuartoError(
-            "Quarto is not on the PATH. Use scripts/run, or install Quarto (conda-forge has it) "
-            "and run again; the finished simulations are kept."
+            "Quarto is not on this job's PATH; install Quarto where jobs can see it, and run "
+            "again. The finished simulations are kept."
         )
     # Quarto writes beside its source, and its caches lock up on network file systems.
     with tempfile.TemporaryDirectory(prefix="trialflow-") as name:
@@ -59,7 +62,7 @@ def render(source: str, title: str, files: Mapping[str, Path]) -> bytes:
             shutil.copyfile(path, folder / relative)
         private = dict.fromkeys(("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"), name)
         run = subprocess.run(
-            [quarto, "render", "page.qmd"],
+            [quarto, "render", "page.qmd", "--to", ",".join(_QUARTO_FORMATS[f] for f in formats)],
             cwd=folder,
             env=os.environ | private,
             stdout=subprocess.PIPE,
@@ -69,6 +72,9 @@ def render(source: str, title: str, files: Mapping[str, Path]) -> bytes:
         )
         if run.returncode:
             raise QuartoError(f"Quarto could not render the report. It said:\n{run.stdout}")
-        page = (folder / "page.html").read_text("utf-8")
-    # Shortcodes run in front matter even when they are escaped, so the title goes in afterwards.
-    return page.replace(_TITLE, f"<title>{html.escape(title)}</title>", 1).encode()
+        pages = {form: (folder / f"page.{form}").read_bytes() for form in formats}
+    if "html" in pages:
+        # Shortcodes run in front matter even when escaped, so the title goes in afterwards.
+        own = f"<title>{html.escape(title)}</title>".encode()
+        pages["html"] = pages["html"].replace(_TITLE, own, 1)
+    return pages

@@ -66,6 +66,13 @@ def to_data(value: object) -> Any:
     return adapter(type(value)).dump_python(value, mode="json")
 
 
+def changed_data(value: object, without: Any = None) -> Any:
+    """As `to_data`, but only what differs from the defaults. `without` is Pydantic's `exclude`."""
+    return adapter(type(value)).dump_python(
+        value, mode="json", exclude_defaults=True, exclude=without
+    )
+
+
 def parse(cls: type[T], data: object) -> T:
     """Check `data` against a spec, raising every fault at once."""
     faults = Faults()

@@ -117,6 +117,17 @@ def as_list(value: object) -> object:
     return [] if value is None else [value] if isinstance(value, str | Spelt) else value
 
 
+def version_of(known: int) -> AfterValidator:
+    """Annotates the `format_version` of a file, of which there is only one so far."""
+
+    def checked(version: int) -> int:
+        if version != known:
+            raise ValueError(f"should be {known}; a later version needs a later trialflow")
+        return version
+
+    return AfterValidator(checked)
+
+
 def _blank_as_empty(value: object) -> object:
     return {} if value is None else value
 

@@ -1,6 +1,7 @@
 """Plan the jobs of a `behaviour` operation. Visits from files are frozen into their specs."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from trialflow.workflow.study import Study
 CORE_SECONDS, SUBJECT_SECONDS = 4e-4, 0.15
 """One core's time to analyse a visit, and what each subject takes beside."""
 
+_NO_JOURNAL = "it has no journal yet"
 _CODE = (
     "trialflow.analysis.maze",
     "trialflow.analysis.statistics",
@@ -69,7 +71,7 @@ def behaviour_jobs(
         "engines": sorted({sizing.numerics([target]).engine for target in plan.conditions}),
         "protocols": {name: protocol_data(each) for name, each in maze.protocols.items()},
         "conditions": [
-            target_data(target.to_spec()) | {"model": None} for target in plan.conditions
+            target_data(replace(target.to_spec(), model=None)) for target in plan.conditions
         ],
         "absences": [*_absences(plan, study, maze)],
         "files": [_file_row(*each) for each in plan.files],
@@ -178,6 +180,11 @@ def _from_model(
             yield _Subjects(item | own, each * len(part), needs)
 
 
+def awaits_sessions(plan: BehaviourPlan, study: Study) -> bool:
+    assert study.maze is not None
+    return any(absence["note"] == _NO_JOURNAL for absence in _absences(plan, study, study.maze))
+
+
 def _absences(plan: BehaviourPlan, study: Study, maze: MazeStudy) -> Iterator[dict[str, Any]]:
     absences, present = [*plan.absences], {(each.subject, each.session) for each in study.sessions}
     for subject in plan.subjects:
@@ -186,7 +193,7 @@ def _absences(plan: BehaviourPlan, study: Study, maze: MazeStudy) -> Iterator[di
             if reason := plan.exclusion(subject, number):
                 absences.append(Absence(subject, number, "excluded", reason))
             elif number not in ran:
-                absences.append(Absence(subject, number, "missing", "it has no journal yet"))
+                absences.append(Absence(subject, number, "missing", _NO_JOURNAL))
     for subject, session, status, reason in absences:
         source = (
             SIMULATED_RIG if subject in plan.subjects and maze.is_simulated(subject) else ANIMAL

@@ -1,11 +1,13 @@
-"""A planned job. It is named by the digest of a spec that holds all it depends on."""
+"""A job, as it is planned and as it runs. Its name is the digest of all that it depends on."""
 
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from trialflow.operations.digests import digest
+from trialflow.workflow.locations import Workspace
 
 START_SECONDS = 3.0
 """A job's imports and compilation, or Quarto."""
@@ -50,6 +52,18 @@ class Job:
     @functools.cached_property
     def name(self) -> str:
         return digest(self._identity)
+
+
+@dataclass(frozen=True)
+class RunningJob:
+    workspace: Workspace
+    settings: dict[str, Any]
+    needs: list[tuple[str, str]]
+    output: Path
+    threads: int
+
+    def inputs(self, stage: str) -> list[Path]:
+        return [self.workspace.output(*need) for need in self.needs if need[0] == stage]
 
 
 def table_cost(rows: float, held: float) -> Cost:

@@ -4,9 +4,8 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from trialflow.operations.binding import Selection, bound_plan, bound_workload, pending_in
 from trialflow.operations.chunks import ChunkStore
@@ -15,12 +14,10 @@ from trialflow.operations.digests import canonical
 from trialflow.operations.searches.search import Search, searches_of
 from trialflow.operations.workloads import Workload
 from trialflow.records import layout
-from trialflow.records.files import building, files_in, link_or_copy, write_atomically
-from trialflow.records.manifest import seal
-from trialflow.records.provenance import provenance
+from trialflow.records.files import building, files_in, write_atomically
 from trialflow.rig.journal.archive import Archive
+from trialflow.specs.evaluation import Execution
 from trialflow.specs.faults import invalid
-from trialflow.specs.files.experiment import OVERVIEW
 from trialflow.specs.files.plan import plan_text
 from trialflow.specs.maze.study import SessionPlan
 from trialflow.specs.model_files import FOLDER
@@ -28,43 +25,30 @@ from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import PLAN_TYPES, resolve
 from trialflow.specs.plugins import adopt_parts
 from trialflow.specs.schema import parse
+from trialflow.workflow import publishing
 from trialflow.workflow.allotment import allotted
-from trialflow.workflow.locations import PREVIOUS, TEMPLATES, Workspace
+from trialflow.workflow.job import RunningJob
+from trialflow.workflow.locations import Workspace
 from trialflow.workflow.progress import Progress
 from trialflow.workflow.receipts import write_receipt
-from trialflow.workflow.unfinished import is_placeholder
-
-if TYPE_CHECKING:
-    from trialflow.records.reading import Record
 
 _STALE = "the code has changed since this job was planned; run the command again"
-_FIELDS = "manifest_fields.json"
-
-
-@dataclass(frozen=True)
-class _Job:
-    workspace: Workspace
-    settings: dict[str, Any]
-    needs: list[tuple[str, str]]
-    output: Path
-    threads: int
-
-    def inputs(self, stage: str) -> list[Path]:
-        return [self.workspace.output(*need) for need in self.needs if need[0] == stage]
 
 
 def run_job(folder: Path, stage: str, name: str, threads: int) -> None:
     workspace = Workspace(folder)
     spec = json.loads(workspace.spec(stage, name).read_bytes())
     plugins = json.loads(workspace.plugins.read_bytes()) if workspace.plugins.exists() else ()
-    job = _Job(workspace, spec["settings"], spec["needs"], workspace.output(stage, name), threads)
+    job = RunningJob(
+        workspace, spec["settings"], spec["needs"], workspace.output(stage, name), threads
+    )
     with allotted(threads, spec["cost"]["gpu"]):
         for plugin in plugins:
             adopt_parts(Path(plugin))
         write_receipt(workspace.receipt(stage, name), folder, _STAGES[stage](job))
 
 
-def _workload(job: _Job, item: dict[str, Any]) -> Workload:
+def _workload(job: RunningJob, item: dict[str, Any]) -> Workload:
     workload = Workload.thaw(item["workload"])
     if workload.frozen != item["workload"]:
         raise invalid(_STALE)
@@ -75,7 +59,7 @@ def _workload(job: _Job, item: dict[str, Any]) -> Workload:
     return workload
 
 
-def _simulate_trials(job: _Job) -> list[Path]:
+def _simulate_trials(job: RunningJob) -> list[Path]:
     chunks = []
     for item in job.settings["work"]:
         workload, trials = _workload(job, item), range(*item["trials"])
@@ -92,7 +76,7 @@ def _simulate_trials(job: _Job) -> list[Path]:
     return chunks
 
 
-def _evolve_generations(job: _Job) -> list[Path]:
+def _evolve_generations(job: RunningJob) -> list[Path]:
     search, generations = Search.thaw(job.settings["search"]), range(*job.settings["generations"])
     if canonical(search.frozen) != canonical(job.settings["search"]):
         raise invalid(_STALE)
@@ -110,7 +94,11 @@ def _evolve_generations(job: _Job) -> list[Path]:
     return [piece.path for piece in store.cover(generations) if piece.path]
 
 
-def _select_models(job: _Job) -> list[Path]:
+def _select_models(job: RunningJob) -> list[Path]:
+    if record := job.settings.get("kept"):
+        with building(job.output, job.workspace.scratch) as new:
+            shutil.copytree(job.workspace.folder / record / FOLDER, new / FOLDER)
+        return files_in(job.output)
     from trialflow.operations.searches.selection import write_models
 
     plan = resolve(parse(PLAN_TYPES["evolve"], job.settings["plan"]))
@@ -122,7 +110,7 @@ def _select_models(job: _Job) -> list[Path]:
     return files_in(job.output)
 
 
-def _generate_trials(job: _Job) -> list[Path]:
+def _generate_trials(job: RunningJob) -> list[Path]:
     dataset, split = Dataset.thaw(job.settings["dataset"]), job.settings["split"]
     if canonical(dataset.frozen) != canonical(job.settings["dataset"]):
         raise invalid(_STALE)
@@ -136,13 +124,13 @@ def _generate_trials(job: _Job) -> list[Path]:
     return [path for trials in chunks for store in stores if (path := store.find(trials))]
 
 
-def _train_network(job: _Job) -> list[Path]:
+def _train_network(job: RunningJob) -> list[Path]:
     from trialflow.operations.training.running import train
 
     return train(job.settings, job.workspace.chunks, Progress)
 
 
-def _simulate_sessions(job: _Job) -> list[Path]:
+def _simulate_sessions(job: RunningJob) -> list[Path]:
     from trialflow.rig.simulated.sessions import simulate_sessions
 
     plans = [parse(SessionPlan, plan) for plan in job.settings["plans"]]
@@ -152,7 +140,7 @@ def _simulate_sessions(job: _Job) -> list[Path]:
     return files_in(job.output)
 
 
-def _analyse_behaviour(job: _Job) -> list[Path]:
+def _analyse_behaviour(job: RunningJob) -> list[Path]:
     from trialflow.operations.behaviour import histories
     from trialflow.operations.behaviour.running import analyse
 
@@ -174,7 +162,7 @@ def _analyse_behaviour(job: _Job) -> list[Path]:
     return files_in(job.output)
 
 
-def _gather_session(job: _Job, record: Path) -> dict[str, Any]:
+def _gather_session(job: RunningJob, record: Path) -> dict[str, Any]:
     from trialflow.operations.sessions.gathering import as_planned, gather
 
     settings = job.settings
@@ -185,7 +173,7 @@ def _gather_session(job: _Job, record: Path) -> dict[str, Any]:
     return gather(settings, files, record)
 
 
-def _gather(job: _Job, record: Path) -> dict[str, Any]:
+def _gather(job: RunningJob, record: Path) -> dict[str, Any]:
     settings, chunks = job.settings, job.workspace.chunks
     if settings["operation"] == "session":
         return _gather_session(job, record)
@@ -201,12 +189,19 @@ def _gather(job: _Job, record: Path) -> dict[str, Any]:
         from trialflow.operations.training.gathering import gather as gather_training
 
         return gather_training(settings, chunks, record)
+    return _gather_simulations(job, record)
+
+
+def _gather_simulations(job: RunningJob, record: Path) -> dict[str, Any]:
+    """The records of a bundle's run name each other from its folder, so that two runs agree."""
     from trialflow.operations.gathering import gather
 
+    settings, workspace, in_run = job.settings, job.workspace, job.settings["in_run"]
     plan = resolve(parse(PLAN_TYPES[settings["operation"]], settings["plan"]))
     selections = {
         search: Selection(
-            job.workspace.output("select_models", name), job.workspace.folder / search
+            workspace.output("select_models", name),
+            Path(in_run[search]) if in_run else workspace.folder / search,
         )
         for search, name in settings["selections"].items()
     }
@@ -214,69 +209,20 @@ def _gather(job: _Job, record: Path) -> dict[str, Any]:
         shutil.copytree(own.folder / FOLDER, record / FOLDER)
         selections[plan.id] = own._replace(record=Path())
     bound, numerics = bound_plan(plan, selections), Numerics(*settings["numerics"])
-    if any(map(pending_in, plan.targets.values())):  # only now can the plan name its models
-        write_atomically(
-            record / layout.REQUEST, plan_text(bound.to_spec(), numerics.dtype).encode()
-        )
-    return gather(bound, numerics, chunks, record)
+    if not in_run and any(map(pending_in, plan.targets.values())):
+        request = plan_text(bound.to_spec(), Execution(dtype=numerics.dtype))
+        write_atomically(record / layout.REQUEST, request.encode())  # it can name its models now
+    return gather(bound, numerics, workspace.chunks, record)
 
 
-def _gather_tables(job: _Job) -> list[Path]:
+def _gather_tables(job: RunningJob) -> list[Path]:
     with building(job.output, job.workspace.scratch) as new:
-        fields = _gather(job, new / "record")
-        (new / _FIELDS).write_bytes(canonical(fields))
+        fields = _gather(job, new / publishing.RECORD)
+        (new / publishing.FIELDS).write_bytes(canonical(fields))
     return files_in(job.output)
 
 
-def _unsealed(folder: Path, manifest: dict[str, Any]) -> "Record":
-    from trialflow.records.reading import open_record
-
-    return open_record(folder, files_in(folder), manifest)
-
-
-def _draw_figures(job: _Job) -> list[Path]:
-    from trialflow.report.figures import draw_figures
-
-    [tables] = job.inputs("gather_tables")
-    with building(job.output, job.workspace.scratch) as new:
-        draw_figures(_unsealed(tables / "record", {}), new)
-    return files_in(job.output)
-
-
-def _publish_record(job: _Job) -> list[Path]:
-    from trialflow.report.pages import record_page
-
-    [tables], [figures] = job.inputs("gather_tables"), job.inputs("draw_figures")
-    workspace, name = job.workspace, job.settings["record"]
-    fields = json.loads((tables / _FIELDS).read_bytes()) | provenance() | {"id": name}
-    previous = None if is_placeholder(workspace.folder / name) else workspace.folder / PREVIOUS
-    with building(workspace.folder / name, workspace.scratch, previous) as new:
-        shutil.copytree(tables / "record", new, copy_function=link_or_copy, dirs_exist_ok=True)
-        if not (new / layout.REQUEST).exists():
-            (new / layout.REQUEST).write_bytes(job.settings["request"].encode())
-        page = record_page(_unsealed(new, fields), figures, job.settings["description"], TEMPLATES)
-        write_atomically(new / layout.REPORT, page)
-        seal(new, fields)
-    workspace.unfinished(name).unlink(missing_ok=True)
-    return files_in(workspace.folder / name)
-
-
-def _render_overview(job: _Job) -> list[Path]:
-    from trialflow.records.reading import read_record
-    from trialflow.report.cohort import Cohort
-    from trialflow.report.pages import overview_page
-
-    folder = job.workspace.folder
-    records = [read_record(folder / name) for name in job.settings["records"]]
-    figures = job.inputs("draw_figures")
-    sessions = {name: read_record(folder / name) for name in job.settings["sessions"]}
-    cohort = Cohort(sessions, job.settings["scheduled"])
-    page = overview_page(records, figures, cohort, job.settings["description"], TEMPLATES)
-    write_atomically(folder / OVERVIEW, page)
-    return [folder / OVERVIEW]
-
-
-_STAGES: dict[str, Callable[[_Job], list[Path]]] = {
+_STAGES: dict[str, Callable[[RunningJob], list[Path]]] = {
     "simulate_trials": _simulate_trials,
     "evolve_generations": _evolve_generations,
     "select_models": _select_models,
@@ -285,7 +231,7 @@ _STAGES: dict[str, Callable[[_Job], list[Path]]] = {
     "simulate_sessions": _simulate_sessions,
     "analyse_behaviour": _analyse_behaviour,
     "gather_tables": _gather_tables,
-    "draw_figures": _draw_figures,
-    "publish_record": _publish_record,
-    "render_overview": _render_overview,
+    "draw_figures": publishing.draw_figures,
+    "publish_record": publishing.publish_record,
+    "render_overview": publishing.render_overview,
 }

@@ -59,9 +59,9 @@ def cancel_leftovers(workspace: Workspace) -> None:
 def _queued(run: Run) -> list[str]:
     """Snakemake's executor puts a job's rule and wildcards into its comment."""
     folder = run.folder.replace("/", "_")
-    own = {f"rule_{stage}_wildcards_{folder}_{name}|{run.cwd}" for stage, name in run.jobs}
+    own = {f"{folder}_{name}|{run.cwd}" for _, name in run.jobs}  # a module's rules are renamed
     rows = _slurm("squeue", "--me", "--noheader", "--format=%i|%k|%Z").splitlines()
-    return [number for number, _, rest in (row.partition("|") for row in rows) if rest in own]
+    return [row.partition("|")[0] for row in rows if row.partition("_wildcards_")[2] in own]
 
 
 def _slurm(*command: str) -> str:

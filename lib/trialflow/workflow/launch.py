@@ -6,20 +6,24 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from trialflow.records import layout
+from trialflow.records import layout, runs
 from trialflow.records.files import write_atomically
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.evaluation import Dtype
+from trialflow.specs.evaluation import Dtype, Execution
+from trialflow.specs.experiments import ExperimentSpec
 from trialflow.specs.faults import invalid
+from trialflow.specs.files.bundle import read_experiment, write_experiment
 from trialflow.specs.files.plan import plan_text
 from trialflow.specs.plans import Plan, validate
 from trialflow.specs.registry import Registry
-from trialflow.workflow.locations import REQUEST_VARIABLE, SHIPPED
+from trialflow.workflow import bundles
+from trialflow.workflow.locations import REQUEST_VARIABLE, SNAKEFILE
 from trialflow.workflow.study import Study, load_study
 from trialflow.workflow.unfinished import unfinished_study
 
@@ -36,23 +40,30 @@ class OperationRun(NamedTuple):
     directory: Path
 
 
+class ExperimentRun(NamedTuple):
+    results: "dict[str, Record]"
+    """By the ids of the plans."""
+    directory: Path
+
+
 def run_file(file: Path, root: Path | None = None, arguments: Sequence[str] = ()) -> Path | None:
-    """Run a file's study. Returns its report or record, unless `arguments` left that unmade."""
+    """Run a file's study. Returns its report, record or run, unless `arguments` left it unmade."""
     study = load_study(file, root)
     workspace = study.workspace
-    request = {
-        "file": str(file),
-        "root": str(workspace.folder.parent if study.description else workspace.folder),
-        "record": study.result.name,
-    }
+    made = workspace.folder if study.description else study.result
+    request = {"file": str(file), "root": str(made.parent), "name": made.name}
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder, "receipts.json")
         if status := _snakemake(request | {"reply": str(reply)}, arguments):
             raise _failure(study, status)
         if not reply.exists():  # as after --help
             return None
-        receipts = json.loads(reply.read_bytes())
-    return study.result if all(Path(receipt).exists() for receipt in receipts) else None
+        result, receipts = json.loads(reply.read_bytes())
+    if not all(Path(receipt).exists() for receipt in receipts):
+        return None
+    if study.bundle:
+        bundles.finish(study.bundle, workspace.folder)
+    return Path(result)
 
 
 def resume(
@@ -92,7 +103,7 @@ def _snakemake(
             "This needs Snakemake, which a rig's own installation lacks. Use `trialflow acquire` "
             "here, and copy the journals to a computer with the whole of trialflow."
         )
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")]
+    command = [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE]
     environment = os.environ | {REQUEST_VARIABLE: json.dumps(request)}
     with subprocess.Popen([*command, *arguments], cwd=cwd, env=environment) as snakemake:
         try:
@@ -108,10 +119,12 @@ def _failure(study: Study, status: int) -> RunFailed:
         f"The run failed (Snakemake exit status {status}); the cause is printed above. "
         "Finished work is kept for the next run."
     )
-    if not study.description and study.workspace.jobs.is_dir() and not study.result.exists():
+    cause, has_begun = f"RunFailed: Snakemake exit status {status}", study.workspace.jobs.is_dir()
+    if has_begun and study.bundle:
+        write_atomically(study.result / layout.FAILED, f"{cause}; see _jobs/logs\n".encode())
+    elif has_begun and not study.description and not study.result.exists():
         write_atomically(study.result / layout.REQUEST, study.operations[0].request.encode())
-        cause = f"RunFailed: Snakemake exit status {status}; its logs are in ../_jobs/logs\n"
-        write_atomically(study.result / layout.FAILED, cause.encode())
+        write_atomically(study.result / layout.FAILED, f"{cause}; see ../_jobs/logs\n".encode())
     return error
 
 
@@ -126,13 +139,44 @@ def run_operation(
     """Run a plan through Snakemake, with any extra `arguments`, into a new record in `root`."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "plan.toml")
-        file.write_bytes(plan_text(validate(plan), dtype, file.parent, max_core_hours).encode())
+        text = plan_text(validate(plan), _execution(dtype, max_core_hours), file.parent)
+        file.write_bytes(text.encode())
         return _opened(run_file(file, Path(root), arguments), arguments)
+
+
+def run_experiment(
+    experiment: ExperimentSpec | str | PathLike[str],
+    root: str | PathLike[str] = "records",
+    *,
+    arguments: Sequence[str] = (),
+) -> ExperimentRun:
+    """Run an experiment, or the bundle in a folder, into a run in `root`."""
+    from trialflow.records.reading import read_record
+
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(experiment, ExperimentSpec):
+            experiment = write_experiment(Path(folder, "bundle"), experiment)
+        ids = [plan.id for plan in read_experiment(experiment).operations]
+        run = _made(run_file(Path(experiment), Path(root), arguments), arguments)
+    records = (read_record(run / name) for name in runs.read_run(run)["operation_records"])
+    return ExperimentRun(dict(zip(ids, records, strict=True)), run)
+
+
+def _execution(dtype: Dtype, max_core_hours: float | None) -> Execution:
+    execution = Execution(dtype=dtype)
+    return (
+        execution if max_core_hours is None else replace(execution, max_core_hours=max_core_hours)
+    )
+
+
+def _made(directory: Path | None, arguments: Sequence[str]) -> Path:
+    if directory is None:
+        raise RunFailed(f"Snakemake made no record with the arguments {list(arguments)}.")
+    return directory
 
 
 def _opened(directory: Path | None, arguments: Sequence[str]) -> OperationRun:
     from trialflow.records.reading import read_record
 
-    if directory is None:
-        raise RunFailed(f"Snakemake made no record with the arguments {list(arguments)}.")
-    return OperationRun(read_record(directory), directory)
+    record = _made(directory, arguments)
+    return OperationRun(read_record(record), record)

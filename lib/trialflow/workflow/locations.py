@@ -8,11 +8,14 @@ _IN_WHEEL = Path(__file__).resolve().parents[2] / "trialflow_workflow"
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_WHEEL.parents[1]
 """The folder of the Snakefile: a checkout, or its copy in an installed wheel."""
 
+SNAKEFILE = str(SHIPPED / "Snakefile")
+"""For the `module` directive of another workflow."""
+
 TEMPLATES = SHIPPED / "workflow" / "report"
 JOB_SCRIPT = SHIPPED / "scripts" / "run_job.py"
 
 REQUEST_VARIABLE = "TRIALFLOW_REQUEST"
-"""How `trialflow run` hands its file, root and record name to the Snakefile, as JSON."""
+"""How `trialflow run` hands its file, root and folder's name to the Snakefile, as JSON."""
 
 JOBS = "_jobs"
 PREVIOUS = "_previous"

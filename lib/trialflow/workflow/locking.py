@@ -9,6 +9,15 @@ from trialflow.workflow.locations import Workspace
 _held: list[BaseFileLock] = []
 
 
+def is_held(workspace: Workspace) -> bool:
+    """Whether another process is running there."""
+    try:
+        with FileLock(workspace.jobs / "lock", is_singleton=True).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
 def hold(workspace: Workspace, wait: bool = True) -> bool:
     """Hold the results until this process ends. Returns whether it does."""
     workspace.jobs.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Plan a study's jobs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from trialflow.operations.binding import pending_in
@@ -8,26 +9,22 @@ from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import code_digest, digest
 from trialflow.operations.searches.search import searches_of
 from trialflow.operations.workloads import ROW_BYTES, workloads_of
-from trialflow.records.files import files_in, sha256
 from trialflow.specs.behaviour.plan import BehaviourPlan
 from trialflow.specs.cognitive.train import TrainPlan
 from trialflow.specs.cognitive.trials import TrialsPlan
-from trialflow.specs.files.documents import to_toml
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.schema import to_data
 from trialflow.workflow.behaviour import behaviour_jobs
 from trialflow.workflow.job import Cost, Job, core_seconds, table_cost
-from trialflow.workflow.locations import TEMPLATES
-from trialflow.workflow.searches import search_jobs
+from trialflow.workflow.pages import CONDITION_SECONDS, Pages
+from trialflow.workflow.searches import kept_models, search_jobs
 from trialflow.workflow.sessions import session_tables
 from trialflow.workflow.simulations import Work, bundles, packed, simulation_job, simulations
 from trialflow.workflow.sizing import Site, Sizing
 from trialflow.workflow.study import Study
 from trialflow.workflow.training import training_jobs
 
-PAGE = Cost(seconds=2.0, disk=2e6)
-CONDITION_SECONDS = 0.025
 READ_BYTES_PER_SECOND = 2e8
 
 _GATHER_CODE = (
@@ -36,67 +33,78 @@ _GATHER_CODE = (
     "trialflow.records",
     "trialflow.specs.catalogue.probes",
 )
-_REPORT_CODE = (
-    "trialflow.cogtask.plotting",
-    "trialflow.report",
-    "trialflow.rig.wording",
-    "trialflow.specs.catalogue",
-)
 
 
 def plan_jobs(study: Study, site: Site = Site()) -> list[Job]:
     """Every job, each after those that it needs. Work that operations share appears once."""
-    sizing = Sizing(study.execution, site)
-    jobs: list[Job] = []
-    shown: list[Job] = []
-    templates = digest([sha256(path) for path in files_in(TEMPLATES)])
-    page = {"description": study.description and to_data(study.description), "templates": templates}
-    code = {"code": code_digest(_REPORT_CODE)}
-
-    def add_record(tables: Job, name: str, request: str) -> list[Job]:
-        reading = Cost(tables.cost.seconds / 10, memory=tables.cost.memory)
-        figures = Job("draw_figures", code, (tables,), reading)
-        record = page | {"record": name, "request": request}
-        cost = reading._replace(seconds=PAGE.seconds + reading.seconds, disk=PAGE.disk)
-        published = Job("publish_record", record, (tables, figures), cost)
-        jobs.extend([*tables.needs, tables, figures, published])
-        return jobs[-2:]
-
-    selections: dict[str, Job] = {}
-    for plan in (operation.plan for operation in study.operations):
-        if isinstance(plan, ResolvedPlan) and plan.operation == "evolve":
-            jobs += search_jobs(plan, sizing)
-            selections[plan.id] = jobs[-1]
+    sizing, pages = Sizing(study.execution, site), Pages(study)
+    jobs, work = _work(study, sizing)
     for operation in study.operations:
-        if isinstance(operation.plan, TrialsPlan):
-            tables = _dataset_tables(operation.plan, sizing)
-        elif isinstance(operation.plan, BehaviourPlan):
-            *analyses, tables = behaviour_jobs(operation.plan, selections, study, sizing)
-            jobs += analyses
-        elif isinstance(operation.plan, TrainPlan):
-            *training, tables = training_jobs(operation.plan, sizing)
-            jobs += training
+        if own := work.get(operation.record):
+            jobs += [*own, *pages.of_operation(operation, own[-1], _code_of(own))]
         else:
-            tables = _simulation_tables(operation.plan, selections, sizing)
-        shown += add_record(tables, operation.record, operation.request)
+            jobs += pages.of_kept(operation.record)
     for source, tables in session_tables(study):
-        request = to_toml({"subject": source.subject, "session": source.session})
-        shown.append(add_record(tables, source.record, request)[-1])
-    if study.description and study.maze:
-        contents = {
-            "records": [operation.record for operation in study.operations],
-            "sessions": [source.record for source in study.sessions],
-            "scheduled": {name: len(each) for name, each in study.maze.schedules.items() if each},
-        }
-        memory = max((job.cost.memory for job in shown), default=0)
-        cost = PAGE._replace(seconds=PAGE.seconds + CONDITION_SECONDS * len(shown), memory=memory)
-        jobs.append(Job("render_overview", page | code | contents, tuple(shown), cost))
-    jobs = list({(job.stage, job.name): job for job in jobs}.values())
+        jobs += [*tables.needs, tables, *pages.of_session(source, tables)]
+    jobs = list({(job.stage, job.name): job for job in (*jobs, *pages.overview())}.values())
     sizing.afford(core_seconds(jobs))
     return jobs
 
 
-def _simulation_tables(plan: ResolvedPlan, selections: Mapping[str, Job], sizing: Sizing) -> Job:
+def frozen_warnings(study: Study, site: Site) -> Iterator[str]:
+    if not study.kept:
+        return
+    unlimited = replace(study.execution, max_core_hours=1e12)  # nothing is going to run
+    _, work = _work(replace(study, kept={}), Sizing(unlimited, site))
+    for record, manifest in study.kept.items():
+        if manifest["experiment"]["code"] != _code_of(work[record]):
+            yield (
+                f"{study.workspace.folder / record} is frozen, and the code that made it has "
+                "changed since. It is kept as it is; to make it anew, raise `version`."
+            )
+
+
+def _work(study: Study, sizing: Sizing) -> tuple[list[Job], dict[str, list[Job]]]:
+    """The jobs of the searches, and by record, those of each operation, its tables last."""
+    searches: dict[str, list[Job]] = {}
+    for operation in study.operations:
+        if isinstance(plan := operation.plan, ResolvedPlan) and plan.operation == "evolve":
+            kept = study.kept.get(operation.record)
+            searches[plan.id] = [kept_models(plan.id, kept)] if kept else search_jobs(plan, sizing)
+    selections, work = {name: own[-1] for name, own in searches.items()}, {}
+    for operation in (each for each in study.operations if each.record not in study.kept):
+        if isinstance(plan := operation.plan, BehaviourPlan):
+            own = behaviour_jobs(plan, selections, study, sizing)
+        elif isinstance(plan, TrainPlan):
+            own = training_jobs(plan, sizing)
+        elif isinstance(plan, TrialsPlan):
+            own = [_dataset_tables(plan, sizing)]
+        else:
+            own = [*searches.get(plan.id, ()), _simulation_tables(plan, selections, study, sizing)]
+        needed = [job for job in own[-1].needs if job.stage != "select_models"]
+        work[operation.record] = [*own[:-1], *needed, own[-1]]
+    used = [job for own in work.values() for each in own for job in each.needs]
+    awaited = {job.name for job in used if job.stage == "select_models"}
+    return [job for own in searches.values() if own[-1].name in awaited for job in own], work
+
+
+def _code_of(jobs: list[Job]) -> str:
+    """One digest of all the code that some jobs name, however their work is split."""
+
+    def found(data: object) -> Iterator[str]:
+        if isinstance(data, Mapping):
+            yield from [digest(data["code"])] if "code" in data else ()
+            data = [*data.values()]
+        for item in data if isinstance(data, list | tuple) else ():
+            if isinstance(item, Mapping | list | tuple):
+                yield from found(item)
+
+    return digest(sorted({*found([job.settings for job in jobs])}))
+
+
+def _simulation_tables(
+    plan: ResolvedPlan, selections: Mapping[str, Job], study: Study, sizing: Sizing
+) -> Job:
     numerics = sizing.numerics(plan.targets.values())
     drawn, workloads = plan.section.examples(plan.runs), workloads_of(plan, numerics)
     sizing.afford(sum(each.all_trials * each.trial_seconds for each in workloads.values()))
@@ -119,6 +127,7 @@ def _simulation_tables(plan: ResolvedPlan, selections: Mapping[str, Job], sizing
         "anchors": [repr(target.composition.task.chance) for target in plan.simulated.values()],
         "warnings": plan.warnings,
         "selections": {search: job.name for search, job in awaited.items()},
+        "in_run": study.bundle and {each.plan.id: each.record for each in study.operations},
         "code": code_digest(_GATHER_CODE),
     }
     # Recordings count as the rows that would take as much room. Conditions are read in turn.

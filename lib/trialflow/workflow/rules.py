@@ -1,162 +1,20 @@
-"""What the Snakefile and its rules call.
-
-Only `prepare` reads the user's file. Rules and jobs read the specs that it freezes, so editing the
-file cannot change a job that is already queued.
-"""
+"""What the rules call: their paths, inputs and resources, from each job's frozen spec."""
 
 import json
-import os
-import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from trialflow.nodes.kernel.building import library
-from trialflow.operations.digests import canonical
-from trialflow.records import layout
-from trialflow.records.files import sha256, write_atomically
-from trialflow.specs.faults import InvalidInput, invalid
-from trialflow.specs.files.experiment import SESSIONS, SIMULATED_SESSIONS
-from trialflow.specs.machine import cache_folder
-from trialflow.specs.schema import field_names, parse
-from trialflow.workflow import unfinished
-from trialflow.workflow.cleaning import leftovers
-from trialflow.workflow.job import Cost, Job, core_seconds
-from trialflow.workflow.latest import cancel_leftovers, note_run
-from trialflow.workflow.locations import JOB_SCRIPT, REQUEST_VARIABLE, Workspace, default_config
-from trialflow.workflow.locking import hold
-from trialflow.workflow.planning import plan_jobs
-from trialflow.workflow.progress import duration
-from trialflow.workflow.receipts import holds
-from trialflow.workflow.requests import megabytes, minutes, shortfalls
-from trialflow.workflow.sizing import Site
-from trialflow.workflow.study import Study, load_study
+from trialflow.workflow.job import Cost
+from trialflow.workflow.locations import JOB_SCRIPT, Workspace
+from trialflow.workflow.requests import megabytes, minutes
 
 RUN_JOB = [sys.executable, str(JOB_SCRIPT)]
-COMMAND = (
-    "{jobs.RUN_JOB:q} {rule} {wildcards.job} {threads} {wildcards.folder:q} 2>&1 | tee {log:q} >&2"
-)
+COMMAND = "{jobs.RUN_JOB:q} {output.receipt:q} {threads} 2>&1 | tee {log:q} >&2"
 """Every rule's shell command. Progress and errors go to both the terminal and the log."""
 
 _PATTERNS = Workspace(Path("{folder}"))
-
-
-def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) -> list[str]:
-    """Check the experiment, freeze its jobs' specs, and return the receipts to be made."""
-    request = json.loads(os.environ.get(REQUEST_VARIABLE, "{}"))
-    try:
-        site = _site(overrides)
-        study = _requested_study(files, request)
-        workspace = study.workspace
-        if "resume" in request:
-            unfinished.check_engine(study, site)
-        jobs = plan_jobs(study, site)
-        is_alone = hold(workspace, wait=not dry_run)
-        if not dry_run:
-            cancel_leftovers(workspace)
-            for leftover in [*leftovers(workspace)]:
-                shutil.rmtree(leftover, ignore_errors=True)
-        pending = [job for job in jobs if not _freeze(job, workspace, is_alone)]
-        if not dry_run:
-            note_run(workspace, jobs, site.cluster)
-            _leave_notes(study, pending, site)
-            if site.cluster:
-                _move_caches(workspace, jobs)
-    except InvalidInput as error:
-        sys.exit(str(error))
-    except OSError as error:
-        sys.exit(f"Cannot write the results: {error}. Free some space, or run in another folder.")
-    for warning in (*study.warnings, *_orphans(study), *shortfalls(pending, workspace)):
-        print(f"Warning: {warning}", file=sys.stderr)
-    if pending:
-        estimate = f"about {duration(core_seconds(pending))} on one core"
-        print(f"{len(pending)} of {len(jobs)} jobs to run: {estimate}.", file=sys.stderr)
-    receipts = [str(workspace.receipt(job.stage, job.name)) for job in jobs]
-    if "reply" in request:
-        Path(request["reply"]).write_text(json.dumps(receipts))
-    return receipts
-
-
-def _site(overrides: Mapping[str, Any]) -> Site:
-    if "subject" in overrides:
-        raise invalid("to run a session, name the rule first: acquire --config subject=NAME")
-    known = field_names(Site)
-    if others := [key for key in overrides if key not in known]:
-        raise invalid(
-            f"--config cannot set {', '.join(others)}, only {' and '.join(known)}; edit the "
-            "experiment file"
-        )
-    # Snakemake reads True as a flag, and true as text.
-    flags = {"true": True, "false": False}
-    try:
-        return parse(Site, {k: flags.get(str(v).lower(), v) for k, v in overrides.items()})
-    except InvalidInput as error:
-        raise InvalidInput(error.faults, "--config") from None
-
-
-def _requested_study(files: Sequence[Path], request: Mapping[str, str]) -> Study:
-    if len(files) > 1:
-        raise invalid("give --configfile one file; experiments are not merged")
-    if "resume" in request:
-        return unfinished.unfinished_study(Path(request["resume"]))
-    if request:
-        return load_study(Path(request["file"]), Path(request["root"]), request["record"])
-    return load_study(files[0] if files else default_config())
-
-
-def _leave_notes(study: Study, pending: list[Job], site: Site) -> None:
-    """For the jobs, which plugins to load; for `resume`, which searches are unfinished."""
-    workspace = study.workspace
-    plugins = [str(path.absolute()) for path in study.part_plugins]
-    if plugins or workspace.plugins.exists():
-        write_atomically(workspace.plugins, canonical(plugins))
-    unpublished = {job.settings["record"] for job in pending if job.stage == "publish_record"}
-    for operation in study.operations:
-        if operation.plan.operation == "evolve" and operation.record in unpublished:
-            unfinished.mark(study, operation, site)
-        else:
-            workspace.unfinished(operation.record).unlink(missing_ok=True)
-
-
-def _orphans(study: Study) -> Iterator[str]:
-    if study.maze:  # only a whole experiment file has one
-        current = {operation.record for operation in study.operations}
-        for manifest in sorted(study.workspace.folder.glob(f"*/{layout.MANIFEST}")):
-            if manifest.parent.name not in current:
-                yield f"{manifest.parent} is from an operation that the file no longer has."
-        sessions = {study.workspace.folder / source.record for source in study.sessions}
-        for kind in (SESSIONS, SIMULATED_SESSIONS):
-            found = study.workspace.folder.glob(f"{kind}/*/*/{layout.MANIFEST}")
-            if old := sorted({manifest.parent for manifest in found} - sessions):
-                more = f", and {len(old) - 1} more like it," * (len(old) > 1)
-                yield f"{old[0]}{more} is of a session that has no journal, or is not in the file."
-
-
-def _move_caches(workspace: Workspace, jobs: list[Job]) -> None:
-    """Jobs inherit this process's environment, and a compute node's home may be read-only."""
-    is_used = any(job.stage in ("simulate_trials", "evolve_generations") for job in jobs)
-    kernel, home = library() if is_used else None, cache_folder()
-    os.environ["XDG_CACHE_HOME"] = str(workspace.cache.absolute())
-    os.environ["MPLCONFIGDIR"] = str(workspace.cache.absolute() / "matplotlib")
-    if kernel and sha256(copy := cache_folder() / kernel.relative_to(home)) != sha256(kernel):
-        write_atomically(copy, kernel.read_bytes())  # the node may have no compiler either
-
-
-def _freeze(job: Job, workspace: Workspace, is_alone: bool) -> bool:
-    """Write a job's spec and void its receipt if need be. Returns whether the job is done.
-
-    A dry run beside a real one changes nothing that is there.
-    """
-    spec, content = workspace.spec(job.stage, job.name), canonical(job.spec)
-    if not spec.is_file() or (is_alone and spec.read_bytes() != content):
-        write_atomically(spec, content)
-    receipt = workspace.receipt(job.stage, job.name)
-    if holds(receipt, workspace.folder):
-        return True
-    if is_alone:
-        receipt.unlink(missing_ok=True)
-    return False
 
 
 def receipt(stage: str) -> str:

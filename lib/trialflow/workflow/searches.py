@@ -1,7 +1,11 @@
 """Plan the jobs of a search: a chain of generations for each replicate, and then its models."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from trialflow.operations.digests import code_digest
 from trialflow.operations.searches.search import Search, searches_of
+from trialflow.specs.model_files import FOLDER, SCHEMA
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.schema import to_data
@@ -31,6 +35,12 @@ def search_jobs(plan: ResolvedPlan, sizing: Sizing) -> list[Job]:
     cost = Cost(memory=3 * iterations * searches[0].generation_bytes)
     selection = Job("select_models", settings, tuple(chain[-1] for chain in chains), cost)
     return [*(job for chain in chains for job in chain), selection]
+
+
+def kept_models(record: str, manifest: Mapping[str, Any]) -> Job:
+    """In place of a search whose record is frozen: the models are taken from that."""
+    schema = manifest["artifact_sha256"][f"{FOLDER}/{SCHEMA}"]
+    return Job("select_models", {"kept": record, "schema": schema})
 
 
 def _chain(search: Search, starts: range, sizing: Sizing) -> list[Job]:

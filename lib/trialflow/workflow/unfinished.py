@@ -14,8 +14,8 @@ from trialflow.operations.sessions.sources import relative
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.evaluation import Execution
+from trialflow.specs.experiments import Description
 from trialflow.specs.faults import Fault, InvalidInput, invalid
-from trialflow.specs.files.experiment import Description
 from trialflow.specs.models import short_path
 from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan, resolve

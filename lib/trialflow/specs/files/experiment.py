@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
@@ -14,6 +14,7 @@ from trialflow.specs.cognitive.train import TrainPlan, TrainSection, plan_traini
 from trialflow.specs.cognitive.trials import Inspect, TrialsPlan, TrialsSection
 from trialflow.specs.cognitive.written import WrittenTask
 from trialflow.specs.evaluation import EvaluationSpec, Execution
+from trialflow.specs.experiments import Description
 from trialflow.specs.faults import Faults, invalid
 from trialflow.specs.files.behaviour import BehaviourCheck
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
@@ -28,36 +29,23 @@ from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.plugins import adopt_parts
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import field_names, salvage, spec
-from trialflow.specs.values import MAY_BE_BLANK, FolderName, Name, Text, as_list
+from trialflow.specs.values import (
+    MAY_BE_BLANK,
+    FolderName,
+    Integer,
+    Name,
+    Text,
+    as_list,
+    version_of,
+)
 
-OVERVIEW = "report.html"
+VERSION = 1
+
+OVERVIEWS = {"html": "report.html", "pdf": "report.pdf"}
 """The experiment's own report, which stands beside the folders of its operations."""
 
 SESSIONS, SIMULATED_SESSIONS = "sessions", "simulated_sessions"
 """The folders of the records of maze sessions, which stand there too."""
-
-EvidenceState = Literal[
-    "planned", "exploratory", "tuned", "frozen", "confirmed", "promoted", "retired"
-]
-
-
-@spec
-class Description:
-    """What an experiment is about, for the readers of its reports."""
-
-    id: FolderName
-    """Results go to `results/<id>/`."""
-    version: Name = "0.1.0"
-    """Raise it to change an experiment that is frozen."""
-    title: Text | None = None
-    """The heading of the overview; by default the id."""
-    question: Text | None = None
-    """What the experiment asks, shown under the title."""
-    evidence_state: EvidenceState = "exploratory"
-    """How far the results may be relied on. Only a person changes it. From `frozen` on, finished
-    records are kept as they are until `version` rises."""
-    limitations: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
-    """What readers should know, listed in every report."""
 
 
 @spec
@@ -100,6 +88,8 @@ class ExperimentFile(MazeSections, Description):
     """Python files that define nodes, tasks, analyses, cognitive tasks or maze controls."""
     execution: Annotated[Execution, MAY_BE_BLANK] = Execution()
     """How the work is run. Only `dtype` changes results."""
+    format_version: Annotated[Integer, version_of(VERSION)] = VERSION
+    """That of this file's keys. A file that states none is of version 1."""
 
 
 @dataclass(frozen=True)
@@ -160,9 +150,7 @@ def read_config(
     unused = [f"condition {name}" for name in targets.keys() - conditions.used]
     unused += (f"task {name}" for name in tasks.unused)
     return Experiment(
-        Description(
-            file.id, file.version, file.title, file.question, file.evidence_state, file.limitations
-        ),
+        Description.of(file),
         tuple(sorted(plans, key=lambda plan: (KINDS.index(plan.operation), plan.id))),
         file.execution,
         maze,
@@ -240,7 +228,7 @@ def _check_untrained(search: EvolveSection | None, file: ExperimentFile) -> None
 
 def _check_folder_names(file: ExperimentFile, faults: Faults) -> None:
     """Some file systems do not tell upper from lower case."""
-    taken = {OVERVIEW: "the experiment's report"}
+    taken = dict.fromkeys(OVERVIEWS.values(), "the experiment's report")
     if file.schedule:
         taken |= dict.fromkeys((SESSIONS, SIMULATED_SESSIONS), "the maze sessions")
     for name in file.operations:

@@ -63,20 +63,21 @@ class ModelFinder:
         if search is None or not all(name in known for name in search.training):
             return None
         if search.run.strategy in self.registry.search_strategies():
-            _check_id(id, self.registry.search_strategy(search.run.strategy), search)
+            check_id(id, self.registry.search_strategy(search.run.strategy), search, "id")
         model = search.pending(known, keys.operation, id, replicate=keys.replicate)
         return model, self.conditions.written[search.training[0]].composition
 
 
-def _check_id(id: str, strategy: SearchStrategySpec, search: EvolveSection) -> None:
+def check_id(id: str, strategy: SearchStrategySpec, search: EvolveSection, key: str) -> None:
+    """Refuse, at `key`, the id of a model that a search cannot find."""
     number = id.rpartition("-")[2]
     position = max(1, int(number)) if number.isdecimal() else 1
     if id != strategy.model_id(position):
         names = f"{strategy.model_id(1)}, {strategy.model_id(2)} and so on"
         has = names if strategy.prefix else strategy.role
-        raise invalid(f"{strategy.key} has no model {id!r}, but only {has}", "id")
+        raise invalid(f"{strategy.key} has no model {id!r}, but only {has}", key)
     options = salvage(strategy.options, dict(search.run.options), Faults())
     if options and strategy.prefix:
         most = options.bins ** len(search.training) if strategy.has_archive else options.population
         if position > most:
-            raise invalid(f"this search has at most {most:,} models; name an earlier one", "id")
+            raise invalid(f"this search has at most {most:,} models; name an earlier one", key)

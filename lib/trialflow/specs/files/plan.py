@@ -1,5 +1,6 @@
 """TOML plan files, in the format of BrainlessLab."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,16 +10,18 @@ from pydantic import AfterValidator
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.evaluation import Dtype, EvaluationSpec, Execution
-from trialflow.specs.faults import Fault, Faults, InvalidInput, unknown
+from trialflow.specs.faults import Fault, Faults, InvalidInput, invalid, unknown
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.documents import Document, reading, to_toml
-from trialflow.specs.models import found_from, short_path
-from trialflow.specs.plans import OPERATIONS, Plan, Sections
+from trialflow.specs.files.models import check_id
+from trialflow.specs.models import Source, found_from, short_path
+from trialflow.specs.plans import OPERATIONS, Plan, ResolvedPlan, Sections
+from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.plugins import adopt_parts, plugin_of
 from trialflow.specs.registry import Registry
-from trialflow.specs.schema import salvage, spec, to_data
-from trialflow.specs.targets import EvaluationTarget, ModelReference
-from trialflow.specs.values import FolderName, Integer, Name, Text
+from trialflow.specs.schema import changed_data, field_names, salvage, spec, to_data
+from trialflow.specs.targets import EvaluationTarget, ModelReference, PendingModel, Replicate
+from trialflow.specs.values import NO_OPTIONS, FolderName, Integer, Name, Text
 
 FORMAT = "brainlesslab-plan"
 VERSION = 2
@@ -44,12 +47,36 @@ class PlanComposition(CompositionKeys):
 
 
 @spec
+class ModelFrom:
+    operation: Name
+    """An earlier `evolve` plan of the same bundle."""
+    model_id: Name
+    replicate: Replicate = None
+    overridden: tuple[Name, ...] = ()
+
+    def pending(self, searches: Mapping[str, ResolvedPlan], registry: Registry) -> PendingModel:
+        if (search := searches.get(self.operation)) is None:
+            raise invalid(
+                "should name an earlier evolve plan of this plan's bundle; run the whole bundle, "
+                "or name a finished record under `model`",
+                "operation",
+            )
+        section = search.section
+        assert isinstance(section, EvolveSection)
+        check_id(self.model_id, registry.search_strategy(section.run.strategy), section, "model_id")
+        model = section.pending(search.targets, self.operation, self.model_id, self.replicate)
+        return replace(model, overridden=self.overridden)
+
+
+@spec
 class PlanTarget:
     id: Name
     composition: PlanComposition
     evaluation: EvaluationSpec = EvaluationSpec()
     model: ModelReference | None = None
     """Sets the parameters that its search changed, whatever the composition says."""
+    model_from: ModelFrom | None = None
+    """Ours alone: a model that is yet to be found."""
 
 
 @spec
@@ -64,9 +91,9 @@ class Envelope:
 @spec
 class PlanFile(Sections, Envelope):
     execution: Execution = Execution()
-    """Ours alone, and so written only for a precision other than the default."""
+    """Ours alone, and so written only as far as it differs from the defaults."""
     plugins: tuple[Text, ...] = ()
-    """Ours alone too: the files that register the plan's nodes, if those are not built in."""
+    """Ours alone too: the files that register the plan's parts, if those are not built in."""
 
 
 def read_plan(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) -> Plan:
@@ -75,9 +102,11 @@ def read_plan(path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY) 
 
 
 def read_request(
-    path: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY
+    path: str | PathLike[str],
+    registry: Registry = DEFAULT_REGISTRY,
+    searches: Mapping[str, ResolvedPlan] = NO_OPTIONS,
 ) -> tuple[Plan, Execution]:
-    """A plan, and how its file asks for it to be run."""
+    """A plan, and how its file asks for it to be run. `searches` come before it in its bundle."""
     folder = Path(path).parent
     with reading(Path(path), "toml") as document:
         if document.data.get("format_version") == 1 and "evolve" in document.data:
@@ -89,7 +118,7 @@ def read_request(
         for position, plugin in enumerate(file.plugins):
             with faults.under("plugins", position):
                 adopt_parts(Path(found_from(folder, plugin)))
-        conditions = _conditions(file, document, registry, folder)
+        conditions = _conditions(file, document, registry, folder, searches)
         sections = {kind: section.located(folder) for kind, section in file.given().items()}
         _check_operation(file, faults)
         for kind, section in sections.items():
@@ -102,7 +131,13 @@ def read_request(
     return sections[file.operation].plan(file.id, conditions.written), file.execution
 
 
-def _conditions(file: PlanFile, document: Document, registry: Registry, folder: Path) -> Conditions:
+def _conditions(
+    file: PlanFile,
+    document: Document,
+    registry: Registry,
+    folder: Path,
+    searches: Mapping[str, ResolvedPlan],
+) -> Conditions:
     entries = document.data.get("targets")
     entries = entries if isinstance(entries, list) else []
     names = [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
@@ -114,7 +149,14 @@ def _conditions(file: PlanFile, document: Document, registry: Registry, folder: 
         keys = target.composition
         id = keys.id or keys.preset or target.id
         places = (*at, "composition"), (*at, "evaluation")
-        model = target.model and replace(target.model, path=found_from(folder, target.model.path))
+        model: Source | None = None
+        if target.model:
+            model = replace(target.model, path=found_from(folder, target.model.path))
+        if target.model_from:
+            with document.faults.under(*at, "model_from"):
+                if model:
+                    raise invalid("cannot stand beside `model`; remove one")
+                model = target.model_from.pending(searches, registry)
         if model and file.format_version == 1:
             document.faults.add("needs format_version 2; raise that", *at, "model")
         conditions.add(target.id, keys, id, target.evaluation, *places, model)
@@ -141,6 +183,9 @@ def target_data(target: EvaluationTarget) -> dict[str, Any]:
         del data["evaluation"]["scoring"]
     if data["model"]:
         data["model"]["overridden"] = data["model"]["overridden"] or None
+    if isinstance(target.model, PendingModel):
+        model = data.pop("model")
+        data["model_from"] = {key: model[key] for key in field_names(ModelFrom)}
     return data
 
 
@@ -162,12 +207,8 @@ def plan_plugins(plan: Plan) -> tuple[Path, ...]:
     return tuple(sorted({*filter(None, (plugin_of(DEFAULT_REGISTRY.node_spec(k)) for k in keys))}))
 
 
-def plan_text(
-    plan: Plan, dtype: Dtype, folder: Path | None = None, max_core_hours: float | None = None
-) -> str:
+def plan_text(plan: Plan, execution: Execution, folder: Path | None = None) -> str:
     """`folder` is where the text is going to stand."""
-    execution = {"dtype": dtype} if dtype != Execution().dtype else {}
-    limit = {} if max_core_hours is None else {"max_core_hours": max_core_hours}
     data = {
         "format": FORMAT,
         "format_version": VERSION,
@@ -176,7 +217,7 @@ def plan_text(
         "targets": [target_data(target) for target in plan.targets],
         plan.operation: to_data(plan.section),
         "plugins": [*map(short_path, plan_plugins(plan))] or None,
-        "execution": execution | limit or None,
+        "execution": changed_data(execution) or None,
     }
     return to_toml(_from(folder.absolute(), data) if folder else data)
 
@@ -184,5 +225,5 @@ def plan_text(
 def write_plan(path: str | PathLike[str], plan: Plan, *, dtype: Dtype = "float32") -> Path:
     """Write a plan in format version 2, with sorted keys and no presets. Returns its path."""
     path = Path(path)
-    path.write_bytes(plan_text(plan, dtype, path.parent).encode())
+    path.write_bytes(plan_text(plan, Execution(dtype=dtype), path.parent).encode())
     return path

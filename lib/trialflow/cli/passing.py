@@ -1,0 +1,13 @@
+"""Commands that hand arguments on to Snakemake."""
+
+import typer
+from typer.core import TyperCommand
+
+
+class PassThrough(TyperCommand):
+    """Keeps what follows `--` for Snakemake, where the parser would take it for FILE."""
+
+    def parse_args(self, ctx: typer.Context, args: list[str]) -> list[str]:  # type: ignore[override]
+        split = args.index("--") if "--" in args else len(args)
+        ctx.obj = args[split + 1 :]
+        return super().parse_args(ctx, args[:split])

@@ -1,0 +1,186 @@
+"""Experiment bundles, in BrainlessLab's format: `experiment.toml`, and a file for each plan."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.evaluation import Dtype, Execution
+from trialflow.specs.experiments import (
+    EvidenceState,
+    ExperimentSpec,
+    SemanticVersion,
+)
+from trialflow.specs.faults import Fault, Faults, InvalidInput, Place, dotted, invalid, require
+from trialflow.specs.files.documents import reading, to_toml
+from trialflow.specs.files.plan import plan_text, read_request
+from trialflow.specs.plans import Plan, ResolvedPlan, resolve
+from trialflow.specs.registry import Registry
+from trialflow.specs.schema import salvage, spec, to_data
+from trialflow.specs.values import (
+    NO_OPTIONS,
+    FolderName,
+    Integer,
+    Name,
+    Options,
+    Text,
+    as_list,
+    version_of,
+)
+
+FORMAT, VERSION = "brainlesslab-experiment", 1
+MANIFEST = "experiment.toml"
+PLANS = "plans"
+
+
+def _checked_file_name(name: str) -> str:
+    if not name.endswith(".toml") or {"/", "\\"} & set(name):
+        raise ValueError(f"should be the bare name of a .toml file in {PLANS}/")
+    return name
+
+
+@spec
+class PlanEntry:
+    id: FolderName
+    plan: Annotated[Text, AfterValidator(_checked_file_name)]
+
+
+@spec
+class BundleFile:
+    format: Literal["brainlesslab-experiment"]
+    format_version: Annotated[Integer, version_of(VERSION)]
+    id: FolderName
+    version: SemanticVersion
+    title: Text
+    question: Text
+    evidence_state: EvidenceState
+    conditions: Annotated[tuple[Name, ...], Field(min_length=1)]
+    operations: Annotated[tuple[PlanEntry, ...], Field(min_length=1)]
+    limitations: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    metadata: Options = NO_OPTIONS
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    experiment: ExperimentSpec
+    execution: Execution
+    files: dict[str, bytes]
+    """The manifest and then each plan, as they were read, by their paths in the bundle."""
+
+
+def is_bundle(path: Path) -> bool:
+    return (path / MANIFEST).is_file() or (path.name == MANIFEST and (path.parent / PLANS).is_dir())
+
+
+def read_experiment(
+    directory: str | PathLike[str], registry: Registry = DEFAULT_REGISTRY
+) -> ExperimentSpec:
+    """Read and check a bundle and all its plans. `InvalidInput` lists their faults."""
+    return read_bundle(Path(directory), registry).experiment
+
+
+def bundle_folder(path: Path) -> Path:
+    """`path` is the folder, or the manifest in it."""
+    folder = path.parent if path.name == MANIFEST and not path.is_dir() else path
+    if not (folder / MANIFEST).is_file():
+        reason = f"it is not a folder with an {MANIFEST}; name a bundle's folder"
+        raise InvalidInput([Fault((), reason)], str(folder))
+    return folder
+
+
+def read_bundle(path: Path, registry: Registry = DEFAULT_REGISTRY) -> Bundle:
+    folder = bundle_folder(path)
+    with reading(folder / MANIFEST, "toml") as document:
+        file = salvage(BundleFile, document.data, document.faults)
+    assert file is not None
+    names, faults = [f"{PLANS}/{entry.plan}" for entry in file.operations], Faults()
+    plans, execution = _read_plans(folder, file, registry, faults)
+    if not faults.has():
+        with faults.under(MANIFEST):
+            files = {name: (folder / name).read_bytes() for name in (MANIFEST, *names)}
+            return Bundle(folder, _assembled(file, plans), execution, files)
+    raise InvalidInput(faults, str(folder), _in_file)
+
+
+def _in_file(place: Place) -> str:
+    return ", ".join(filter(None, (str(place[0]), dotted(place[1:]))))
+
+
+def _read_plans(
+    folder: Path, file: BundleFile, registry: Registry, faults: Faults
+) -> tuple[list[Plan], Execution]:
+    plans: list[Plan] = []
+    searches: dict[str, ResolvedPlan] = {}
+    executions: list[Execution] = []
+    for entry in file.operations:
+        with faults.under(name := f"{PLANS}/{entry.plan}"):
+            plan, execution = read_request(folder / name, registry, searches)
+            plans.append(plan)
+            executions.append(execution)
+            if plan.operation == "evolve":
+                searches[entry.id] = resolve(plan, registry)
+            if plan.id != entry.id:
+                faults.add(f"should be {entry.id!r}, as in {MANIFEST}; change either", name, "id")
+            if execution != executions[0]:
+                faults.add("differs from the first plan's; give all the same", name, "execution")
+    return plans, next(iter(executions), Execution())
+
+
+def _assembled(file: BundleFile, plans: list[Plan]) -> ExperimentSpec:
+    targets = {target.id: target for plan in reversed(plans) for target in plan.targets}
+    faults = Faults()
+    for position, name in enumerate(file.conditions):
+        if name not in targets:
+            faults.add(f"no plan has a target {name!r}; remove it", "conditions", position)
+    for name in sorted(targets.keys() - set(file.conditions)):
+        faults.add_another(f"lacks {name!r}, which a plan uses; add it", "conditions")
+    faults.raise_if_any()
+    return ExperimentSpec(
+        *(file.id, file.version, file.title, file.question),
+        conditions=tuple(targets[name] for name in file.conditions),
+        operations=tuple(plans),
+        evidence_state=file.evidence_state,
+        limitations=file.limitations,
+        metadata=file.metadata,
+    )
+
+
+def write_experiment(
+    directory: str | PathLike[str], experiment: ExperimentSpec, *, dtype: Dtype = "float32"
+) -> Path:
+    """Write an experiment as a bundle, in a folder that does not exist yet. Returns its path."""
+    return write_bundle(Path(directory), experiment, Execution(dtype=dtype))
+
+
+def write_bundle(folder: Path, experiment: ExperimentSpec, execution: Execution) -> Path:
+    """Only a bundle that can be read back is put in place."""
+    require(experiment, ExperimentSpec)
+    if folder.exists():
+        raise invalid(f"{folder} exists already; name a new folder")
+    plans = {f"{n:02}-{plan.id}.toml": plan for n, plan in enumerate(experiment.operations, 1)}
+    manifest = BundleFile(
+        *(FORMAT, VERSION, experiment.id, experiment.version),  # type: ignore[arg-type]
+        *(experiment.title, experiment.question, experiment.evidence_state),
+        conditions=tuple(target.id for target in experiment.conditions),
+        operations=tuple(PlanEntry(plan.id, name) for name, plan in plans.items()),
+        limitations=experiment.limitations,
+        metadata=experiment.metadata,
+    )
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=folder.parent) as aside:
+        new = Path(aside, folder.name)
+        (new / PLANS).mkdir(parents=True)
+        (new / MANIFEST).write_bytes(to_toml(to_data(manifest)).encode())
+        for name, plan in plans.items():
+            (new / PLANS / name).write_bytes(plan_text(plan, execution).encode())
+        try:
+            read_bundle(new)
+        except InvalidInput as error:
+            raise InvalidInput(error.faults, experiment.id, _in_file) from None
+        new.rename(folder)
+    return folder

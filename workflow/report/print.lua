@@ -1,0 +1,39 @@
+-- Hands the classes of a page to the functions in report.typ, and leaves out what needs a screen.
+
+local functions = {
+  badge = "badge", caution = "caution", figure = "drawing", findings = "findings",
+  kicker = "kicker", kind = "kind", question = "question", scroll = "scroll",
+}
+
+local function styled(element, raw)
+  if element.classes:includes("screen") then
+    return {}
+  end
+  local name = functions[element.classes[1]]
+  if name then
+    element.content:insert(1, raw("typst", "#" .. name .. "["))
+    element.content:insert(raw("typst", "]"))
+    return element.content
+  end
+end
+
+function Div(div)
+  return styled(div, pandoc.RawBlock)
+end
+
+function Span(span)
+  return styled(span, pandoc.RawInline)
+end
+
+-- Pandoc would size the columns by the dashes under the header.
+function Table(table)
+  for _, column in ipairs(table.colspecs) do
+    column[2] = nil
+  end
+  return table
+end
+
+function Link(link)
+  link.target = link.target:gsub("%.html$", ".pdf")
+  return link
+end
