@@ -1,0 +1,1 @@
+"""Contributions: a run of an experiment, and a maintainer's replay of it at the same commit."""

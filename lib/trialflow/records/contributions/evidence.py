@@ -1,0 +1,160 @@
+"""An experiment's run as evidence: complete, intact, true to its protocol, and at one commit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
+
+from trialflow.records import layout, runs
+from trialflow.records.contributions.documents import blaming, read_toml, refuse_any
+from trialflow.records.contributions.manifest import RelativePath
+from trialflow.records.manifest import verify
+from trialflow.specs.files.experiment import Description
+from trialflow.specs.schema import field_names, parse, spec
+from trialflow.specs.values import FolderName, Text
+
+T = TypeVar("T")
+
+EXPERIMENT, PLANS = "experiment.toml", "plans"
+
+
+@spec
+class _Entry:
+    id: FolderName
+    plan: RelativePath
+
+
+@spec
+class _Plans:
+    """They are not checked against the registry, which may have changed since they ran."""
+
+    operations: Annotated[tuple[_Entry, ...], Field(min_length=1)]
+
+
+@spec
+class Provenance:
+    """The keys of a record's manifest that say how it was made."""
+
+    kind: Text
+    created_utc: Text
+    git_sha: Text
+    git_state: Text
+    backend: Text
+    dtype: Text
+    engine: Text | None = None
+    package_version: Text | None = None
+    jax_version: Text | None = None
+
+
+@dataclass(frozen=True)
+class Operation:
+    id: str
+    name: str
+    """The record's path in its run."""
+    folder: Path
+    provenance: Provenance
+    checksums: Mapping[str, str]
+    request: dict[str, Any]
+    resolved: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    folder: Path
+    description: Description
+    protocol: Mapping[str, bytes]
+    operations: tuple[Operation, ...]
+
+    @property
+    def commit(self) -> str:
+        return self.operations[0].provenance.git_sha
+
+    @property
+    def files(self) -> list[str]:
+        """All that belong to it."""
+        names = [runs.MANIFEST, layout.DONE, *(f"{runs.PROTOCOL}/{n}" for n in self.protocol)]
+        for operation in self.operations:
+            in_record = (layout.MANIFEST, layout.DONE, *operation.checksums)
+            names += (f"{operation.name}/{name}" for name in in_record)
+        return sorted(names)
+
+
+def open_run(folder: Path) -> Run:
+    manifest = runs.read_run(folder)
+    source = folder / runs.PROTOCOL
+    with blaming(source / EXPERIMENT):
+        keys = read_toml(source / EXPERIMENT)
+        description, plans = _picked(Description, keys), _picked(_Plans, keys).operations
+    names = [runs.record_name(n, entry.id) for n, entry in enumerate(plans, 1)]
+    refuse_any(folder / runs.MANIFEST, _disagreements(manifest, description, names))
+    operations = tuple(
+        _open_operation(folder, name, entry) for name, entry in zip(names, plans, strict=True)
+    )
+    refuse_any(folder, _unpinned(operations))
+    files = (EXPERIMENT, *(f"{PLANS}/{entry.plan}" for entry in plans))
+    contents = {name: (source / name).read_bytes() for name in files}
+    return Run(manifest["id"], folder, description, contents, operations)
+
+
+def _picked(cls: type[T], data: Mapping[str, Any]) -> T:
+    return parse(cls, {key: data[key] for key in field_names(cls) if key in data})
+
+
+def _disagreements(
+    run: Mapping[str, Any], protocol: Description, names: list[str]
+) -> Iterator[str]:
+    if not isinstance(run.get("id"), str):
+        yield "id should be the name of the run; restore it"
+    expected = {
+        "experiment": protocol.id,
+        "experiment_version": protocol.version,
+        "evidence_state": protocol.evidence_state,
+        "protocol": runs.PROTOCOL,
+        "operation_records": names,
+    }
+    for key, value in expected.items():
+        if run.get(key) != value:
+            yield f"{key} should be {value!r}, as the run's protocol has it; restore both"
+
+
+def _open_operation(run: Path, name: str, entry: _Entry) -> Operation:
+    folder, plan = run / name, run / runs.PROTOCOL / PLANS / entry.plan
+    manifest = verify(folder)
+    with blaming(folder / layout.MANIFEST):
+        provenance = _picked(Provenance, manifest)
+    planned, request, resolved = map(
+        _settings, (plan, folder / layout.REQUEST, folder / layout.RESOLVED)
+    )
+    if any("model" in target for target in planned["targets"]):
+        # The request of a plan that waits for a search is written anew, to name the models found.
+        is_faithful = request.get("id") == entry.id
+    else:
+        is_faithful = request == planned
+    if not is_faithful:
+        reason = f"{layout.REQUEST} is not the protocol's {entry.plan}; run the experiment again"
+        refuse_any(folder, [reason])
+    checksums = manifest["artifact_sha256"]
+    return Operation(entry.id, name, folder, provenance, checksums, request, resolved)
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    with blaming(path):
+        settings = read_toml(path)
+    targets = settings.setdefault("targets", [])
+    if not isinstance(targets, list) or not all(isinstance(each, dict) for each in targets):
+        refuse_any(path, ["targets should be a list of tables; run the experiment again"])
+    return settings
+
+
+def _unpinned(operations: tuple[Operation, ...]) -> Iterator[str]:
+    first = operations[0]
+    for operation in operations:
+        made = operation.provenance
+        if made.git_state != "clean":
+            how = "with uncommitted changes" if made.git_state == "dirty" else "at no known commit"
+            yield f"{operation.name} was made {how}; commit the experiment, and run it again"
+        elif first.provenance.git_state == "clean" and made.git_sha != first.provenance.git_sha:
+            yield f"{operation.name} is of another commit than {first.name}; run all at one commit"
