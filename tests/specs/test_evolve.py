@@ -255,7 +255,8 @@ def record(tmp_path, monkeypatch):
     for name, content in model_files(models).items():
         (tmp_path / "found/models" / name).write_bytes(content)
         checksums[f"models/{name}"] = hashlib.sha256(content).hexdigest()
-    (tmp_path / "found/record.toml").write_text(to_toml({"artifact_sha256": checksums}))
+    manifest = {"format": "trialflow-record", "format_version": 1, "artifact_sha256": checksums}
+    (tmp_path / "found/record.toml").write_text(to_toml(manifest))
     return tmp_path / "found"
 
 

@@ -1,7 +1,8 @@
 """The names and version of the record format."""
 
-FORMAT = "trialflow-record"
-VERSION = 1
+from trialflow.specs import formats
+
+FORMAT, VERSION = formats.RECORD
 
 MANIFEST = "record.toml"
 REQUEST = "request.toml"

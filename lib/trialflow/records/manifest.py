@@ -8,6 +8,7 @@ from typing import Any
 from trialflow.records import layout
 from trialflow.records.files import files_in, sha256
 from trialflow.records.provenance import installed_packages
+from trialflow.specs import formats
 from trialflow.specs.faults import Fault, InvalidInput
 from trialflow.specs.files.documents import to_toml
 
@@ -55,13 +56,8 @@ def read_manifest(record: Path) -> dict[str, Any]:
     except ValueError as error:
         reason = f"{layout.MANIFEST} is damaged ({error}); restore it, or run the experiment again"
         raise _refusal(record, reason) from None
-    found = manifest.get("format"), manifest.get("format_version")
-    if found != (layout.FORMAT, layout.VERSION):
-        raise _refusal(
-            record,
-            f"it is {found[0]} version {found[1]}, and this trialflow reads {layout.FORMAT} "
-            f"version {layout.VERSION}; open it with the program that wrote it, or a later one",
-        )
+    if reason := formats.RECORD.mismatch(manifest):
+        raise _refusal(record, reason)
     return manifest
 
 

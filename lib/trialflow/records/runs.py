@@ -7,10 +7,11 @@ from typing import Any
 
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
+from trialflow.specs import formats
 from trialflow.specs.faults import Fault, InvalidInput
 from trialflow.specs.files.documents import to_toml
 
-FORMAT, VERSION = "trialflow-experiment-run", 1
+FORMAT, VERSION = formats.RUN
 MANIFEST = "experiment-run.toml"
 PROTOCOL = "protocol"
 OPERATIONS = "operations"
@@ -51,10 +52,6 @@ def read_run(run: Path) -> dict[str, Any]:
         manifest = tomllib.loads((run / MANIFEST).read_text("utf-8"))
     except (OSError, ValueError) as error:
         raise refusal(f"{MANIFEST} cannot be read ({error}); restore it") from None
-    found = manifest.get("format"), manifest.get("format_version")
-    if found != (FORMAT, VERSION):
-        raise refusal(
-            f"it is {found[0]} version {found[1]}, and this trialflow reads {FORMAT} version "
-            f"{VERSION}; open it with the program that wrote it, or a later one"
-        )
+    if reason := formats.RUN.mismatch(manifest):
+        raise refusal(reason)
     return manifest

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trialflow.specs import formats
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.schema import parse, to_data
 from trialflow.specs.targets import Training
 
-FORMAT, VERSION = "trialflow-model", 1
 FOLDER = "models"
 SCHEMA, INDEX, COORDINATES = "schema.toml", "models.csv", "coordinates.csv"
 
@@ -64,8 +64,8 @@ def model_files(models: Models) -> dict[str, bytes]:
         ((key.id, n, x, key.replicate) for key, values in found for n, x in enumerate(values, 1)),
     )
     schema = {
-        "format": FORMAT,
-        "format_version": VERSION,
+        "format": formats.MODEL.name,
+        "format_version": formats.MODEL.version,
         "source": "simulated",
         "node": models.composition.node,
         "role": models.role,
@@ -100,11 +100,8 @@ def read_models(record: Path, schema_sha256: str | None, coordinates_sha256: str
     """Read a record's models, checking each file against the digests that are given or stored."""
     folder = record / FOLDER
     schema = tomllib.loads(_read(folder, SCHEMA, schema_sha256).decode())
-    if (found := (schema.get("format"), schema.get("format_version"))) != (FORMAT, VERSION):
-        raise invalid(
-            f"{folder} is {found[0]} version {found[1]}, and this trialflow reads {FORMAT} "
-            f"version {VERSION}; open it with the program that wrote it, or a later one"
-        )
+    if reason := formats.MODEL.mismatch(schema):
+        raise invalid(f"{folder} cannot be read: {reason}")
     _read(folder, INDEX, schema["model_index_sha256"])
     _read(folder, COORDINATES, coordinates_sha256)
     values = defaultdict(list)
@@ -124,10 +121,12 @@ def recorded_checksums(record: Path) -> tuple[str, str]:
     """Those of the schema and the coordinates, from the manifest of a finished search."""
     try:
         manifest = tomllib.loads((record / "record.toml").read_text("utf-8"))
-        checksums = manifest["artifact_sha256"]
-        return checksums[f"{FOLDER}/{SCHEMA}"], checksums[f"{FOLDER}/{COORDINATES}"]
+        if not (reason := formats.RECORD.mismatch(manifest)):
+            checksums = manifest["artifact_sha256"]
+            return checksums[f"{FOLDER}/{SCHEMA}"], checksums[f"{FOLDER}/{COORDINATES}"]
     except (OSError, ValueError, KeyError):
         raise invalid(
             f"{record} is not the record of a finished search; name one, such as "
             "results/<id>/<operation>, or let the search finish"
         ) from None
+    raise invalid(f"{record} cannot be read: {reason}")

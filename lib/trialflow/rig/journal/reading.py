@@ -112,16 +112,17 @@ def _parse_line(name: str, line: bytes) -> Entry | None:
         entry = json.loads(line)
     except (ValueError, RecursionError):
         return None
+    # Before all else, since the lines of a later version may have other keys.
+    is_ours = _has(entry, {"format": str, "version": object}) and entry["format"] == FORMAT
+    if is_ours and entry["version"] != VERSION:
+        raise invalid(
+            f"{name} is a journal of version {entry['version']}, and this trialflow reads "
+            f"version {VERSION}; use a later trialflow"
+        )
     if not _has(entry, {"n": int, "t": (int, float), "type": str}) or not math.isfinite(entry["t"]):
         return None
-    if entry["type"] == "header" and entry.get("format") == FORMAT:
-        if entry.get("version") != VERSION:
-            raise invalid(
-                f"{name} is a journal of version {entry.get('version')}, and this trialflow reads "
-                f"version {VERSION}; use a later trialflow"
-            )
-        if not _has(entry.get("plan"), _PLAN):
-            return None
+    if entry["type"] == "header" and is_ours and not _has(entry.get("plan"), _PLAN):
+        return None
     kind = KINDS.get(entry["type"])
     if not kind or not _has(entry, kind.fields):
         return None

@@ -23,7 +23,7 @@ _AUTOMATIC = "identity_encoder"
 
 def _checked_version(version: int) -> int:
     if version != 1:
-        raise ValueError("should be 1; other versions have other schemas")
+        raise ValueError("should be 1; a later version needs a later trialflow")
     return version
 
 
