@@ -56,8 +56,8 @@ def read_manifest(record: Path) -> dict[str, Any]:
     except ValueError as error:
         reason = f"{layout.MANIFEST} is damaged ({error}); restore it, or run the experiment again"
         raise _refusal(record, reason) from None
-    if reason := formats.RECORD.mismatch(manifest):
-        raise _refusal(record, reason)
+    if mismatch := formats.RECORD.mismatch(manifest):
+        raise _refusal(record, mismatch)
     return manifest
 
 
