@@ -28,7 +28,9 @@ class InteractionCycle:
     """How many neural frames run in one world tick."""
 
     neural_frames: Annotated[Count, Field(le=MAX_FRAMES)]
+    """How many frames the node runs in a world tick."""
     kind: Literal["fixed_rate"] = "fixed_rate"
+    """The only kind there is."""
 
 
 @spec

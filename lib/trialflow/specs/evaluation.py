@@ -40,6 +40,7 @@ class SeedStreamSpec:
     """A named stream of random numbers."""
 
     name: Name
+    """What `seeds.csv` calls it."""
 
 
 def _as_stream(value: object) -> object:
@@ -58,7 +59,9 @@ class EvaluationSpec:
     """The repetition protocol. The block is the independent unit of every statistic."""
 
     blocks: Count = 1
+    """The independent units of every statistic."""
     trials_per_block: Count = 1
+    """The trials that make up a block's value."""
     horizon: Annotated[Count, Field(le=MAX_HORIZON)] | None = None
     """World ticks in a trial, warm-up included; by default the task's."""
     warmup: Annotated[Integer, Field(ge=0)] | None = None
@@ -66,11 +69,14 @@ class EvaluationSpec:
     construction_scope: Literal["trial", "block", "evaluation"] = "trial"
     """How widely one wiring is shared. Learned weights never carry over between trials."""
     reset: Literal["full", "body_environment", "none"] = "full"
+    """What starts afresh with each trial. Only `full` can be run."""
     root_seed: Seed = 0
+    """Every seed of a trial is derived from it."""
     streams: Annotated[
         tuple[Annotated[SeedStreamSpec, BeforeValidator(_as_stream)], ...],
         AfterValidator(_checked_streams),
     ] = (SeedStreamSpec(TOPOLOGY), SeedStreamSpec(WORLD))
+    """The streams of random numbers that `seeds.csv` lists."""
     aggregate: Aggregate = "mean"
     """How a block's trials become one value."""
     topology_seed: Seed | None = None

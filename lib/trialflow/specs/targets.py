@@ -38,10 +38,13 @@ class ModelReference:
     path: Annotated[Text, AfterValidator(_checked_path)]
     """The record's folder."""
     model_id: Name
+    """`selected`, or a numbered one such as `pareto-0001`."""
     node: Name | None = None
+    """The node that the model must be of."""
     schema_sha256: Sha256 | None = None
+    """The checksum that the node's design must have."""
     coordinates_sha256: Sha256 | None = None
-    """What is left out of these three is taken from the record."""
+    """The model's checksum. Like `node` and `schema_sha256`, it is by default the record's."""
     replicate: Replicate = None
     """Which of several independent searches, or `all`."""
     overridden: tuple[Name, ...] = ()

@@ -65,11 +65,13 @@ class TableFiles:
     sheet: Text | None = None
     """Of a workbook that has several."""
     encoding: Text = "utf-8-sig"
+    """That of a text file, such as `cp1252`. The default reads UTF-8."""
 
 
 @spec
 class VisitFiles(TableFiles):
     first_arm: Annotated[Integer, Field(ge=0, le=1)] = 1
+    """The number that the file gives to the first arm."""
     centre: Text | None = None
     """What `arm` holds for a return to the centre, which is no visit."""
     keep: Annotated[dict[Text, Annotated[Any, AfterValidator(_as_values)]], MAY_BE_BLANK] = Field(
@@ -109,6 +111,7 @@ class BehaviourSection:
     groups: Annotated[TableFiles | None, BeforeValidator(_as_files)] = None
     """A table with the columns `subject` and `group`."""
     strategies: Annotated[tuple[Strategy, ...], BeforeValidator(as_list)] = STRATEGIES
+    """The strategies that are fitted to each animal."""
     criterion: Count = 12
     """The run of successes whose first completion is reported."""
     seed: Seed = 0

@@ -33,9 +33,13 @@ SchemaVersion = Annotated[Integer, AfterValidator(_checked_version)]
 @spec
 class ComponentConfig:
     id: Id
+    """Its name in the body, for encoders and overrides."""
     family: Name
+    """What it is for."""
     kind: Name
+    """Which of its family it is."""
     parameters: Options = NO_OPTIONS
+    """Those of its kind, which `trialflow describe FAMILY/KIND` lists."""
 
 
 Components = Annotated[

@@ -13,6 +13,7 @@ SPEEDS, WHEELS, FORCES = "a speed and a rate of turn", "wheel speeds", "a force 
 @spec
 class Disc:
     radius: Positive
+    """In the world's units of length."""
 
 
 @spec
@@ -21,9 +22,11 @@ class ForwardTurn:
     ports: ClassVar[tuple[str, ...]] = "forward", "turn"
 
     max_forward: Positive
+    """The speed at an effector of 1."""
     max_turn: Positive
     """In radians. A `turn` of 0 is this much to the right, and 0.5 is straight on."""
     allow_reverse: Flag = False
+    """Whether an effector of 0 is full reverse, and 0.5 a standstill."""
 
 
 @spec
@@ -32,7 +35,9 @@ class AntagonisticTurn:
     ports: ClassVar[tuple[str, ...]] = "left_turn", "right_turn", "thrust"
 
     max_forward: Positive
+    """The speed at a `thrust` of 1."""
     max_turn: Positive
+    """The rate of turn, in radians, when only one side pulls."""
 
 
 @spec
@@ -41,7 +46,9 @@ class Wheels:
     ports: ClassVar[tuple[str, ...]] = "left_wheel", "right_wheel"
 
     max_speed: Positive
+    """A wheel's speed at an effector of 1."""
     allow_reverse: Flag = False
+    """Whether an effector of 0 is full reverse, and 0.5 a standstill."""
 
 
 @spec
@@ -52,6 +59,7 @@ class PlanarForceYaw:
     max_force: Positive
     """An effector of 0 pushes this hard in reverse, and 0.5 not at all."""
     max_yaw: Positive
+    """The largest torque, either way."""
 
 
 @spec
@@ -59,8 +67,11 @@ class Unicycle:
     command: ClassVar[str] = SPEEDS
 
     dt: Positive = 1.0
+    """The time that passes in a tick."""
     linear_tau: NonNegative = 0.0
+    """The time constant with which the speed follows its command."""
     angular_tau: NonNegative = 0.0
+    """The time constant with which the rate of turn follows its command."""
 
 
 @spec
@@ -68,7 +79,9 @@ class DifferentialDrive:
     command: ClassVar[str] = WHEELS
 
     wheel_base: Positive
+    """The distance between the wheels."""
     dt: Positive = 1.0
+    """The time that passes in a tick."""
 
 
 @spec
@@ -76,9 +89,16 @@ class PlanarRigidBody:
     command: ClassVar[str] = FORCES
 
     dt: Positive = 1.0
+    """The time that passes in a tick."""
     mass: Positive = 1.0
+    """Divides the force."""
     moment_of_inertia: Positive = 1.0
+    """Divides the torque."""
     linear_drag: NonNegative = 0.0
+    """The share of the velocity that is lost in a unit of time."""
     angular_drag: NonNegative = 0.0
+    """The share of the spin that is lost in a unit of time."""
     max_linear_speed: Positive = 10.0
+    """The speed is held to this."""
     max_angular_speed: Positive = math.tau
+    """The spin is held to this, in radians in a unit of time."""

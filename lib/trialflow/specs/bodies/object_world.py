@@ -49,31 +49,39 @@ class Scale(NamedTuple):
 @spec
 class Start:
     position: Point
+    """As [x, y]."""
     heading: Number = 0.0
+    """In radians, anticlockwise from the x axis."""
 
 
 @spec
 class ObjectWorldOptions:
     n_agents: AgentCount = 1
+    """The size of the group. In a condition, give it beside `task`."""
     body: Options = USUAL_BODY
     """In a condition, give it as `body_options`."""
     space_size: Annotated[Positive, STRUCTURAL] = 15.0
     """The side of the square."""
     topology: Literal["torus", "walled"] = "torus"
+    """Whether the square's edges are joined, or are walls."""
     starts: Annotated[tuple[Start, ...], _List] = ()
     """Each agent's `position` and `heading`. By default both are uniform."""
     objects: Annotated[tuple[ObjectType, ...], _List, Field(max_length=100)] = ()
+    """The types of object that agents can see and touch."""
     fields: Annotated[tuple[FieldType, ...], _List, Field(max_length=100)] = ()
+    """Values that vary over the square, for probes to sense."""
     illuminant: Spectrum | None = None
     """A value for each of the camera's wavelengths; by default 1."""
     proximity: Annotated[Proximity | None, _Table] = None
+    """What the company of other agents does to a regulated variable."""
     conspecific_vision: Flag = True
     """Whether sector vision shows the other agents."""
     outcome: Name | None = None
     """The metric that is a trial's score."""
     outcome_floor: Annotated[Number | None, STRUCTURAL] = None
-    """The scores that are normalised to 0 and 1. By default, the metric's own range."""
+    """The score that is normalised to 0. By default, the lowest of the metric's own range."""
     outcome_ceiling: Annotated[Number | None, STRUCTURAL] = None
+    """The score that is normalised to 1. By default, the highest of the metric's own range."""
 
     @property
     def design(self) -> BodyDesign:

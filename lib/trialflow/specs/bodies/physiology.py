@@ -15,11 +15,15 @@ UnknownEffects = Literal["reject", "ignore"]
 @spec
 class Variable:
     name: Id
+    """What effects and metrics call it."""
     minimum: Number = 0.0
+    """The lower end of its range."""
     maximum: Number = 1.0
+    """The upper end of its range."""
     initial: Number | None = None
-    """By default the maximum, as is the setpoint."""
+    """Its value at the start; by default the maximum."""
     setpoint: Number | None = None
+    """The value at which nothing is lacking; by default the maximum."""
     drift: Number = 0.0
     """What it gains in each tick."""
     deficit: Literal["below", "above", "distance"] = "below"
@@ -27,22 +31,31 @@ class Variable:
     curve: Literal["linear", "constant", "power", "threshold", "logistic"] = "linear"
     """From the deficit to the urgency."""
     curve_value: Fraction = 1.0
+    """The urgency of the curve `constant`."""
     curve_exponent: Positive = 1.0
+    """The exponent of the curve `power`."""
     curve_threshold: Fraction = 0.5
+    """The deficit at which the curve `threshold` steps up."""
     curve_slope: Positive = 10.0
+    """The steepness of the curve `logistic`."""
     curve_midpoint: Fraction = 0.5
+    """The deficit at which the curve `logistic` is steepest."""
     feedback_mode: Literal["off", "tonic", "bernoulli", "replay"] = "off"
     """From the urgency to the receptor."""
     gain: NonNegative = 1.0
+    """Multiplies `tonic` and `bernoulli` feedback."""
     emission_p: Fraction = 1.0
+    """The probability of `bernoulli` feedback at full urgency."""
     feedback_values: tuple[Number, ...] = ()
+    """What `replay` gives the receptor, tick by tick."""
     feedback_cycle: Flag = True
     """Whether a replay starts again. Otherwise the receptor is then 0."""
     link_p: Fraction | None = None
     """The probability of a link from its receptor to a reservoir's node; by default, the node's."""
     failure: Literal["none", "below", "above"] = "none"
+    """On which side of `failure_threshold` the agent dies."""
     failure_threshold: Number | None = None
-    """By default, the end of its range."""
+    """The value that kills; by default, the end of its range."""
 
     def check(self, faults: Faults) -> None:
         low, high = self.minimum, self.maximum
@@ -73,6 +86,7 @@ class Regulated:
     variables: Annotated[
         tuple[Variable, ...], BeforeValidator(thaw), Field(min_length=1, max_length=32)
     ]
+    """What the body has to keep in range, such as charge."""
     seed: Seed = 0
     """Mixed into the draws of `bernoulli` feedback."""
     unknown_effects: UnknownEffects = "reject"

@@ -20,20 +20,24 @@ _View = Annotated[Positive, Field(le=360)]
 @spec
 class SpectralCamera:
     range: Positive
+    """How far a ray reaches."""
     channels: Annotated[Names, Field(max_length=32)] = ("red", "green", "blue")
     """Any but `uv`, `ultraviolet`, `blue`, `green` and `red` needs `sensitivity`."""
     field_of_view_deg: _View = 120.0
+    """The angle that the rays span."""
     rays: _Width = 24
     """From the right edge of the view to the left."""
     wavelengths_nm: Annotated[
         tuple[Annotated[Positive, Field(le=1e6)], ...],
         Field(min_length=2, max_length=MAX_WAVELENGTHS),
     ] = spectra.USUAL_GRID
+    """The grid on which spectra are given."""
     sensitivity: tuple[Spectrum, ...] | None = None
     """A row for each channel, with a value for each wavelength."""
     mount: Point = (0.0, 0.0)
     """Forward and to the left of the body's centre."""
     yaw_deg: Number = 0.0
+    """Where it looks, anticlockwise from straight ahead."""
     exposure: Positive | None = None
     """Multiplies each reading. Without it, a red object reads about 80."""
     saturation: Positive | None = None
@@ -77,11 +81,15 @@ class SectorVision:
     channels: _Width = 16
     """The sectors, from right to left."""
     field_of_view_deg: _View = 300.0
+    """The angle that the sectors span together."""
     gain: NonNegative = 1.0
+    """The reading for a target that touches."""
     distance_exponent: Positive = 1.0
+    """The larger, the faster a reading falls with distance."""
     mode: Literal["veridical", "blind", "bearing_sham"] = "veridical"
     """The sham keeps what is seen and moves it to wrong sectors, anew at each tick."""
     sham_seed: Seed = 0
+    """Mixed into the draws of `bearing_sham`."""
 
     def ports(self) -> tuple[str, ...]:
         return tuple(f"sector_{number}" for number in range(1, self.channels + 1))
@@ -96,19 +104,27 @@ class FieldProbe:
     channel: Name
     """The name of one of the world's fields."""
     mount: Point
+    """Forward and to the left of the body's centre."""
     yaw_deg: Number = 0.0
     """A field has no direction, so this is only drawn."""
     response_tau: NonNegative = 0.0
+    """The time constant with which it follows the field."""
     dt: Positive = 1.0
+    """The time that passes in a tick."""
     shared_sigma: NonNegative = 0.0
     """Of a noise that is common to an agent's probes of one `shared_seed`."""
     independent_sigma: NonNegative = 0.0
+    """The standard deviation of this probe's own noise."""
     minimum: Number = 0.0
+    """The lowest reading."""
     maximum: Number = 1.0
+    """The highest reading."""
     initial: Number = 0.0
+    """Its state before the first tick."""
     shared_seed: Seed = 0
+    """Probes with the same one share their common noise."""
     independent_seed: Seed | None = None
-    """By default it follows from the component's id."""
+    """Of its own noise. By default it follows from the component's id."""
 
     def ports(self) -> tuple[str, ...]:
         return (f"field_{self.channel}",)
@@ -134,9 +150,11 @@ class Identity:
 @spec
 class BilateralContrast:
     left: Name
-    """A sensor's id, as is `right`."""
+    """The id of the left sensor."""
     right: Name
+    """The id of the right sensor."""
     epsilon: Positive = 1.49e-8
+    """Added to the divisor, so that two readings of 0 give no contrast."""
 
     @property
     def sources(self) -> tuple[str, ...]:

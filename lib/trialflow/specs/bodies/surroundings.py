@@ -17,6 +17,7 @@ _MAX_TICKS = 10**9
 @spec
 class Appearance:
     rgb: Annotated[tuple[Fraction, ...], Field(min_length=3, max_length=3)] | None = None
+    """Red, green and blue, each from 0 to 1."""
     reflectance: Spectrum | None = None
     """In place of `rgb`: a value for each of the camera's wavelengths."""
 
@@ -27,12 +28,15 @@ class Appearance:
 @spec
 class ObjectType:
     name: Name
+    """What metrics and sector vision call it."""
     count: Annotated[Count, Field(le=MAX_OBJECTS)] | None = None
     """So many are placed uniformly. Or list their `positions`."""
     positions: Annotated[tuple[Point, ...], Field(min_length=1, max_length=MAX_OBJECTS)] | None = (
         None
     )
+    """In place of `count`: an [x, y] for each object."""
     radius: Positive = 0.5
+    """Of each object's disc."""
     bank: Name | None = None
     """What sector vision looks for. By default, its name."""
     appearance: Appearance | None = None
@@ -42,6 +46,7 @@ class ObjectType:
     capacity: Annotated[Count, Field(le=_MAX_TICKS)] | None = None
     """The contacts that use it up, which then go to one agent at a time."""
     respawn: Literal["none", "same_position", "uniform"] = "none"
+    """Where one that is used up comes back, if at all."""
     delay: Annotated[Integer, Field(ge=0, le=_MAX_TICKS)] = 0
     """The whole ticks for which it is absent before it respawns."""
 
@@ -65,10 +70,13 @@ class ObjectType:
 @spec
 class FieldType:
     name: Name
+    """What a probe gives as its `channel`."""
     value: Fraction | None = None
     """Makes it constant. Otherwise it rises along `direction`."""
     direction: Point | None = None
+    """The way in which it rises, as [x, y]."""
     origin: Point = (0.0, 0.0)
+    """The point at which it has the value `offset`."""
     offset: Number = 0.5
     """Its value at the origin."""
     scale: Positive = 1.0
@@ -84,6 +92,7 @@ class FieldType:
 @spec
 class Proximity:
     variable: Name
+    """The regulated variable that company raises."""
     amount: Number = 0.004
     """What the variable gains in a tick of full company."""
     target_neighbors: Positive = 2.0

@@ -51,9 +51,11 @@ _Time = Annotated[Number, Field(ge=1)]
 @spec
 class TorusOptions(ControlOptions):
     n_agents: AgentCount = 8
+    """The size of the group. In a condition, give it beside `task`."""
     space_size: Positive = 15.0
     """The side of the square, whose edges are joined."""
     agent_radius: Annotated[Positive, Field(le=1e6)] = 0.5
+    """Of each agent's disc."""
     vision_range: Positive | None = None
     """From centre to centre. By default it is unlimited."""
     sens_agent_dist: Number = 0.0
@@ -63,20 +65,29 @@ class TorusOptions(ControlOptions):
     norm_mode: Literal["hard", "divisive", "raw"] = "hard"
     """The rays that see agents are divided by their sum, by `norm_sigma` more, or by nothing."""
     norm_sigma: Positive = 1.0
+    """What the mode `divisive` adds to the sum of the rays."""
     sensory_scaling: Flag = True
     """False is the same as `norm_mode: raw`."""
     conspecific_gain: NonNegative = 1.0
+    """Multiplies the rays that see agents, once they are normalised."""
     conspecific_vision: Flag = True
-    """If this or the next is false, the rays that see agents are 0."""
+    """If false, the rays that see agents are 0."""
     visual_coupling: Flag = True
+    """False is the same as `conspecific_vision: false`."""
     physical_coupling: Flag = False
     """Whether agents collide."""
     top_speed: Positive = 0.2
+    """The distance covered in a tick at full thrust."""
     accel_time: _Time = 5.0
+    """The speed closes one part in this many of its gap to the command, each tick."""
     top_heading_rate: Positive = math.pi / 8
+    """The largest turn in a tick, in radians."""
     h_accel_time: _Time = 5.0
+    """As `accel_time`, for the rate of turn."""
     turn_gain: Number = 1.0
+    """Multiplies the command to turn."""
     n_colours: Annotated[Count, Field(le=16)] = 1
+    """How many colours the agents have among them."""
     colours: tuple[Count, ...] | None = None
     """Each agent's, from 1. By default they go in rotation."""
     colour_sensing: Flag = False
@@ -119,15 +130,19 @@ class ForageOptions(TorusOptions):
     source_position: Point | None = None
     """By default it is uniform."""
     capture_radius: Positive = 1.0
+    """The source's radius, within which an agent has reached it."""
     source_vision_range: Positive | None = None
     """By default, `vision_range`."""
     source_gain: NonNegative = 1.0
+    """Multiplies the rays that see the source."""
     n_lookouts: Annotated[Integer, Field(ge=0)] | None = None
     """Only the first so many agents see the source. By default, all do."""
     signalling: Flag = False
     """Whether a fourth effector calls to the others."""
     signal_gain: NonNegative = 1.0
+    """Multiplies the calls that an agent hears."""
     signal_range: Positive = 3.0
+    """The distance over which a call falls to 1/e."""
     outcome: Literal["forage_score", "frac_within_capture", "polarization", "milling"] = (
         "forage_score"  # type: ignore[assignment]
     )

@@ -38,7 +38,9 @@ class Span:
     """Between `min` and `max`: evenly, unless one of the other keys is given."""
 
     min: Milliseconds | None = None
+    """The shortest; by default 0."""
     max: Milliseconds | None = None
+    """The longest."""
     trunc_exp: TimeStep | None = None
     """The scale of an exponential distribution."""
     variable: Text | None = None

@@ -30,6 +30,7 @@ class Network:
     kind: Literal["gru", "rate"] = "gru"
     """A gated recurrent unit, or a leaky rate network."""
     units: Annotated[Count, Field(le=MAX_UNITS)] = 64
+    """The size of the recurrent layer."""
     tau: TimeStep | None = None
     """A rate unit's time constant; by default 100 ms."""
     activation: Literal["relu", "tanh"] | None = None
@@ -51,6 +52,7 @@ class TaskChoice:
     task: Name
     """A task of this file, of a plugin, or of the library."""
     options: Options = NO_OPTIONS
+    """That task's own."""
     name: Name | None = None
     """What tables call it, so that one task can be listed twice; by default the task's own."""
 
@@ -80,6 +82,7 @@ class TrainSection:
     dt: TimeStep | None = None
     """By default 20 ms, unless a plugin's task has its own."""
     network: Annotated[Network, BeforeValidator(_as_network)] = Field(default_factory=Network)
+    """What is trained: a kind, or a table with its size."""
     steps: Annotated[Count, Field(le=MAX_TRAINING_TRIALS)] = 1_000
     """Updates of the weights."""
     batch_size: Annotated[Count, Field(le=MAX_BATCH)] = 32

@@ -40,6 +40,7 @@ class TrialsSection:
     )
     """The trials of each split. One number is all `train`."""
     options: Options = NO_OPTIONS
+    """That task's own, which `trialflow describe NAME` lists."""
     dt: TimeStep | None = None
     """By default 1 ms, unless a plugin's task has its own."""
     seed: Seed | None = None

@@ -68,11 +68,13 @@ class Variable:
     choice: Annotated[Any, BeforeValidator(_as_choices)] = None
     """One of a list of values, or a whole number below a count."""
     uniform: Pair | None = None
-    """[low, high]"""
+    """Drawn evenly from [low, high]."""
     normal: Pair | None = None
-    """[mean, standard deviation]"""
+    """Drawn with [mean, standard deviation]."""
     bernoulli: Fraction | None = None
+    """1 with this probability, and otherwise 0."""
     expr: Expression | None = None
+    """Worked out from other variables and `trial_index`."""
     p: tuple[Fraction, ...] | None = None
     """The probability of each choice."""
     size: Annotated[Count, Field(le=1_000)] | None = None
@@ -90,24 +92,43 @@ class Signal:
     values: Annotated[tuple[Expression, ...], Field(min_length=1)] | None = None
     """What files write as a plain list: one for all units, or one for each."""
     one_hot: Expression | None = None
+    """The index of the one unit that is active."""
     circular: Expression | None = None
+    """An angle in radians, shown with cosine tuning."""
     von_mises: Expression | None = None
+    """A direction's index, shown as a bump."""
     cos_sin: Expression | None = None
+    """A direction's index, shown as its cosine and sine. It needs `num_dirs`."""
     scalar: Expression | None = None
+    """A value for every unit, times `scale` and plus `offset`."""
     gaussian: Expression | None = None
+    """A value, shown with bell-shaped tuning."""
     identity: Expression | None = None
+    """A value as it is: one for all units, or a vector with one for each."""
     active_value: Number | None = None
+    """What `one_hot` gives its active unit; by default 1."""
     as_index: Flag | None = None
+    """Whether a direction is an index or an angle. By default only `von_mises` takes an index."""
     base_value: Number | None = None
+    """The baseline: by default 0.5 for `circular` and `von_mises`, and otherwise 0."""
     centers: tuple[Number, ...] | None = None
+    """The values that the units of `gaussian` prefer; by default evenly from 0 to 1."""
     coherence_key: Expression | None = None
+    """An expression for the strength of `circular` or `von_mises`; by default full."""
     kappa: Positive | None = None
+    """The larger, the narrower the bump of `von_mises`; by default 2."""
     map_to_01: Flag | None = None
+    """Whether `cos_sin` runs from `base_value` to 1, as by default, or from −1."""
     max_coherence: Positive | None = None
+    """The coherence that counts as full; by default 100."""
     num_dirs: Count | None = None
+    """How many directions an index counts; by default the feature's channels."""
     offset: Number | None = None
+    """What `scalar` adds; by default 0."""
     scale: Number | None = None
+    """What `scalar` multiplies by; by default 1."""
     sigma: Positive | None = None
+    """The width of `gaussian`; by default 0.1."""
 
 
 def _as_signal(value: Any) -> Any:
@@ -126,11 +147,15 @@ Signals = Annotated[dict[Name, Annotated[Signal, BeforeValidator(_as_signal)]], 
 @spec
 class Epoch:
     name: Name | None = None
+    """Shown in the data and the report."""
     duration: PhaseSpan | None = None
+    """A duration, a [shortest, longest] range, a variable's name, or a table."""
     inputs: Signals = Field(default_factory=dict)
+    """By feature: an expression, a list with one for each unit, or an encoder. All else is 0."""
     noise: Annotated[dict[Name, NonNegative], MAY_BE_BLANK] = Field(default_factory=dict)
     """Each input's sigma, in ms^0.5."""
     label: Expression | None = None
+    """An expression for the class that is due; by default 0."""
     outputs: Signals = Field(default_factory=dict)
     """Continuous targets, in place of labels."""
     when: Expression | None = None
@@ -140,6 +165,7 @@ class Epoch:
 @spec
 class WrittenPhase(Epoch):
     repeat: Count | None = None
+    """Run it this many times, counted by `repeat_index`."""
     phases: tuple[Epoch, ...] | None = None
     """Phases that `repeat` or `when` applies to together."""
 
@@ -152,10 +178,13 @@ class WrittenTask:
     inputs: Widths = Field(default_factory=dict)
     """Each feature's channels, in order."""
     outputs: Widths = Field(default_factory=dict)
+    """Each output feature's channels. Labels run from 0 to one below their total."""
     variables: Annotated[
         dict[Name, Annotated[Variable, BeforeValidator(_as_variable)]], MAY_BE_BLANK
     ] = Field(default_factory=dict)
+    """What is drawn or worked out anew for each trial, by name."""
     phases: tuple[WrittenPhase, ...] = ()
+    """The parts of a trial, in order."""
 
     @property
     def output_mode(self) -> Literal["categorical", "vector"]:

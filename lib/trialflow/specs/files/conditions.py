@@ -27,17 +27,27 @@ _OPTION_TABLES = ("parameters", "task_options", "body_options")
 @spec
 class CompositionKeys:
     preset: Name | None = None
-    """A registered composition. The three option tables override its own, key by key."""
+    """A published composition, in place of `node`, `task` and `n_nodes`. The three option tables
+    override its own, key by key."""
     node: Name | None = None
+    """The model, from `trialflow list nodes` or a plugin."""
     task: Name | None = None
     """A task, or a probe's named cell, which stands for the task and its options."""
     n_nodes: NodeCount | None = None
+    """The size of the network. `null_random` and the controllers need none."""
     parameters: Options = NO_OPTIONS
+    """The node's, which `trialflow describe NODE` lists."""
     task_options: Options = NO_OPTIONS
+    """The task's, which `trialflow describe TASK` lists."""
     body: Name | None = None
+    """`embodiment` for `object_world`, where it is implied. Every other task has its own,
+    `direct`."""
     body_options: Options = NO_OPTIONS
+    """The body of an agent in `object_world`."""
     n_agents: AgentCount | None = None
+    """The size of a group. Each agent has a network of `n_nodes`."""
     interaction_cycle: InteractionCycle | None = None
+    """How the node's frames fit into the world's ticks; by default as the task says."""
 
     def expand(self, id: str, registry: Registry, faults: Faults) -> CompositionSpec | None:
         """The composition, with its preset written out."""

@@ -32,9 +32,13 @@ class BodyOptions:
     path: Text | None = None
     """An embodiment file. Otherwise `components` are written out here."""
     components: Components | None = None
+    """The body's parts, in the order of their ports."""
     name: Name | None = None
+    """What reports call the body; by default its file's `name`."""
     schema_version: SchemaVersion = 1
+    """The version of the format of bodies, which is 1."""
     overrides: Options = NO_OPTIONS
+    """Parameters to change, such as `{camera.range: 5}`."""
 
 
 def read_embodiment_config(path: str | PathLike[str]) -> EmbodimentConfig:

@@ -41,13 +41,20 @@ def _as_subjects(value: Any) -> object:
 @spec
 class MazeSections:
     protocols: Annotated[dict[Name, Protocol], MAY_BE_BLANK] = Field(default_factory=dict)
+    """Each a maze control with its rules for food, doors and stopping, by name."""
     rigs: Annotated[dict[Name, Rig], MAY_BE_BLANK] = Field(default_factory=dict)
+    """Each a maze's device and wiring, by name."""
     lab: Annotated[Lab, MAY_BE_BLANK] = Lab()
+    """Who runs the animals, for journals and NWB files."""
     subjects: Annotated[dict[SubjectName, _AnySubject], BeforeValidator(_as_subjects)] = Field(
         default_factory=dict
     )
+    """The animals by name, or the path of a CSV or TSV file with a `subject` column."""
     schedule: Annotated[tuple[Stint, ...], BeforeValidator(lambda value: value or [])] = ()
+    """Every subject's sessions, which are numbered from 1 through the entries."""
     raw_dir: Text | None = None
+    """Where real sessions' journals go; by default `raw/` beside this file, or beside its
+    `config/`."""
 
 
 def _default_raw_dir(file: Path) -> Path:

@@ -29,9 +29,11 @@ class ModelKeys:
     replicate: Replicate = None
     """Which of several independent searches, or `all`."""
     node: Name | None = None
+    """With a `path`: the node that the model must be of."""
     schema_sha256: Sha256 | None = None
+    """With a `path`: the checksum that the node's design must have."""
     coordinates_sha256: Sha256 | None = None
-    """These pin a finished record's model, so that a later search in its place is refused."""
+    """With a `path`: the model's checksum, so that a later search in its place is refused."""
 
 
 @dataclass(frozen=True)

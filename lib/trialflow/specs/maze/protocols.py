@@ -80,8 +80,11 @@ _OPTIONAL = BeforeValidator(_none_as_null)
 @spec
 class RandomSequence:
     length: Annotated[Integer, Field(ge=2, le=MAX_ARMS)]
+    """How many different arms are drawn."""
     per: Literal["subject", "session"] = "subject"
+    """Whether a subject keeps its sequence, or gets a new one in each session."""
     seed: Seed = 0
+    """With the subject's name, it decides the draw."""
 
 
 @spec
@@ -89,11 +92,15 @@ class Food:
     """In units: pulses of the feeder."""
 
     units: Units = 1
+    """Pulses of the feeder for a success."""
     growing: Flag = False
     """Whether each further success in a row earns `step` more, up to `cap`."""
     step: Units = 1
+    """What growing food grows by."""
     cap: Units = 3
+    """The most that growing food reaches."""
     max_total: Annotated[Count | None, _OPTIONAL] = None
+    """Past this many units in a session, successes are scored and not fed."""
     circling_limit: Annotated[Count | None, _OPTIONAL] = None
     """In W alternation, home gives nothing after this many returns to the last outer arm."""
 
@@ -101,17 +108,27 @@ class Food:
 @spec
 class Protocol:
     control: Text = "error_correction"
+    """The rule that judges visits: one of `trialflow list controls`, or a plugin's class."""
     sequence: Annotated[tuple[Integer, ...] | None, BeforeValidator(_as_arms)] = None
+    """The arms that pay, in order; by default the control's."""
     random_sequence: RandomSequence | None = None
+    """In place of `sequence`: how to draw one."""
     total_arms: Annotated[Integer, Field(ge=2, le=MAX_ARMS)] | None = None
+    """The arms of the maze; by default the control's."""
     start: Literal["first", "any", "home"] | None = None
+    """Which arm may come first; by default as the control says."""
     start_level: Count = 2
+    """How many entries of the sequence `incremental` begins with."""
     promote_run: Annotated[Count | None, _OPTIONAL] = 12
+    """The successes in a row after which `incremental` adds a level."""
     options: Options = NO_OPTIONS
     """Further arguments of a plugin's control."""
     food: Annotated[Food, MAY_BE_BLANK] = Food()
+    """What a success earns."""
     shut_wrong_arms: Flag = False
+    """Shut a wrong arm once it is left, until it is due or there is a success."""
     open_all_arms: Flag = False
+    """Open every arm, not only those of the sequence."""
     level_time: Annotated[tuple[Duration, ...], BeforeValidator(_as_list)] = ()
     """The time at an incremental level before it rises: one for all, or one for each."""
     wait: Duration = Seconds(15)
@@ -119,8 +136,11 @@ class Protocol:
     tick_every: Annotated[Duration | None, _OPTIONAL] = None
     """A timer for a plugin's control."""
     max_visits: Annotated[Count | None, _OPTIONAL] = 250
+    """The scored visits after which a session ends. The last one is fed."""
     max_duration: Duration = Seconds(3_600)
+    """The time after which a session ends."""
     max_stay: Annotated[Duration | None, _OPTIONAL] = Seconds(600)
+    """A session ends after this long with no change of zone."""
 
     def drawn(self, subject: str, session: int) -> tuple["Protocol", int | None]:
         """This protocol with its sequence fixed, and the seed of that if it is random."""

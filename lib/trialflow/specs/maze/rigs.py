@@ -43,11 +43,17 @@ PinsByArm = Annotated[dict[str, Pin], BeforeValidator(_by_arm)]
 @spec
 class Pins:
     centre: Pin | None = None
+    """The beam at the centre."""
     beams: PinsByArm = Field(default_factory=dict)
+    """The beam at each arm's well: a list for arms 1, 2, …, or a table such as `{2: 22}`."""
     feeders: PinsByArm = Field(default_factory=dict)
+    """Each arm's feeder, written like `beams`."""
     doors: PinsByArm = Field(default_factory=dict)
+    """Each arm's door, written like `beams`."""
     doorways: PinsByArm = Field(default_factory=dict)
+    """The beam across each door's path, written like `beams`. Every door needs one."""
     sync: Pin | None = None
+    """The line to a recording system."""
 
 
 @spec
@@ -55,10 +61,15 @@ class ActiveLevels:
     """A pin's level when a beam is broken, a feeder runs, a door is closed or sync is on."""
 
     beams: Level = "low"
+    """The pin's level when a beam is broken."""
     doorways: Level = "low"
+    """Its level when a doorway's beam is broken."""
     feeders: Level = "high"
+    """Its level when a feeder runs."""
     doors: Level = "high"
+    """Its level when a door is closed."""
     sync: Level = "high"
+    """Its level during a sync pulse."""
 
 
 @spec
@@ -66,12 +77,19 @@ class Timing:
     """The board's settings, which docs/wire.md explains."""
 
     debounce_ms: Annotated[Integer, Field(ge=1, le=1_000)] = 5
+    """An input must hold a new level this long."""
     pulse_ms: Annotated[Integer, Field(ge=1, le=5_000)] = 50
+    """How long a feeder runs for one unit of food."""
     gap_ms: Annotated[Integer, Field(ge=10, le=5_000)] = 200
+    """The least rest between two pulses of a feeder."""
     clear_ms: Annotated[Integer, Field(ge=1_000, le=60_000)] = 1_000
+    """A door closes only after its doorway has been clear this long."""
     travel_ms: Annotated[Integer, Field(ge=100, le=60_000)] = 2_000
+    """How long a door takes to close."""
     sync_mean_ms: Annotated[Integer, Field(ge=1_000, le=60_000)] = 5_000
+    """Sync pulses start at intervals uniform in 0.1 to 1.9 times this."""
     sync_width_ms: Annotated[Integer, Field(ge=1, le=90)] = 50
+    """The length of a sync pulse."""
 
 
 class Wire(NamedTuple):
@@ -86,13 +104,19 @@ class Wire(NamedTuple):
 @spec
 class Rig:
     device: Literal["serial", "keyboard", "simulated"]
+    """A board on a serial port, an operator who types the visits, or a virtual animal."""
     port: Text | None = None
+    """The board's port, such as `COM3`, in place of `serial_number`."""
     serial_number: Text | None = None
     """Of the board's USB interface. Unlike the name of its port, it never changes."""
     board: Board = "mega"
+    """The Arduino: a Mega 2560 or an Uno."""
     pins: Annotated[Pins, MAY_BE_BLANK] = Pins()
+    """What is wired to each pin. Pins are numbers, or `A0` upward, but never 0, 1 or 13."""
     active: Annotated[ActiveLevels, MAY_BE_BLANK] = ActiveLevels()
+    """Which level of a pin means what."""
     timing: Annotated[Timing, MAY_BE_BLANK] = Timing()
+    """The board's times, in milliseconds."""
     seed: Seed = 0
     """Of a simulated rig's animals."""
 

@@ -35,7 +35,9 @@ ProtocolKeys = Annotated[Options, BeforeValidator(_not_a_name)]
 @spec
 class ModelStint:
     protocol: ProtocolKeys
+    """The name of one of the file's `protocols`, or its keys."""
     sessions: Sessions = 1
+    """How many of them in a row."""
     name: Name | None = None
     """What `behaviour` calls the protocol; by default, its control."""
 

@@ -57,22 +57,31 @@ Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 @spec
 class Lab:
     institution: Text | None = None
+    """The university or institute."""
     name: Text | None = None
+    """The lab's own."""
     experimenter: Texts = ()
     """Each as "Last, First"."""
     keywords: Texts = ()
+    """Search terms for the NWB files."""
 
 
 @spec
 class Subject:
     rig: Name | None = None
-    """Needed only if there are several."""
+    """The name of its rig; needed only if there are several."""
     group: Name | None = None
+    """For the schedule, and for comparisons between groups."""
     species: Text | None = None
+    """In Latin, such as `Rattus norvegicus`."""
     strain: Text | None = None
+    """Such as `Long-Evans`."""
     sex: Annotated[Literal["M", "F", "U", "O"] | None, BeforeValidator(_as_sex)] = None
+    """Male, female, unknown or other, as a letter or the word."""
     date_of_birth: Annotated[Text, AfterValidator(_checked_date)] | None = None
+    """Written as 2026-01-31."""
     age: Annotated[Text, AfterValidator(_checked_age)] | None = None
+    """An ISO 8601 duration, such as `P120D` or `P16W`."""
     other: dict[Text, Text] = Field(default_factory=dict)
     """Anything else, which is copied into the journals. A table's further columns go here."""
 
@@ -82,9 +91,13 @@ class Stint:
     """Some sessions in a row, for every subject or for those named."""
 
     sessions: Annotated[Integer, Field(ge=1, le=MAX_SESSIONS)]
+    """How many in a row."""
     protocol: Name
+    """The name of one of the file's `protocols`."""
     groups: Annotated[tuple[Name, ...], BeforeValidator(as_list)] = ()
+    """Only for the subjects of these groups, and any in `subjects`."""
     subjects: Annotated[tuple[SubjectName, ...], BeforeValidator(as_list)] = ()
+    """Only for these subjects, and any in `groups`."""
 
     def covers(self, name: str, subject: Subject) -> bool:
         everyone = not self.groups and not self.subjects

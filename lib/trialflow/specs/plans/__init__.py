@@ -26,11 +26,17 @@ class Sections:
     """The operations, of which a plan or an entry of `operations` holds exactly one."""
 
     benchmark: BenchmarkSection | None = None
+    """Compare conditions with a baseline."""
     profile: ProfileSection | None = None
+    """Record one condition and analyse each trial."""
     sweep: SweepSection | None = None
+    """Run one condition in each cell of a grid, on the same seeds."""
     ablate: AblationSection | None = None
+    """Take mechanisms away one at a time, and contrast each with the whole model."""
     evolve: EvolveSection | None = None
+    """Search a node's parameters."""
     atlas: AtlasSection | None = None
+    """Take the nodes of conditions through the capacity probes."""
 
     def given(self) -> dict[str, Section]:
         return {kind: section for kind in OPERATIONS if (section := getattr(self, kind))}

@@ -36,6 +36,7 @@ def _check(key: str, composition: ResolvedComposition, registry: Registry) -> No
 @spec
 class AblationSection(Section):
     target: Name
+    """The condition whose mechanisms are taken away."""
     ablations: Ablations
     """Each is applied alone, from the first tick."""
 

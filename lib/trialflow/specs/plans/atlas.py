@@ -53,6 +53,7 @@ class AtlasKeys:
 @spec
 class AtlasSection(AtlasKeys, Section):
     conditions: Names = Field(kw_only=True)
+    """Those whose nodes are probed. Their own tasks are not run."""
 
     def references(self) -> Iterator[tuple[Place, str]]:
         return ((("conditions", position), name) for position, name in enumerate(self.conditions))

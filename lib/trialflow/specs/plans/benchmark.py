@@ -50,6 +50,7 @@ def unpaired_replicates(target: ResolvedTarget, baseline: ResolvedTarget | None)
 @spec
 class CaseSection:
     id: Name
+    """What tables and figures call the case."""
     conditions: Annotated[tuple[Name, ...], Field(min_length=1)]
     """They share one task and one evaluation, and so meet the same seeds."""
     baseline: Name | None = None
@@ -108,6 +109,7 @@ def _incomparable(target: ResolvedTarget, first: ResolvedTarget) -> str | None:
 @spec
 class BenchmarkSection(Section):
     cases: Annotated[tuple[CaseSection, ...], Field(min_length=1)]
+    """Each a comparison on one task. There is never a score across cases."""
 
     def references(self) -> Iterator[tuple[Place, str]]:
         for number, case in enumerate(self.cases):

@@ -64,9 +64,11 @@ class NormalInitialisation:
     centre: Literal["zero", "composition", "model"] = "zero"
     """`zero` is the middle of a bounded range. `composition` is the first training target's."""
     scale: Annotated[Positive, Field(le=1e6)] = Field(kw_only=True)
+    """The standard deviation of the first generation."""
     reference: Annotated[ModelReference | None, BeforeValidator(_as_reference)] = None
     """The model, for the centre `model`."""
     kind: Literal["normal"] = "normal"
+    """The only kind there is."""
 
 
 @spec
@@ -74,15 +76,19 @@ class RunConfig:
     """All that decides a search but its targets."""
 
     strategy: Name
+    """One of `trialflow list strategies`."""
     iterations: Annotated[Count, Field(le=100_000)]
     """Generations, the first included. A search never stops early."""
     search_seed: Annotated[Seed, PlainSerializer(str)]
     """Seeds the strategy alone. The targets have seeds of their own."""
     measure: Name = NORMALIZED
-    """Or `raw_score`, or one of the task's metrics."""
+    """What is selected on: `normalized_score`, `raw_score`, or one of the task's metrics."""
     direction: Literal["maximise", "minimise"] = "maximise"
+    """Whether a higher or a lower measure is better."""
     initialisation: NormalInitialisation = Field(kw_only=True)
+    """Where the search starts."""
     options: Annotated[Options, MAY_BE_BLANK] = NO_OPTIONS
+    """The strategy's, which `trialflow describe STRATEGY` lists."""
 
 
 def start_name(target: str) -> str:
@@ -93,10 +99,11 @@ def start_name(target: str) -> str:
 @spec
 class EvolveSection(Section):
     training: Annotated[Names, Field(min_length=1, max_length=100)]
-    """Each gives a candidate one score."""
+    """The conditions on which candidates are selected. Each gives a candidate one score."""
     run: RunConfig
+    """The strategy and its settings."""
     heldout: Names = ()
-    """Scored once, after selection, beside the starting point."""
+    """Conditions that are scored once, after selection, beside the starting point."""
     replicates: Replicates = 1
     """Independent searches."""
 

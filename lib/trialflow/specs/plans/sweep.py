@@ -41,6 +41,7 @@ class SweepAxis:
         tuple[Annotated[Any, AfterValidator(_checked_value), PlainSerializer(thaw)], ...],
         Field(min_length=1, max_length=MAX_CELLS),
     ]
+    """Those that the parameter takes."""
 
 
 def settings_of(composition: ResolvedComposition) -> Settings:
@@ -72,8 +73,9 @@ def _cell(
 @spec
 class SweepSection(Section):
     target: Name
+    """The condition that is varied."""
     axes: tuple[SweepAxis, ...] = ()
-    """By default, the node's own."""
+    """What is varied; by default, the node's own axes."""
     mode: Mode = "factorial"
     """Every combination, last axis fastest; or each value, with all else as in the target."""
     max_rollouts: Count = 10_000
