@@ -1,4 +1,5 @@
-# The default experiment. docs/experiments.md explains every key.
+# yaml-language-server: $schema=schema.json
+# The default experiment. docs/reference.md explains every key.
 id: quickstart
 title: A homeostatic reservoir against chance
 question: >-

@@ -4,8 +4,8 @@
 #   trialflow run      computes what is new, and prints the report's path
 
 id: first                       # results go to results/first/
-title: A reservoir that tracks a moving light
-question: Does a network that only regulates its own activity follow a light better than chance?
+title: A reservoir that plays Pong
+question: Does a network that only regulates its own activity return more balls than chance?
 
 # A block is one new network in one new world. Every condition gets the same seeds.
 evaluation: {blocks: 16, root_seed: 1}
@@ -14,18 +14,18 @@ evaluation: {blocks: 16, root_seed: 1}
 # show what else can stand here.
 conditions:
   reservoir:
-    preset: falandays_tracking
-    parameters: {leak: 0.25}    # the published value; try 0.75
+    preset: falandays_pong
+    parameters: {leak: 0.25}    # the published value; try 0.05
   chance:
     node: null_random
-    task: tracking
+    task: pong
 
 # Each operation gives a folder of tables and a report, under its name.
 operations:
   versus_chance:
     benchmark:                  # compares conditions with a baseline
       cases:
-        - {id: Tracking, conditions: [reservoir, chance], baseline: chance}
+        - {id: Pong, conditions: [reservoir, chance], baseline: chance}
   lesions:
     ablate:                     # takes one mechanism away at a time
       target: reservoir

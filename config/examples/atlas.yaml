@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # One 200-node network through all 64 cells of the capacity probes. More blocks are more wirings.
 id: capacities
 question: What does the reservoir remember, and does it act on it?

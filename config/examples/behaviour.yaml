@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Two real rats, from their labs' visit lists, beside models. rats/README.md has the credits.
 id: real_rats
 title: Rats and Q-learners on spatial alternation

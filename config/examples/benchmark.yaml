@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Compare settings of one model with each other and with a null that fires at the same rate.
 id: wall_controls
 title: What keeps the reservoir off the walls?

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # A reservoir on a cognitive task: its own answers, and what a linear decoder reads from it.
 id: reservoir_directions
 evaluation: {blocks: 8, trials_per_block: 200, construction_scope: block, root_seed: 1}

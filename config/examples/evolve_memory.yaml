@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Evolve a reservoir to recall a cue. Which nodes give which answer is part of the wiring, so what
 # is found holds for the one wiring that it was found on.
 id: evolve_memory

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Six independent searches on a node from a plugin, with the replicate as the unit.
 id: evolve_own_node
 plugins: [leaky_units.py]

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Evolve a reservoir's seven parameters on Tracking, and test the result on new seeds.
 id: evolve_tracking
 title: Can evolution improve on the published Tracking reservoir?

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Evolve compartmental cells on two tasks at once. Near the zero genome they are silent and every
 # candidate scores the same, so these searches start with a wide scale.
 id: evolve_tradeoffs

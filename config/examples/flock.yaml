@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Eight agents on a torus, each with its own reservoir, with and without sight of each other.
 id: flock
 title: Does seeing each other align a group?

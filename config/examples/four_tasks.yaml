@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # The four-task comparison: one model against its nulls and references, task by task.
 id: four_tasks
 title: One reservoir on Tracking, Pong, CartPole and delayed cue

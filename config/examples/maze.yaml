@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Twelve rats over a month, on one eight-arm maze with an Arduino Mega. docs/rig.md has the wiring.
 #   trialflow rig flash --config config/examples/maze.yaml
 #   trialflow rig check --config config/examples/maze.yaml

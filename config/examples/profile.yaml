@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Describe the dynamics of eight networks, each in three worlds.
 id: pong_dynamics
 title: The dynamics of a reservoir that plays Pong

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # A robot with a camera lives for as long as it finds chargers.
 id: robot
 title: Can a reservoir keep a robot charged?

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Vary a model's settings, and remove its mechanisms, always on the same seeds.
 id: mechanisms
 question: What does the reservoir need in order to track?

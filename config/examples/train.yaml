@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 id: train
 title: Recurrent networks on cognitive tasks
 question: Does a rate network's accuracy rise with coherence, and can one GRU learn two tasks?

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Data sets of cognitive trials: from the library, written out here, and from a Python file.
 id: cognitive_trials
 title: Three data sets for training networks

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from trialflow.specs.forms import TEXT, also_takes
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Count, Integer, Name, Positive, Seed, as_list
 
@@ -43,6 +44,7 @@ class SeedStreamSpec:
     """What `seeds.csv` calls it."""
 
 
+@also_takes(TEXT)
 def _as_stream(value: object) -> object:
     return {"name": value} if isinstance(value, str) else value
 

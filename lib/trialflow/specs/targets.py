@@ -7,12 +7,14 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.evaluation import EvaluationSpec
+from trialflow.specs.forms import also_takes
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Count, Name, Text
 
 ALL: Final = "all"
 
 
+@also_takes()
 def _checked_replicate(value: object) -> object:
     if value not in (None, ALL) and not (type(value) is not bool and isinstance(value, int)):
         raise ValueError(f"should be a replicate's number or {ALL!r}")

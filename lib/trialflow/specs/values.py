@@ -9,6 +9,8 @@ from typing import Annotated, Any
 from immutabledict import immutabledict
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
+from trialflow.specs.forms import NOTHING, NUMBER, also_takes, one_item, text_like
+
 MAX_NAME_LENGTH = 100
 MAX_TEXT_LENGTH = 5_000
 
@@ -25,10 +27,12 @@ class SpeltInt(int, Spelt): ...
 class SpeltFloat(float, Spelt): ...
 
 
+@also_takes(NUMBER)
 def _as_text(value: object) -> object:
     return value.spelling if isinstance(value, Spelt) else value
 
 
+@also_takes()
 def _as_integer(value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError("should be a whole number")
@@ -40,6 +44,7 @@ def _as_integer(value: object) -> int:
     return int(float(value))
 
 
+@also_takes()
 def _as_number(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError("should be a number, such as 0.25 or 1e-3")
@@ -48,6 +53,7 @@ def _as_number(value: object) -> float:
     return float(value)
 
 
+@also_takes(text_like("[0-9]{1,20}"))
 def _as_seed(value: object) -> int:
     # TOML integers end at 2^63 - 1, so larger seeds are written as decimal strings.
     if isinstance(value, str) and re.fullmatch(r"[0-9]{1,20}", value):
@@ -94,6 +100,7 @@ def freeze(value: Any) -> Any:
     return value
 
 
+@also_takes()
 def thaw(value: Any) -> Any:
     """Nested data as dicts and lists, which is how it is checked."""
     return _rebuilt(value, lambda leaf: leaf)
@@ -112,6 +119,7 @@ def _rebuilt(value: Any, convert: Callable[[Any], Any]) -> Any:
     return convert(value)
 
 
+@also_takes(one_item, NOTHING)
 def as_list(value: object) -> object:
     """One name or text may stand for a list of one."""
     return [] if value is None else [value] if isinstance(value, str | Spelt) else value
@@ -128,6 +136,7 @@ def version_of(known: int) -> AfterValidator:
     return AfterValidator(checked)
 
 
+@also_takes(NOTHING)
 def _blank_as_empty(value: object) -> object:
     return {} if value is None else value
 
@@ -159,7 +168,7 @@ MAY_BE_BLANK = BeforeValidator(_blank_as_empty)
 
 Options = Annotated[
     Mapping[str, Any],
-    PlainValidator(_as_options, json_schema_input_type=dict[str, Any]),
+    PlainValidator(_as_options, json_schema_input_type=dict[str, Any] | None),
     PlainSerializer(as_json),
 ]
 """Values that a registered part checks against its own spec, once the part is known."""

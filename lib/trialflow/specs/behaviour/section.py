@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from trialflow.specs.forms import NOTHING, TEXT, also_takes, one_item
 from trialflow.specs.schema import spec
 from trialflow.specs.values import MAY_BE_BLANK, Count, Integer, Name, Seed, Text, as_list, freeze
 
@@ -29,6 +30,11 @@ def session_span(text: str) -> range:
     return range(first, last + 1)
 
 
+@also_takes(
+    lambda full: full | {"additionalProperties": {"anyOf": [one_item(full), NOTHING]}},
+    one_item,
+    NOTHING,
+)
 def _by_session(value: object) -> object:
     if not isinstance(value, Mapping):
         return {} if value is None else {EVERY_SESSION: value}
@@ -86,10 +92,12 @@ class VisitFiles(TableFiles):
     """In place of the operation's."""
 
 
+@also_takes(TEXT)
 def _as_files(value: object) -> object:
     return {"files": value} if isinstance(value, str) else value
 
 
+@also_takes(one_item, NOTHING)
 def _as_sources(value: object) -> object:
     return [value] if isinstance(value, Mapping) else as_list(value)
 

@@ -11,6 +11,7 @@ from trialflow.specs.bodies.surroundings import MAX_OBJECTS, FieldType, ObjectTy
 from trialflow.specs.bodies.values import Point, Spectrum, check_distinct
 from trialflow.specs.composition import AgentCount
 from trialflow.specs.faults import Faults, unknown
+from trialflow.specs.forms import NOTHING, also_takes
 from trialflow.specs.parts import STRUCTURAL
 from trialflow.specs.schema import parse, spec, to_data
 from trialflow.specs.values import Flag, Name, Number, Options, Positive, freeze, thaw
@@ -18,8 +19,14 @@ from trialflow.specs.values import Flag, Name, Number, Options, Positive, freeze
 MAX_LAPS = 5
 """How many times a camera's ray may go round a torus."""
 
+
+@also_takes(NOTHING)
+def _as_items(value: object) -> object:
+    return [] if value is None else thaw(value)
+
+
 _Table = BeforeValidator(thaw)
-_List = BeforeValidator(lambda value: [] if value is None else thaw(value))
+_List = BeforeValidator(_as_items)
 _URGE = {"name": "urge", "curve": "constant", "feedback_mode": "tonic"}
 _USUAL_PARTS: Any = (
     ("shape", "geometry", "disc", {"radius": 0.5}),

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from trialflow.specs.faults import Faults
+from trialflow.specs.forms import also_takes, one_item
 from trialflow.specs.parts import DATA, Chance, TaskEntry
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Integer, Number
@@ -51,6 +52,7 @@ def _solved(can: bool) -> float:
     return 1.0 if can else CHANCE
 
 
+@also_takes(one_item)
 def _as_several(value: object) -> object:
     return [value] if isinstance(value, int | float) else value
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from trialflow.specs.forms import also_takes
 from trialflow.specs.parts import Chance, Readout, TaskEntry
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Flag, NonNegative, Number
@@ -17,6 +18,7 @@ CHANCE_FILE = Path(__file__).with_name("chance.json")
 _CHANCE = {task: Chance(**row) for task, row in json.loads(CHANCE_FILE.read_bytes()).items()}
 
 
+@also_takes()
 def _not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("should be 1 or -1")

@@ -6,12 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from trialflow.specs.forms import NUMBER, TEXT, also_takes, list_of, text_like
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Number, Text
 
 _WRITTEN = re.compile(
     r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(ms|s|sec|seconds?)\s*"
 )
+WITH_UNIT = text_like(_WRITTEN.pattern, "800 ms")
 
 
 def written_ms(value: object) -> float | None:
@@ -21,6 +23,7 @@ def written_ms(value: object) -> float | None:
     return None
 
 
+@also_takes(WITH_UNIT)
 def _without_unit(value: object) -> object:
     if isinstance(value, str) and (value := written_ms(value)) is None:
         raise ValueError("should be a number, or a duration such as 800 ms or 0.8 s")
@@ -47,6 +50,7 @@ class Span:
     """A variable or expression, in milliseconds."""
 
 
+@also_takes(NUMBER, TEXT, list_of(NUMBER, WITH_UNIT))
 def _as_span(value: Any) -> Any:
     if isinstance(value, dict | Span):
         return value

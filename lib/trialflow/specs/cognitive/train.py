@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from trialflow.specs.cognitive.durations import TimeStep
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
 from trialflow.specs.faults import Faults, Place
+from trialflow.specs.forms import NUMBER, TEXT, also_takes, one_item
 from trialflow.specs.schema import spec, to_data
 from trialflow.specs.values import NO_OPTIONS, Count, Name, Options, Positive, Seed
 
@@ -57,14 +58,17 @@ class TaskChoice:
     """What tables call it, so that one task can be listed twice; by default the task's own."""
 
 
+@also_takes(one_item)
 def _as_items(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
+@also_takes(TEXT, NUMBER)
 def _as_choice(value: object) -> object:
     return value if isinstance(value, Mapping | TaskChoice) else {"task": value}
 
 
+@also_takes(lambda full: {"type": "string", "enum": full["properties"]["kind"]["enum"]})
 def _as_network(value: object) -> object:
     return {"kind": value} if isinstance(value, str) else value
 

@@ -11,6 +11,7 @@ from trialflow.specs.cognitive.durations import TimeStep
 from trialflow.specs.cognitive.written import WrittenTask
 from trialflow.specs.evaluation import MAX_TRIALS
 from trialflow.specs.faults import Faults
+from trialflow.specs.forms import also_takes, one_item
 from trialflow.specs.schema import parse, spec, to_data
 from trialflow.specs.values import NO_OPTIONS, Count, Name, Options, Seed, as_json
 
@@ -19,6 +20,7 @@ USUAL_SPLITS = ("train", "test", "validation")
 SLOTS = 2**31 // MAX_TRIALS
 
 
+@also_takes(one_item)
 def _as_splits(value: object) -> object:
     return {"train": value} if isinstance(value, int | float) else value
 

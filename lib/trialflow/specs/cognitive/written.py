@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from trialflow.specs.cognitive.durations import Amount, PhaseSpan
+from trialflow.specs.cognitive.durations import WITH_UNIT, Amount, PhaseSpan
 from trialflow.specs.cognitive.expressions import variables_in
+from trialflow.specs.forms import FLAG, INTEGER, NOTHING, NUMBER, TEXT, also_takes, list_of
 from trialflow.specs.schema import adapter, field_names, spec
 from trialflow.specs.values import (
     MAY_BE_BLANK,
@@ -34,14 +35,23 @@ ENCODERS = {
 """Each one's options."""
 
 _Bound = Annotated[Count, Field(lt=2**31)]
+_TERMS = NUMBER, TEXT, FLAG
+_EXPR = {
+    "type": "object",
+    "properties": {"expr": {"anyOf": [*_TERMS], "description": "An expression."}},
+    "required": ["expr"],
+    "additionalProperties": False,
+}
 
 
+@also_takes(FLAG, _EXPR)
 def _as_expression(value: object) -> object:
     if isinstance(value, dict) and value.keys() == {"expr"}:
         value = value["expr"]
     return repr(value + 0) if isinstance(value, int | float) else value
 
 
+@also_takes(INTEGER, list_of(NUMBER, WITH_UNIT), NOTHING)
 def _as_choices(value: object) -> Any:
     if value is None:
         return None
@@ -81,6 +91,7 @@ class Variable:
     """Draw a vector of this many."""
 
 
+@also_takes(*_TERMS)
 def _as_variable(value: Any) -> Any:
     return {"expr": value} if isinstance(value, int | float | str) else value
 
@@ -131,6 +142,7 @@ class Signal:
     """The width of `gaussian`; by default 0.1."""
 
 
+@also_takes(*_TERMS, list_of(*_TERMS), _EXPR)
 def _as_signal(value: Any) -> Any:
     if isinstance(value, list):
         if not value or not all(isinstance(item, int | float | str) for item in value):

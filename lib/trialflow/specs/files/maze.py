@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 from trialflow.sequence import SequenceControl
 from trialflow.specs.faults import Faults, InvalidInput, invalid, unknown
 from trialflow.specs.files.documents import Document
+from trialflow.specs.forms import NOTHING, TEXT, also_takes
 from trialflow.specs.maze.controls import find_control
 from trialflow.specs.maze.fit import missing_doors, missing_parts
 from trialflow.specs.maze.protocols import Protocol, build_control
@@ -31,11 +32,17 @@ from trialflow.specs.values import MAY_BE_BLANK, Name, Text
 _AnySubject = Annotated[Subject, MAY_BE_BLANK]
 
 
+@also_takes(TEXT, NOTHING)
 def _as_subjects(value: Any) -> object:
     """The path of a table is followed later, once the file's folder is known."""
     if isinstance(value, list):
         raise ValueError("should be names with their details, such as {R1: {group: a}}, or a path")
     return {} if value is None or isinstance(value, str) else value
+
+
+@also_takes(NOTHING)
+def _as_schedule(value: object) -> object:
+    return value or []
 
 
 @spec
@@ -50,7 +57,7 @@ class MazeSections:
         default_factory=dict
     )
     """The animals by name, or the path of a CSV or TSV file with a `subject` column."""
-    schedule: Annotated[tuple[Stint, ...], BeforeValidator(lambda value: value or [])] = ()
+    schedule: Annotated[tuple[Stint, ...], BeforeValidator(_as_schedule)] = ()
     """Every subject's sessions, which are numbered from 1 through the entries."""
     raw_dir: Text | None = None
     """Where real sessions' journals go; by default `raw/` beside this file, or beside its

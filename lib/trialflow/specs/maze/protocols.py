@@ -14,6 +14,7 @@ from trialflow.sequence import (
     make_control,
 )
 from trialflow.specs.faults import Faults, invalid
+from trialflow.specs.forms import NOTHING, also_takes, one_item, text_like
 from trialflow.specs.schema import spec, to_data
 from trialflow.specs.seeds import derive_seed
 from trialflow.specs.user_code import explain
@@ -36,9 +37,11 @@ VISIT_SECONDS = 6.0
 """How long a visit is taken to last where there is no clock."""
 
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3_600, "hour": 3_600}
+_NO_LIMIT = text_like("[Nn][Oo][Nn][Ee]|[Oo][Ff][Ff]", "none")
 
 
-def _as_seconds(value: object) -> float:
+@also_takes(text_like(r"\s*[\d.]+\s*[A-Za-z]+\s*", "30 min"))
+def _as_seconds(value: object) -> "Seconds":
     """A bare number is refused: a guess between seconds and minutes could cost a session."""
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*", str(value).lower())
     unit = match and (_SECONDS.get(match[2]) or _SECONDS.get(match[2].removesuffix("s")))
@@ -46,7 +49,7 @@ def _as_seconds(value: object) -> float:
         raise ValueError("should be a duration with its unit, such as 15 s, 30 min or 1 h")
     if not 0.1 <= (seconds := float(match[1]) * unit) <= 24 * 3_600:
         raise ValueError("should be between 0.1 s and 24 h")
-    return seconds
+    return Seconds(seconds)
 
 
 class Seconds(float):
@@ -56,15 +59,18 @@ class Seconds(float):
         return f"{self / 60:.0f} min" if self % 60 == 0 else f"{self:.10g} s"
 
 
+@also_takes(_NO_LIMIT)
 def _none_as_null(value: object) -> object:
     return None if isinstance(value, str) and value.lower() in ("none", "off") else value
 
 
+@also_takes(one_item, _NO_LIMIT, NOTHING)
 def _as_list(value: object) -> object:
     value = _none_as_null(value)
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
 
 
+@also_takes(text_like("[0-9 ,]+", "3 1 4 2"))
 def _as_arms(value: object) -> object:
     """A sequence may be written as it is shown, `3 1 4 2`."""
     if isinstance(value, str) and re.fullmatch(r"[0-9 ,]{1,1000}", value):
@@ -72,7 +78,7 @@ def _as_arms(value: object) -> object:
     return value
 
 
-Duration = Annotated[Any, BeforeValidator(lambda v: Seconds(_as_seconds(v))), PlainSerializer(str)]
+Duration = Annotated[Any, BeforeValidator(_as_seconds), PlainSerializer(str)]
 Units = Annotated[Integer, Field(ge=0, le=MAX_UNITS)]
 _OPTIONAL = BeforeValidator(_none_as_null)
 

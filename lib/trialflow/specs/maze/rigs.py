@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from trialflow.specs.faults import Faults, Place, dotted
+from trialflow.specs.forms import NOTHING, also_takes, list_of, one_item
 from trialflow.specs.schema import spec
 from trialflow.specs.values import MAY_BE_BLANK, Integer, Seed, Text
 
@@ -23,10 +24,12 @@ _RESERVED = {
 }
 
 
+@also_takes()
 def _as_pin(value: object) -> object:
     return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
 
 
+@also_takes(lambda full: list_of(one_item(full), NOTHING), NOTHING)
 def _by_arm(value: object) -> object:
     """A list counts its arms from 1, with null for an arm that has no such part."""
     if isinstance(value, list):

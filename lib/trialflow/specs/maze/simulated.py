@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from trialflow.specs.faults import Faults
+from trialflow.specs.forms import NUMBER, TEXT, also_takes
 from trialflow.specs.maze.protocols import VISIT_SECONDS, Protocol, build_control
 from trialflow.specs.maze.subjects import MAX_SESSIONS
 from trialflow.specs.schema import parse, spec
@@ -23,6 +24,7 @@ Sessions = Annotated[Count, Field(le=MAX_SESSIONS)]
 W_TRACK = freeze({"control": "w_alternation", "start": "home", "max_visits": 100})
 
 
+@also_takes(TEXT, NUMBER)  # an experiment file writes the name out before this sees it
 def _not_a_name(value: object) -> object:
     if isinstance(value, str):
         raise ValueError("should be a protocol's keys; only an experiment file can name one")

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from trialflow.specs.faults import Faults, invalid, nearest
 from trialflow.specs.files.documents import read_text
+from trialflow.specs.forms import also_takes, text_like
 from trialflow.specs.schema import field_names, parse, spec
 from trialflow.specs.values import Integer, Name, Text, as_list
 
@@ -44,6 +45,7 @@ def _checked_age(text: str) -> str:
     return text
 
 
+@also_takes(text_like("[MmFfUuOo][A-Za-z]*"))
 def _as_sex(value: object) -> object:
     words = {"male": "M", "female": "F", "unknown": "U", "other": "O"}
     words |= {letter.lower(): letter for letter in words.values()}

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 
 from trialflow.specs.designs import NodeDesignSpec
 from trialflow.specs.faults import Faults, InvalidInput, Place, invalid, unknown
+from trialflow.specs.forms import Schema, also_takes
 from trialflow.specs.models import chosen_coordinates, completed, found_from, load_model
 from trialflow.specs.parts import SearchStrategySpec, checked_options
 from trialflow.specs.plans.section import Section, Targets
@@ -48,6 +49,12 @@ Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 Replicates = Annotated[Count, Field(le=1_000)]
 
 
+def _with_id(full: Schema) -> Schema:
+    keys = {"id" if key == "model_id" else key: each for key, each in full["properties"].items()}
+    return full | {"properties": keys, "required": ["path", "id"]}
+
+
+@also_takes(_with_id)
 def _as_reference(value: object) -> object:
     """Files may write `id`, as they do in a condition's `model`."""
     if isinstance(value, dict) and "operation" in value:
