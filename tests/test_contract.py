@@ -9,9 +9,10 @@ import pytest
 
 from support.targets import resolved, target
 from trialflow import DEFAULT_REGISTRY as REGISTRY
-from trialflow import evaluate, network_snapshot, resolve_composition, simulate, task_outcome
-from trialflow.analysis.outputs import as_statistics
+from trialflow import evaluate, network_snapshot, resolve_composition
+from trialflow.extend import check_contract
 from trialflow.operations.workloads import SHARED_CODE, Workload
+from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.numerics import Numerics
 
 PAIRS = {(node, (*REGISTRY.node_spec(node).tasks, "wall")[0]) for node in REGISTRY.nodes()}
@@ -25,40 +26,24 @@ PARTS = [
 ]
 
 
+@pytest.mark.parametrize("part", PARTS, ids=lambda part: part.key)
+def test_a_part_keeps_the_contract(part):
+    check_contract(part, LIVELY.get(part.key, {}))
+
+
+@pytest.mark.parametrize("control", CONTROLS.values(), ids=CONTROLS)
+def test_a_control_keeps_the_contract(control):
+    check_contract(control)
+
+
 @pytest.mark.parametrize(("node", "task"), sorted(PAIRS))
-def test_a_pair_runs_and_recording_changes_nothing(node, task):
+def test_trials_differ_and_a_network_shows_its_wiring(node, task):
     horizon = None if REGISTRY.task_spec(task).whole_episodes else 60
     condition = target(node, task, blocks=8, horizon=horizon, parameters=LIVELY.get(node, {}))
     composition = resolve_composition(condition.composition)
-    rows = evaluate(condition)
-    sim = simulate(condition.composition, horizon=horizon, record=composition.channels)
-
-    assert set(rows["status"]) == {"ok"}
-    if composition.task.outcome_key:
-        assert task_outcome(sim).raw == rows["raw_score"][0] <= composition.task.ceiling
-    else:
-        assert task_outcome(sim) is None
-        assert rows["raw_score"].isna().all()
-    assert sim.metrics["rate_mean"] == rows["rate_mean"][0]
-    declared = {composition.task.outcome_key, *composition.task.metrics} - {None}
-    assert sim.metrics.keys() - {"rate_mean", "rate_var", "alive"} == declared
-    assert set(sim.recording) == {"tick", *composition.channels}
-    spikes = sim.recording["spikes"]
-    assert spikes.shape == (rows["window"][0], 30 * composition.n_agents)
-    assert np.all((spikes >= 0) & (spikes <= 1))
     if not composition.node.tasks:
-        assert len(rows[["raw_score", "rate_mean"]].drop_duplicates()) > 1
-    if network := network_snapshot(sim):
-        shapes = [network[name].shape for name in ("recurrent", "inputs", "outputs")]
-        assert shapes == [(30, 30), (composition.n_inputs, 30), (30, composition.task.n_effectors)]
-    assert bool(network) == bool(composition.node.channels)
-
-    for key in composition.node.default_analyses:
-        analysis = REGISTRY.analysis_spec(key)
-        needed = {name: sim.recording[name] for name in analysis.channels}
-        assert set(analysis.headline) <= set(
-            as_statistics(analysis.load()(needed, analysis.options()))
-        )
+        assert len(evaluate(condition)[["raw_score", "rate_mean"]].drop_duplicates()) > 1
+    assert bool(network_snapshot(condition.composition)) == bool(composition.node.channels)
 
 
 @pytest.mark.parametrize("task", REGISTRY.tasks())

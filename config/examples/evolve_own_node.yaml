@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schema.json
 # Six independent searches on a node from a plugin, with the replicate as the unit.
 id: evolve_own_node
-plugins: [leaky_units.py]
+plugins: [own_parts.py]
 evaluation: {blocks: 32, root_seed: 4101}
 
 conditions:

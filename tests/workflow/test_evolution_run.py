@@ -179,12 +179,12 @@ def test_killed_searches_in_other_jobs_end_with_the_same_tables(records, tmp_pat
 @pytest.fixture
 def own_node(tmp_path):
     """A search of a plugin's node, killed after its first generation."""
-    shutil.copy(CHECKOUT / "config/examples/leaky_units.py", tmp_path)
+    shutil.copy(CHECKOUT / "config/examples/own_parts.py", tmp_path)
 
     def configure(iterations):
         run = {"iterations": iterations, "initialisation": {"centre": "composition", "scale": 1}}
         conditions = {"a": {"node": "leaky_units", "task": "wall", "n_nodes": 2}}
-        keys = {"plugins": ["leaky_units.py"], "execution": {"generations_per_job": 2}}
+        keys = {"plugins": ["own_parts.py"], "execution": {"generations_per_job": 2}}
         saved(tmp_path, {"search": evolve(training=["a"], run=run)}, conditions, **keys)
 
     configure(3)
@@ -193,11 +193,11 @@ def own_node(tmp_path):
 
 
 def test_a_node_that_a_script_imports_can_be_evolved_and_its_helpers_are_watched(tmp_path):
-    plugin = (CHECKOUT / "config/examples/leaky_units.py").read_text()
-    (tmp_path / "leaky_units.py").write_text(plugin + "import helper\n")
+    plugin = (CHECKOUT / "config/examples/own_parts.py").read_text()
+    (tmp_path / "own_parts.py").write_text(plugin + "import helper\n")
     (tmp_path / "helper.py").write_text("")
     script = """
-import leaky_units
+import own_parts
 from trialflow import *
 from trialflow.evolution import *
 own = EvaluationTarget("a", CompositionSpec("a", "leaky_units", "wall", 2))
@@ -222,7 +222,7 @@ def test_resume_refuses_changes_keeps_the_length_and_a_longer_search_goes_on(tmp
     assert sorted(before) == ["INCOMPLETE", "request.toml"]
     for path, message in (
         (record / "request.toml", "request.toml has changed"),
-        (tmp_path / "leaky_units.py", "code or packages"),
+        (tmp_path / "own_parts.py", "code or packages"),
     ):
         original = path.read_bytes()
         path.write_bytes(original + b"# edited\n")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from trialflow.cli import bundles, catalogue, contributions, rig, starting
+from trialflow.cli import bundles, contributions, parts, rig, starting
 from trialflow.cli.errors import reporting
 from trialflow.cli.estimate import estimate
 from trialflow.cli.passing import PassThrough
@@ -137,14 +137,4 @@ def verify(record: Annotated[Path, typer.Argument(help="A record's folder.")]) -
         print(f"{record} is intact: {len(files)} files match their checksums.")
 
 
-@app.command("list")
-def list_entries(kind: catalogue.Kind) -> None:
-    """List what can be named in a file."""
-    print(*catalogue.listing(kind), sep="\n")
-
-
-@app.command()
-def describe(name: Annotated[str, typer.Argument(help="A name that `list` shows.")]) -> None:
-    """Show one entry's contract, options and defaults."""
-    with reporting():
-        print(*catalogue.description(name), sep="\n")
+app.add_typer(parts.commands)

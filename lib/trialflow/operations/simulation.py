@@ -19,6 +19,7 @@ from trialflow.operations.workloads import Workload
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.machine import available_cores
+from trialflow.specs.resolution import ResolvedComposition
 
 EXAMPLE_NODES = 100
 
@@ -76,16 +77,16 @@ def _placed(key: str, place: str) -> Iterator[None]:
         raise
 
 
+def analysis_setting(composition: ResolvedComposition) -> dict[str, Any]:
+    """What an analysis finds among its channels, beside the recording."""
+    steps = composition.neural_frames * composition.node.substeps(composition.node_parameters)
+    return {"steps": steps, "agents": composition.n_agents, "task": composition.options}
+
+
 class _Analyses:
     def __init__(self, workload: Workload) -> None:
         self._block_size = workload.target.evaluation.trials_per_block
-        composition = workload.target.composition
-        steps = composition.neural_frames * composition.node.substeps(composition.node_parameters)
-        self._setting = {
-            "steps": steps,
-            "agents": composition.n_agents,
-            "task": composition.options,
-        }
+        self._setting = analysis_setting(workload.target.composition)
         self._all = []
         for key, options in workload.measures.analyses.items():
             analysis = DEFAULT_REGISTRY.analysis_spec(key)

@@ -14,6 +14,9 @@ from trialflow.specs.values import NO_OPTIONS
 
 Readout = Literal["mean", "instant", "voting", "summed"]
 
+Named = tuple[type, str]
+"""A kind of registry entry, and a key that a file gives for one."""
+
 STRUCTURAL = "structural"
 """Annotates a number that sets an array's shape, so that a change to it compiles anew."""
 DATA = "data"

@@ -23,6 +23,12 @@ def _find(entries: dict[str, T], kind: str, key: str) -> T:
     return entries[key]
 
 
+def _keys(entry: Entry) -> tuple[str, ...]:
+    if isinstance(entry, CompositionSpec):
+        return (entry.id,)
+    return (entry.key, *getattr(entry, "aliases", ()))
+
+
 class Registry:
     """Looks parts up by key. An unknown key raises `InvalidInput` naming the nearest one."""
 
@@ -33,36 +39,33 @@ class Registry:
         self._ablations: dict[str, AblationSpec] = {}
         self._strategies: dict[str, SearchStrategySpec] = {}
         self._compositions: dict[str, CompositionSpec] = {}
+        self._tables: dict[type, dict[str, Any]] = {
+            NodeSpec: self._nodes,
+            TaskEntry: self._tasks,
+            AnalysisSpec: self._analyses,
+            AblationSpec: self._ablations,
+            SearchStrategySpec: self._strategies,
+            CompositionSpec: self._compositions,
+        }
         self.from_plugin: dict[str, Any] = {}
         """The cognitive tasks and maze controls that the running plugin has registered."""
-        self.held_parts: list[NodeSpec] | None = None
-        """While a plugin runs, the nodes that it registers wait here."""
+        self.held_parts: list[Entry] | None = None
+        """While a plugin runs, the other entries that it registers wait here."""
         self.bodies = {
             "direct": "Receptors and effectors are wired straight to the task.",
             "embodiment": "Components, from a file or written out in `body_options`.",
         }
         for entry in entries:
             self.register(entry)
-        self.built_in = frozenset(self._nodes)
-        """The names of the nodes that it was made with."""
+        self._built_in = {id(entry) for entry in entries}
 
     def register(self, entry: T) -> T:
         """Add a part, preset, cognitive task or control, and return it. A taken key is refused."""
         match entry:
-            case NodeSpec() if self.held_parts is not None:
+            case _ if isinstance(entry, Entry) and self.held_parts is not None:
                 self.held_parts.append(entry)
-            case NodeSpec():
-                self._add(self._nodes, entry, entry.key, *entry.aliases)
-            case TaskEntry():
-                self._add(self._tasks, entry, entry.key)
-            case AnalysisSpec():
-                self._add(self._analyses, entry, entry.key)
-            case AblationSpec():
-                self._add(self._ablations, entry, entry.key)
-            case SearchStrategySpec():
-                self._add(self._strategies, entry, entry.key)
-            case CompositionSpec():
-                self._add(self._compositions, entry, entry.id)
+            case _ if isinstance(entry, Entry):
+                self._add(self._table(entry), entry, *_keys(entry))
             case type() if issubclass(entry, SequenceControl):
                 self._add(self.from_plugin, entry, entry.__name__)
             case _ if hasattr(entry, "batch_sample"):  # importing `cogtask` would bring in JAX
@@ -72,11 +75,27 @@ class Registry:
                 raise TypeError(f"cannot register a {type(entry).__name__}")
         return entry
 
-    def adopt(self, node: NodeSpec) -> None:
-        """Register a plugin's node, in place of any earlier version of it."""
-        for key in {node.key, *node.aliases} - self.built_in:
-            self._nodes.pop(key, None)
-        self.register(node)
+    def adopt(self, entry: Entry) -> None:
+        """Register a plugin's entry, in place of any earlier version of it."""
+        table = self._table(entry)
+        for key in table.keys() & set(_keys(entry)):
+            if not self.is_built_in(table[key]):
+                del table[key]
+        self.register(entry)
+
+    def is_built_in(self, entry: Entry) -> bool:
+        """Whether the registry was made with it."""
+        return id(entry) in self._built_in
+
+    def built_in(self, kind: type) -> dict[str, Any]:
+        """The entries of one kind that it was made with, by key or alias."""
+        return {key: each for key, each in self._tables[kind].items() if self.is_built_in(each)}
+
+    def get(self, kind: type, key: str) -> Entry | None:
+        return self._tables[kind].get(key)
+
+    def _table(self, entry: Entry) -> dict[str, Any]:
+        return next(table for kind, table in self._tables.items() if isinstance(entry, kind))
 
     @staticmethod
     def _add(entries: dict[str, Any], entry: object, *keys: str) -> None:

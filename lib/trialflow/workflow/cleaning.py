@@ -4,7 +4,6 @@ import json
 import shutil
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,7 @@ def clean(study: Study, dry_run: bool = False) -> dict[Path, int]:
     """Returns each path with the bytes that it frees, which those with a second name do not."""
     if not study.workspace.jobs.is_dir():
         return {}
-    unlimited = replace(study.execution, max_core_hours=1e12)  # nothing is going to run
-    planned = plan_jobs(replace(study, execution=unlimited))
+    planned = plan_jobs(study.unlimited())
     hold(study.workspace)
     sizes = {}
     for path in _unreferenced(study.workspace, planned):

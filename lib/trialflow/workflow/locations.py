@@ -64,7 +64,7 @@ class Workspace:
 
     @property
     def plugins(self) -> Path:
-        """Lists the plugins whose nodes every job has to know."""
+        """Lists the plugins whose parts every job has to know."""
         return self.jobs / "plugins.json"
 
     def unfinished(self, record: str) -> Path:

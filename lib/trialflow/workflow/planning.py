@@ -54,8 +54,8 @@ def plan_jobs(study: Study, site: Site = Site()) -> list[Job]:
 def frozen_warnings(study: Study, site: Site) -> Iterator[str]:
     if not study.kept:
         return
-    unlimited = replace(study.execution, max_core_hours=1e12)  # nothing is going to run
-    _, work = _work(replace(study, kept={}), Sizing(unlimited, site))
+    anew = replace(study.unlimited(), kept={})
+    _, work = _work(anew, Sizing(anew.execution, site))
     for record, manifest in study.kept.items():
         if manifest["experiment"]["code"] != _code_of(work[record]):
             yield (

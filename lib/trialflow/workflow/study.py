@@ -1,7 +1,7 @@
 """A study: an experiment file, a plan file or a bundle, with the place where its results go."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,10 @@ class Study:
         if lacks_overview or record in self.unreported:
             return ()
         return tuple(sorted({*self.execution.reports}))
+
+    def unlimited(self) -> "Study":
+        """For planning jobs that are not going to run."""
+        return replace(self, execution=replace(self.execution, max_core_hours=1e12))
 
     @property
     def result(self) -> Path:

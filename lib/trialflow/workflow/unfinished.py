@@ -38,6 +38,7 @@ def mark(study: Study, operation: Operation, site: Site) -> None:
     state = {
         "plan": plan,
         "request": operation.request,
+        "settings": dict(operation.settings),
         "execution": to_data(study.execution),
         "description": study.description and to_data(study.description),
         "plugins": [relative(path, study.workspace.folder) for path in study.part_plugins],
@@ -110,5 +111,5 @@ def unfinished_study(record: Path) -> Study:
     if not any(search.store(workspace.chunks).find(range(1)) for search in searches):
         raise refusal("it has no whole generation to go on from; run it again")
     description = state["description"] and parse(Description, state["description"])
-    operations = (Operation(plan, state["request"], record.name),)
+    operations = (Operation(plan, state["request"], record.name, state["settings"]),)
     return Study(workspace, operations, execution, description, (), part_plugins=plugins)

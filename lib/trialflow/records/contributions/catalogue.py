@@ -24,9 +24,9 @@ from trialflow.records.contributions.manifest import (
 )
 from trialflow.records.contributions.repository import Repository
 from trialflow.records.files import write_atomically
+from trialflow.specs.experiments import EvidenceState
 from trialflow.specs.faults import Fault, InvalidInput
 from trialflow.specs.files.documents import reading
-from trialflow.specs.files.experiment import EvidenceState
 from trialflow.specs.schema import salvage, spec, to_data
 from trialflow.specs.values import Text
 

@@ -11,13 +11,13 @@ from trialflow.records import layout, runs
 from trialflow.records.contributions.documents import blaming, read_toml, refuse_any
 from trialflow.records.contributions.manifest import RelativePath
 from trialflow.records.manifest import verify
-from trialflow.specs.files.experiment import Description
+from trialflow.specs.experiments import Description
+from trialflow.specs.files.bundle import MANIFEST as EXPERIMENT
+from trialflow.specs.files.bundle import PLANS
 from trialflow.specs.schema import field_names, parse, spec
 from trialflow.specs.values import FolderName, Text
 
 T = TypeVar("T")
-
-EXPERIMENT, PLANS = "experiment.toml", "plans"
 
 
 @spec

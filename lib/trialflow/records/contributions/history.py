@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from trialflow.records.contributions.contents import ATTRIBUTES, entries
 from trialflow.records.contributions.documents import same_text
-from trialflow.records.contributions.evidence import EXPERIMENT, Run
+from trialflow.specs.files.bundle import MANIFEST as EXPERIMENT
+from trialflow.records.contributions.evidence import Run
 from trialflow.records.contributions.manifest import (
     CATALOGUE,
     DRAFT,

@@ -9,6 +9,7 @@ from trialflow.specs.composition import AgentCount, CompositionSpec, Interaction
 from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import Faults, Place, unknown
 from trialflow.specs.models import Source, load_model, short_path
+from trialflow.specs.parts import Named, NodeSpec, TaskEntry
 from trialflow.specs.plans.section import Section
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import (
@@ -48,6 +49,11 @@ class CompositionKeys:
     """The size of a group. Each agent has a network of `n_nodes`."""
     interaction_cycle: InteractionCycle | None = None
     """How the node's frames fit into the world's ticks; by default as the task says."""
+
+    def named_parts(self) -> list[Named]:
+        task = None if self.task in CELLS else self.task
+        named = (CompositionSpec, self.preset), (NodeSpec, self.node), (TaskEntry, task)
+        return [(kind, key) for kind, key in named if key]
 
     def expand(self, id: str, registry: Registry, faults: Faults) -> CompositionSpec | None:
         """The composition, with its preset written out."""

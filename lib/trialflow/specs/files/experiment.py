@@ -26,7 +26,7 @@ from trialflow.specs.files.named import Names
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.plans import Plan, Sections
 from trialflow.specs.plans.evolve import EvolveSection
-from trialflow.specs.plugins import adopt_parts
+from trialflow.specs.plugins import adopt_parts, foreign
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import field_names, salvage, spec
 from trialflow.specs.values import (
@@ -103,7 +103,7 @@ class Experiment:
     unused: tuple[str, ...]
     """What no operation names, such as `condition a`."""
     part_plugins: tuple[Path, ...] = ()
-    """The plugins that a job has to load, for the nodes that they register."""
+    """The plugins that a job has to load, for the parts that they register."""
 
 
 def read_config(
@@ -171,15 +171,18 @@ def read_maze(path: Path) -> MazeStudy:
 
 
 def _part_plugins(file: ExperimentFile, plugins: list[Path], faults: Faults) -> tuple[Path, ...]:
-    """Plugins are slow to import, so only a node that is not built in loads them here."""
-    nodes = {condition.node for condition in file.conditions.values() if condition.node}
-    has_record = any(each.model and each.model.path for each in file.conditions.values())
-    if faults.has("plugins") or not (has_record or nodes - DEFAULT_REGISTRY.built_in):
+    """Plugins are slow to import, so only a name that is not built in loads them here."""
+    conditions = file.conditions.values()
+    named = [name for each in conditions for name in each.named_parts()]
+    sections = (each for entry in file.operations.values() for each in entry.given().values())
+    named += (name for section in sections for name in section.named_parts())
+    has_record = any(each.model and each.model.path for each in conditions)
+    if faults.has("plugins") or not (has_record or foreign(named)):
         return ()
     found = []
     for position, plugin in enumerate(plugins):
         with faults.under("plugins", position):
-            found += [plugin] * adopt_parts(plugin)
+            found += [plugin] * bool(adopt_parts(plugin))
     return tuple(found)
 
 

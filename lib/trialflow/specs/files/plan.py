@@ -15,9 +15,10 @@ from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.documents import Document, reading, to_toml
 from trialflow.specs.files.models import check_id
 from trialflow.specs.models import Source, found_from, short_path
+from trialflow.specs.parts import NodeSpec, Part, TaskEntry
 from trialflow.specs.plans import OPERATIONS, Plan, ResolvedPlan, Sections
 from trialflow.specs.plans.evolve import EvolveSection
-from trialflow.specs.plugins import adopt_parts, plugin_of
+from trialflow.specs.plugins import adopt_parts, foreign, plugin_of
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import changed_data, field_names, salvage, spec, to_data
 from trialflow.specs.targets import EvaluationTarget, ModelReference, PendingModel, Replicate
@@ -203,8 +204,11 @@ def _from(folder: Path, data: Any) -> Any:
 
 
 def plan_plugins(plan: Plan) -> tuple[Path, ...]:
-    keys = {target.composition.node for target in plan.targets} & {*DEFAULT_REGISTRY.nodes()}
-    return tuple(sorted({*filter(None, (plugin_of(DEFAULT_REGISTRY.node_spec(k)) for k in keys))}))
+    named = [*plan.section.named_parts()]
+    for composition in (target.composition for target in plan.targets):
+        named += (NodeSpec, composition.node), (TaskEntry, composition.task)
+    parts = (DEFAULT_REGISTRY.get(*name) for name in foreign(named))
+    return tuple(sorted({plugin_of(part) for part in parts if isinstance(part, Part)}))
 
 
 def plan_text(plan: Plan, execution: Execution, folder: Path | None = None) -> str:

@@ -1,13 +1,12 @@
 """Find a control by name: one of ours, or a subclass in one of the experiment's plugins."""
 
-import inspect
 from collections.abc import Sequence
 from pathlib import Path
 
 from trialflow.sequence import SequenceControl
 from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.faults import invalid, unknown
-from trialflow.specs.plugins import run_plugin
+from trialflow.specs.plugins import controls_in
 from trialflow.specs.user_code import explain
 
 
@@ -22,13 +21,11 @@ def find_control(name: str, plugins: Sequence[Path]) -> tuple[type[SequenceContr
     known, failures = [*CONTROLS], []
     for path in plugins:
         try:
-            registered, names = run_plugin(path)
+            controls = controls_in(path)
         except (Exception, SystemExit) as error:
             failures.append(f"; {path.name} cannot be run: {explain(error)}")
             continue
-        for key, value in (names | registered).items():
-            if inspect.isclass(value) and issubclass(value, SequenceControl):
-                if key == name:
-                    return value, path
-                known += [key] * (not value.__module__.startswith("trialflow."))
+        if name in controls:
+            return controls[name], path
+        known += controls
     raise invalid(unknown("control", name, known) + "".join(failures), "control")

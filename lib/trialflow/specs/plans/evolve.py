@@ -12,7 +12,7 @@ from trialflow.specs.designs import NodeDesignSpec
 from trialflow.specs.faults import Faults, InvalidInput, Place, invalid, unknown
 from trialflow.specs.forms import Schema, also_takes
 from trialflow.specs.models import chosen_coordinates, completed, found_from, load_model
-from trialflow.specs.parts import SearchStrategySpec, checked_options
+from trialflow.specs.parts import Named, SearchStrategySpec, checked_options
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.variation import block_warnings
 from trialflow.specs.registry import Registry
@@ -117,6 +117,9 @@ class EvolveSection(Section):
     def references(self) -> Iterator[tuple[Place, str]]:
         for key in ("training", "heldout"):
             yield from (((key, position), name) for position, name in enumerate(getattr(self, key)))
+
+    def named_parts(self) -> list[Named]:
+        return [(SearchStrategySpec, self.run.strategy)]
 
     def located(self, folder: Path) -> Self:
         start = self.run.initialisation

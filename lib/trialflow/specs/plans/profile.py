@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.faults import Faults, Place, unknown
-from trialflow.specs.parts import AnalysisSpec, checked_options
+from trialflow.specs.parts import AnalysisSpec, Named, checked_options
 from trialflow.specs.plans.section import Measures, Section, Targets
 from trialflow.specs.plans.variation import check_one_model
 from trialflow.specs.registry import Registry
@@ -59,6 +59,9 @@ class ProfileSection(Section):
 
     def references(self) -> Iterator[tuple[Place, str]]:
         yield ("target",), self.target
+
+    def named_parts(self) -> list[Named]:
+        return [(AnalysisSpec, key) for key in self.analyses or ()]
 
     def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
         target = targets.get(self.target)

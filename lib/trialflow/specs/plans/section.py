@@ -1,11 +1,12 @@
 """What the section of any operation provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from trialflow.specs.faults import Faults, Place
+from trialflow.specs.parts import Named
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.targets import EvaluationTarget
@@ -49,6 +50,10 @@ class Section(ABC):
     @abstractmethod
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "Plan":
         """The plan that has the named conditions in place of their names."""
+
+    def named_parts(self) -> Iterable[Named]:
+        """The registry's entries that it names, beside those of its conditions."""
+        return ()
 
     def located(self, folder: Path) -> Self:
         """The section with its paths counted from the folder of its file."""

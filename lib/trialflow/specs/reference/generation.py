@@ -86,5 +86,6 @@ def _notes(cls: type, field: dataclasses.Field[Any]) -> Schema:
     if default in (None, (), {}) or dataclasses.is_dataclass(default):
         return notes
     if type(default) not in (bool, int, float, str):
-        default = pydantic.TypeAdapter(field.type).dump_python(default, mode="json")
+        annotation: Any = field.type
+        default = pydantic.TypeAdapter(annotation).dump_python(default, mode="json")
     return notes | {"default": default}

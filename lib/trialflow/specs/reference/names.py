@@ -22,7 +22,7 @@ from trialflow.specs.files.embodiment import BodyOptions
 from trialflow.specs.forms import NOTHING, Schema
 from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.maze.simulated import MazeOptions, ModelStint
-from trialflow.specs.parts import Part
+from trialflow.specs.parts import NodeSpec, Part
 from trialflow.specs.plans.ablate import AblationSection
 from trialflow.specs.plans.atlas import ALL, AtlasKeys
 from trialflow.specs.plans.evolve import RunConfig
@@ -92,7 +92,7 @@ class BuiltInNames:
 
     def _composition(self) -> Iterator[Schema]:
         node, task = REGISTRY.node_spec, REGISTRY.task_spec
-        nodes = {name: node(name) for name in sorted(REGISTRY.built_in)}
+        nodes = dict(sorted(REGISTRY.built_in(NodeSpec).items()))
         tasks = {name: task(name) for name in REGISTRY.tasks()}
         cells = {name: task(cell.task) for name, cell in CELLS.items()}
         presets = [*map(REGISTRY.composition_spec, REGISTRY.compositions())]
@@ -148,7 +148,7 @@ def cognitive_task(library: Mapping[str, Any]) -> Schema:
     rules = [_suggest("task", _first_lines(library), listed=True)]
     for name, task in library.items():
         defaults = {option: getattr(task, option) for option in task.option_checks}
-        keys = {
+        keys: Schema = {
             option: {"description": f"By default {'none' if usual is None else usual}."}
             for option, usual in defaults.items()
         }

@@ -10,9 +10,10 @@ from trialflow.specs.reference.unions import members, types
 _HEAD = """\
 # Reference
 
-Every key of an [experiment file](experiments.md). `NAME` stands for a name of your own, and `[]` for an item of a list.
-`trialflow describe NAME` lists the options of a node, task, analysis, strategy or component, and so does
-[an editor](experiments.md#in-an-editor). `scripts/write_reference.py` writes this page from the code.
+Every key of an [experiment file](experiments.md). `NAME` stands for a name of your own, and `[]`
+for an item of a list. `trialflow describe NAME` lists the options of a node, task, analysis,
+strategy or component, and so does [an editor](experiments.md#in-an-editor).
+`scripts/write_reference.py` writes this page from the code.
 """
 _TOP = "Top level"
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}

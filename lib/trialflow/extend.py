@@ -1,0 +1,48 @@
+"""What a plugin needs to define and register its parts, and to test them."""
+
+from trialflow.nodes.interface import Node
+from trialflow.operations.contract import check_contract
+from trialflow.sequence import SequenceControl, SequenceStepResult
+from trialflow.sequence.finite import FiniteControl
+from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.designs import DesignBlock, NodeDesignSpec
+from trialflow.specs.parts import (
+    DATA,
+    STRUCTURAL,
+    AblationSpec,
+    AnalysisSpec,
+    Chance,
+    NodeSpec,
+    TaskEntry,
+)
+from trialflow.specs.schema import spec
+from trialflow.specs.values import Count, Flag, Fraction, NonNegative, Number, Positive
+from trialflow.worlds.interface import World
+
+register = DEFAULT_REGISTRY.register
+
+__all__ = [
+    "DATA",
+    "STRUCTURAL",
+    "AblationSpec",
+    "AnalysisSpec",
+    "Chance",
+    "Count",
+    "DesignBlock",
+    "FiniteControl",
+    "Flag",
+    "Fraction",
+    "Node",
+    "NodeDesignSpec",
+    "NodeSpec",
+    "NonNegative",
+    "Number",
+    "Positive",
+    "SequenceControl",
+    "SequenceStepResult",
+    "TaskEntry",
+    "World",
+    "check_contract",
+    "register",
+    "spec",
+]

@@ -1,0 +1,145 @@
+"""What every node, task, analysis and maze control promises, tested by running it briefly."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from trialflow.analysis.outputs import as_statistics
+from trialflow.engine.evaluation import SimResult, evaluate, network_snapshot, simulate
+from trialflow.operations.simulation import analysis_setting
+from trialflow.sequence import SequenceControl, SequenceStepResult
+from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
+from trialflow.specs.composition import CompositionSpec
+from trialflow.specs.evaluation import EvaluationSpec
+from trialflow.specs.faults import Fault, InvalidInput
+from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
+from trialflow.specs.resolution import ResolvedComposition, resolve_composition
+from trialflow.specs.targets import EvaluationTarget
+from trialflow.specs.user_code import explain
+from trialflow.specs.values import NO_OPTIONS
+
+Tested = NodeSpec | TaskEntry | AnalysisSpec | type[SequenceControl]
+
+N_NODES, TICKS, BLOCKS, VISITS = 30, 60, 4, 200
+_OF_EVERY_TRIAL = {"rate_mean", "rate_var", "alive"}
+
+
+def check_contract(part: Tested, options: Mapping[str, Any] = NO_OPTIONS) -> None:
+    """Run a registered part, and raise `InvalidInput` with each promise that it breaks.
+
+    `options` are its parameters or options, or a control's arguments, where the defaults won't do.
+    """
+    try:
+        match part:
+            case NodeSpec():
+                task = (*part.tasks, "wall")[0]
+                broken = [*_closed_loop(_composition(part.key, task, parameters=options))]
+            case TaskEntry():
+                node = REGISTRY.default_node
+                broken = [*_closed_loop(_composition(node, part.key, task_options=options))]
+            case AnalysisSpec():
+                broken = [*_analysis(part, options)]
+            case _:
+                broken = [*_control(part(**options))]
+    except Exception as error:
+        raise InvalidInput([Fault((), f"cannot run: {explain(error)}")], name_of(part)) from error
+    if broken:
+        raise InvalidInput([Fault((), reason) for reason in broken], name_of(part))
+
+
+def name_of(part: Tested) -> str:
+    return part.__name__ if isinstance(part, type) else part.key
+
+
+def _composition(node: str, task: str, **settings: Any) -> ResolvedComposition:
+    return resolve_composition(CompositionSpec("contract", node, task, N_NODES, **settings))
+
+
+def _horizon(composition: ResolvedComposition) -> int | None:
+    return None if composition.task.whole_episodes else TICKS
+
+
+def _recorded(composition: ResolvedComposition) -> SimResult:
+    horizon = _horizon(composition)
+    return simulate(composition.to_spec(), horizon=horizon, record=composition.channels)
+
+
+def _closed_loop(composition: ResolvedComposition) -> Iterator[str]:
+    task, evaluation = composition.task, EvaluationSpec(BLOCKS, horizon=_horizon(composition))
+    rows = evaluate(EvaluationTarget("contract", composition.to_spec(), evaluation))
+    sim = _recorded(composition)
+    if {*rows["status"], sim.status} != {"ok"}:
+        yield "gives values that are not finite; keep its state bounded"
+        return
+    declared = {*filter(None, [task.outcome_key]), *task.metrics}
+    if (given := sim.metrics.keys() - _OF_EVERY_TRIAL) != declared:
+        yield (
+            f"`metrics` gives {sorted(given)}, and the entry's `outcome_key` and `metrics` name "
+            f"{sorted(declared)}; make them agree"
+        )
+    elif (rows["raw_score"] > task.ceiling).any():
+        yield f"scores {rows['raw_score'].max():g}, above its `ceiling`; raise that"
+    first = {"rate_mean": rows["rate_mean"][0], task.outcome_key or "": rows["raw_score"][0]}
+    if any(sim.metrics[key] != value for key, value in first.items() if key in sim.metrics):
+        yield "gives another trial on the same seeds; draw only from `key`, and keep no other state"
+    spikes = sim.recording["spikes"]
+    if spikes.shape != (rows["window"][0], composition.all_nodes):
+        yield "`step` should emit one activity for each of `n_nodes`"
+    if spikes.min() < 0 or spikes.max() > 1:
+        yield f"`step` emits activity from {spikes.min():g} to {spikes.max():g}; keep it in [0, 1]"
+    if network := network_snapshot(sim):
+        n = composition.n_nodes
+        shapes = {
+            "recurrent": (n, n),
+            "inputs": (composition.n_inputs, n),
+            "outputs": (n, task.n_effectors),
+        }
+        for name in (name for name, shape in shapes.items() if network[name].shape != shape):
+            yield f"`snapshot` should give `{name}` the shape {shapes[name]}"
+    for key in composition.node.default_analyses:
+        yield from _measured(REGISTRY.analysis_spec(key), NO_OPTIONS, composition, sim)
+
+
+def _analysis(analysis: AnalysisSpec, options: Mapping[str, Any]) -> Iterator[str]:
+    needed = set(analysis.needed(vars(analysis.options(**options))))
+    nodes = [key for key in REGISTRY.nodes() if not REGISTRY.node_spec(key).tasks]
+    tasks = analysis.tasks or ["wall", *REGISTRY.tasks()]
+    for node, task in product([REGISTRY.default_node, *nodes], tasks):
+        if needed <= {*(composition := _composition(node, task)).channels}:
+            yield from _measured(analysis, options, composition, _recorded(composition))
+            return
+    yield f"no node and task record all of {sorted(needed)}; correct its `channels` or `tasks`"
+
+
+def _measured(
+    analysis: AnalysisSpec,
+    given: Mapping[str, Any],
+    composition: ResolvedComposition,
+    sim: SimResult,
+) -> Iterator[str]:
+    options = analysis.options(**given)
+    names = {*analysis.needed(vars(options)), *analysis.optional_channels} & sim.recording.keys()
+    channels = {name: sim.recording[name] for name in names} | analysis_setting(composition)
+    outputs = [analysis.load()(channels, options) for _ in range(2)]
+    if analysis.combination:
+        return
+    first, second = map(as_statistics, outputs)
+    if lacking := sorted(analysis.headline.keys() - first.keys()):
+        yield f"{analysis.key} gives {sorted(first)}, and not {lacking} of its `headline`; add them"
+    if not np.array_equal([*first.values()], [*second.values()], equal_nan=True):
+        yield f"{analysis.key} gives other values for the same recording; seed its random draws"
+
+
+def _control(control: SequenceControl) -> Iterator[str]:
+    arms = range(1, control.total_arms + 1)
+    visits = np.random.default_rng(0).integers(0, arms.stop, VISITS).tolist()
+    steps = [*control.foreach_steps(visits, pass_initial_step=True)]
+    if not all(isinstance(result, SequenceStepResult) for _, _, result in steps):
+        yield "`protocol` should yield a SequenceStepResult for every input"
+        return
+    if steps != [*control.foreach_steps(visits, pass_initial_step=True)]:
+        yield "judges the same visits differently on replay; keep all state inside `protocol`"
+    if any(arm not in arms for _, _, result in steps for arm in result.possible):
+        yield f"`possible` should hold only the arms 1 to {control.total_arms}"
