@@ -25,6 +25,13 @@ function Span(span)
   return styled(span, pandoc.RawInline)
 end
 
+-- Everything is unfolded, under its summary.
+local summary = { ["<summary>"] = "#strong[", ["</summary>"] = "]#parbreak()" }
+
+function RawBlock(raw)
+  return summary[raw.text] and pandoc.RawBlock("typst", summary[raw.text])
+end
+
 -- Pandoc would size the columns by the dashes under the header.
 function Table(table)
   for _, column in ipairs(table.colspecs) do

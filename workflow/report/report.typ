@@ -5,6 +5,11 @@
 #set text(font: ("Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"), size: 9.5pt, fill: ink)
 #set table(inset: (x: 3pt, y: 4pt), stroke: (_, y) => (bottom: 0.5pt + if y == 0 { ink } else { rule }))
 #set image(width: 100%)
+// A drawing cannot break across pages, so a tall one shrinks.
+#show image: it => layout(room => {
+  let height = measure(it, width: room.width).height
+  if height > 225mm { scale(225mm / height * 100%, reflow: true, block(width: room.width, it)) } else { it }
+})
 #show heading: set block(above: 1.6em, below: 0.9em)
 #show heading.where(level: 1): set text(size: 18pt)
 #show heading.where(level: 2): set text(size: 13pt)

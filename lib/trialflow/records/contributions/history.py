@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 
 from trialflow.records.contributions.contents import ATTRIBUTES, entries
 from trialflow.records.contributions.documents import same_text
-from trialflow.specs.files.bundle import MANIFEST as EXPERIMENT
 from trialflow.records.contributions.evidence import Run
 from trialflow.records.contributions.manifest import (
     CATALOGUE,
@@ -18,6 +17,7 @@ from trialflow.records.contributions.manifest import (
 )
 from trialflow.records.contributions.repository import Entry, Repository
 from trialflow.specs.faults import invalid
+from trialflow.specs.files.bundle import MANIFEST as EXPERIMENT
 
 _CHANGES = {"A": "added", "D": "deleted"}
 
