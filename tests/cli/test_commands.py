@@ -1,26 +1,18 @@
 import sys
 
 import pytest
-from typer.testing import CliRunner
 
 import trialflow
-from support.projects import CHECKOUT, run
-from trialflow import cogtask, evolution
-from trialflow.cli import app
+from support.projects import CHECKOUT, command, run
+from trialflow import cogtask, evolution, extend
 from trialflow.cli.catalogue import Kind
-
-
-def invoke(*arguments, expect=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == expect, result.output
-    return result.output
 
 
 def test_check_counts_the_work_and_writes_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    output = invoke("check", CHECKOUT / "config/examples/profile.yaml")
+    output = command(".", "check", CHECKOUT / "config/examples/profile.yaml")
     assert "1 condition, 24 rollouts, 172,800 ticks" in output
-    assert "config.yaml is valid" in invoke("check")
+    assert "config.yaml is valid" in command(".", "check")
     assert not list(tmp_path.iterdir())
 
 
@@ -34,14 +26,14 @@ def test_checking_a_simulation_imports_no_jax(tmp_path):
 
 @pytest.mark.parametrize("kind", Kind)
 def test_whatever_is_listed_can_be_described(kind):
-    for line in invoke("list", kind.value).splitlines():
+    for line in command(".", "list", kind.value).splitlines():
         name = line.split()[0]
-        assert invoke("describe", name).startswith(f"{name}: ")
+        assert command(".", "describe", name).startswith(f"{name}: ")
 
 
 def test_describe_shows_defaults_limits_and_meanings():
-    assert "leak: 0.25  (≥ 0, ≤ 1)\n      λ, the fraction" in invoke("describe", "falandays")
-    assert "frames become one action" in invoke("describe", "pong")
+    assert "leak: 0.25  (≥ 0, ≤ 1)\n      λ, the fraction" in command(".", "describe", "falandays")
+    assert "frames become one action" in command(".", "describe", "pong")
 
 
 @pytest.mark.parametrize(
@@ -56,12 +48,12 @@ def test_describe_shows_defaults_limits_and_meanings():
     ],
 )
 def test_exit_status(arguments, status, message):
-    assert message in invoke(*arguments, expect=status)
+    assert message in command(".", *arguments, expect=status)
 
 
 def test_every_public_name_exists_and_is_documented():
     manual = "".join(page.read_text() for page in (CHECKOUT / "docs").glob("*.md"))
-    for module in (trialflow, evolution):
+    for module in (trialflow, evolution, extend):
         for name in module.__all__:
             assert getattr(module, name)
             assert name in manual

@@ -24,11 +24,3 @@ def test_example_plan(tmp_path, name, rows, analyses):
     assert "is a short run" in done.stderr
     assert record.manifest["diagnostic"] is True
     assert (record.directory / "request.toml").read_bytes() == plan.read_bytes()
-
-
-def test_example_search(tmp_path):
-    folder = reference("plans/experiments/structured-ctrnn-smoke/plans")
-    done = trialflow(tmp_path, "run", folder / "01-structured_ctrnn_search_smoke.toml")
-    tables = read_record(tmp_path / done.stdout.splitlines()[-1]).tables
-    assert [len(tables[name]) for name in ("candidates", "heldout_trials")] == [2, 1]
-    assert tables["models"]["model_id"].tolist() == ["selected"]

@@ -4,15 +4,12 @@ import itertools
 import json
 import os
 import shutil
-from contextlib import chdir
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
-from typer.testing import CliRunner
 
-from support.projects import run
-from trialflow.cli import app
+from support.projects import command, run
 from trialflow.records import layout, runs
 from trialflow.records.manifest import seal
 from trialflow.records.tables import write_table
@@ -66,14 +63,6 @@ def commit(project):
     git(project, "add", "--all")
     git(project, "commit", "--quiet", "--message", "Change")
     return git(project, "rev-parse", "HEAD")
-
-
-def command(folder, *arguments, expect=0):
-    """What `trialflow` prints in a folder. Any exception but its own exit fails the test."""
-    with chdir(folder):
-        result = CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
-    assert result.exit_code == expect, result.output
-    return result.output
 
 
 def write(path, content):

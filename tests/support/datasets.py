@@ -1,11 +1,10 @@
 """Make a data set's tables in this process, with the jobs that Snakemake would run."""
 
+from support.running import run_here
 from trialflow.records.files import files_in
 from trialflow.records.manifest import seal
 from trialflow.records.reading import open_record
-from trialflow.workflow import jobs
 from trialflow.workflow.planning import plan_jobs
-from trialflow.workflow.preparing import _freeze
 from trialflow.workflow.study import load_study
 
 
@@ -17,11 +16,8 @@ def study_of(folder, text):
 def gathered(folder, text):
     """The record of the file's one operation, but for its report."""
     study = study_of(folder, text)
-    for job in plan_jobs(study):
-        if not _freeze(job, study.workspace, True):
-            jobs.run_job(study.workspace.folder, job.stage, job.name, 1)
-        if job.stage == "gather_tables":
-            record = study.workspace.output(job.stage, job.name) / "record"
-            seal(record, {})
-            return open_record(record, files_in(record), {})
-    raise AssertionError("the file has no operation")
+    run_here(folder / "study.yaml", until="gather_tables")
+    job = next(job for job in plan_jobs(study) if job.stage == "gather_tables")
+    record = study.workspace.output(job.stage, job.name) / "record"
+    seal(record, {})
+    return open_record(record, files_in(record), {})

@@ -1,8 +1,13 @@
-"""Run the commands as a user does: in a process of their own, in a folder of the user's."""
+"""Run the commands as a user does, in a folder of the user's."""
 
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
+
+from typer.testing import CliRunner
+
+from trialflow.cli import app
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TRIALFLOW = str(Path(sys.executable).with_name("trialflow"))
@@ -16,6 +21,14 @@ def run(folder, *command, expect=0, **options):
 
 def trialflow(folder, *arguments, **options):
     return run(folder, TRIALFLOW, *arguments, **options)
+
+
+def command(folder, *arguments, expect=0):
+    """What `trialflow` prints in a folder, but in this process. A traceback fails the test."""
+    with chdir(folder):
+        result = CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == expect, result.output
+    return result.output
 
 
 def contents(folder):

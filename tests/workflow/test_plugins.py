@@ -1,0 +1,101 @@
+"""The shipped plugin in real runs, and the contract test on parts that break it."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from ruamel.yaml import YAML
+
+from support.pages import Page
+from support.projects import CHECKOUT, run, trialflow
+from support.searches import evolve
+from trialflow import read_record
+
+pytestmark = pytest.mark.xdist_group("plugins")
+
+EXAMPLES = CHECKOUT / "config/examples"
+PLUGIN = (EXAMPLES / "own_parts.py").read_text()
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """The example, smaller, with a search and a simulated animal."""
+    folder, study = tmp_path_factory.mktemp("plugin"), YAML().load(EXAMPLES / "own_parts.yaml")
+    shutil.copy(EXAMPLES / "own_parts.py", folder)
+    study["evaluation"]["blocks"] = 3
+    study["operations"]["search"] = evolve(training=["units"], run={"iterations": 1})
+    study["operations"]["learning"]["behaviour"]["subjects"] = "all"
+    study["rigs"] = {"bench": {"device": "simulated"}}
+    study["subjects"] = {"demo": {"rig": "bench"}}
+    study["schedule"] = [{"sessions": 1, "protocol": "no_return"}]
+    study["execution"] = {"reports": []}
+    (folder / "config.yaml").write_text(json.dumps(study))
+    run(folder, sys.executable, "-c", IN_ONE_PROCESS)
+    return folder
+
+
+IN_ONE_PROCESS = f"""
+import sys; sys.path.append({str(CHECKOUT / "tests")!r})
+from pathlib import Path
+from support.running import run_here
+run_here(Path("config.yaml"))
+"""
+
+
+def tables(project, name):
+    return read_record(project / "results/own_parts" / name).tables
+
+
+def test_its_parts_work_in_every_operation(project):
+    scores = tables(project, "comparison")["trials"].query("condition == 'units'")["raw_score"]
+    for name, rows in (("drifts", "cell == 'cell_002'"), ("lesions", "case == 'baseline'")):
+        assert tables(project, name)["trials"].query(rows)["raw_score"].tolist() == [*scores]
+    assert tables(project, "search")["models"]["model_id"].tolist() == ["selected"]
+    largest = tables(project, "excursions")["analyses"]["value"]
+    assert (largest >= 1).tolist() == (scores < 1).tolist()
+    visits = tables(project, "learning")["visits"]
+    assert {*visits["source"]} == {"model", "simulated_rig"}
+    for _, own in visits.groupby(["subject", "session"]):
+        arms = own["arm"].tolist()
+        assert own["success"].tolist() == [a not in arms[:n][-2:] for n, a in enumerate(arms)]
+
+
+def test_a_request_runs_as_a_plan_in_jobs_of_their_own_and_an_edit_reruns_it(project, tmp_path):
+    shutil.copy(project / "results/own_parts/excursions/request.toml", tmp_path)
+    values = []
+    for factor in ("", "2 * "):
+        (tmp_path / "own_parts.py").write_text(PLUGIN.replace("np.abs(", f"{factor}np.abs("))
+        done = trialflow(tmp_path, "run", "request.toml")
+        record = read_record(tmp_path / done.stdout.splitlines()[-1])
+        values.append(record.tables["analyses"]["value"].tolist())
+    assert values[0] == tables(project, "excursions")["analyses"]["value"].tolist()
+    assert values[1] == [2 * value for value in values[0]]
+    page = Page((record.directory / "report/index.html").read_bytes())
+    assert "largest excursion" in page.text
+    assert "temperature" in " ".join(page.figures())
+
+
+def test_the_example_keeps_the_contract_and_can_be_described():
+    said = trialflow(EXAMPLES, "check-plugin", "own_parts.py").stdout
+    assert said.count("keeps the contract") == 4
+    said = trialflow(EXAMPLES, "describe", "thermostat", "--plugin", "own_parts.py").stdout
+    assert "drift: 0.2" in said
+
+
+def test_each_broken_promise_is_named(tmp_path):
+    broken = {
+        "jax.nn.sigmoid(self": "2 * jax.nn.sigmoid(self",
+        'return {"comfort":': 'return {"comfy":',
+        ".max()}": '.max() + np.random.default_rng().random(), "x": 1 / options.size}',
+        "return (*state[-1:], arm)": "return (np.random.default_rng().integers(1, 5),)",
+    }
+    text = PLUGIN
+    for old, new in broken.items():
+        assert text.count(old) == 1
+        text = text.replace(old, new)
+    (tmp_path / "broken.py").write_text(text)
+    done = trialflow(tmp_path, "check-plugin", "broken.py", expect=1)
+    for words in ("keep it in [0, 1]", "gives ['comfy']", "broken.py, line", "on replay"):
+        assert words in done.stdout
+    assert "4 of 4 parts" in done.stderr
