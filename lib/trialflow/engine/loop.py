@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from trialflow.arithmetic import accumulated
 from trialflow.engine.readouts import run_frames
 from trialflow.nodes.interface import Node
 from trialflow.specs.parts import Readout
@@ -92,7 +93,7 @@ class Loop:
         shifted = rate - first_rate
         tallies = tallies | dict(zip(RATE_TALLIES, (rate, shifted, shifted**2), strict=True))
         values = jnp.array([tallies[name] for name in sorted(tallies)], float)
-        totals = _add(trial.totals, jnp.where(trial.tick >= self.warmup, values, 0))
+        totals = accumulated(trial.totals, jnp.where(trial.tick >= self.warmup, values, 0))
         return trial._replace(
             node=node,
             world=world,
@@ -151,11 +152,3 @@ class Loop:
 def _rate(activity: Array) -> Array:
     """The mean, as a product: on a CPU a long sum is split into several slow steps."""
     return activity @ jnp.ones_like(activity) / activity.size
-
-
-def _add(totals: Array, values: Array) -> Array:
-    """Kahan summation: a plain float32 sum stops growing after some millions of ticks."""
-    total, dropped = totals
-    values = values + dropped
-    new = total + values
-    return jnp.stack([new, values - (new - total)])

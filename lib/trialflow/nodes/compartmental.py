@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from trialflow.arithmetic import uniform
 from trialflow.nodes import wiring
 from trialflow.nodes.interface import Node
 from trialflow.specs.catalogue.networks import (
@@ -116,7 +117,7 @@ class Compartmental(Node[CompartmentalParameters, Tissue]):
             Activity.of(
                 0.05 * wiring.normal(keys[6], (DENDRITE_UNITS, recurrent + sensory, n)),
                 0.05 * wiring.normal(keys[7], (SOMA_UNITS, n)),
-                0.5 * wiring.uniform(keys[8], (n,)),
+                0.5 * uniform(keys[8], (n,)),
                 wiring.coin(keys[9], 0.03, (n,)).astype(float),
             ),
         )

@@ -2,16 +2,12 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import opposed, uniform
 from trialflow.nodes.interface import Node
 from trialflow.specs.parts import NoOptions
-
-
-def _opposed(command: Array) -> Array:
-    return jnp.clip(jnp.stack([command, -command]), 0, 1)
 
 
 class StateReader(Node[NoOptions, Array]):
@@ -41,7 +37,7 @@ class Follower(StateReader):
             gaze = jnp.concatenate([offsets + o.eye_offset_deg, offsets - o.eye_offset_deg])
             commands = jnp.nan_to_num(gaze / o.movement_amp)
         command = jnp.where(receptors.max() > 0, commands[jnp.argmax(receptors)], 0)
-        return _opposed(command), jnp.zeros(self.n_nodes)
+        return opposed(command), jnp.zeros(self.n_nodes)
 
 
 class Whim(NamedTuple):
@@ -58,7 +54,7 @@ class Blind(Node[NoOptions, Whim]):
 
     def step(self, state: Whim, receptors: Array, key: Array) -> tuple[Whim, Array]:
         task, options, frames = self.setting[:3]
-        draw = 2 * jax.random.uniform(key, (), jnp.float32).astype(float) - 1
+        draw = 2 * uniform(key) - 1
         draw = draw if task in ("tracking", "pong") else jnp.where(draw < 0, -1, 1)
         go = receptors[2 if task == "reversal_adaptation" else -1] > 0
         keeps = state.responding if hasattr(options, "response_ticks") else state.frame > 0
@@ -66,4 +62,4 @@ class Blind(Node[NoOptions, Whim]):
         return whim, jnp.zeros(self.n_nodes)
 
     def effectors(self, state: Whim, activity: Array) -> Array:
-        return _opposed(state.command)
+        return opposed(state.command)

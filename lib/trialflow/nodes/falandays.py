@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.nodes import wiring
 from trialflow.nodes.interface import Node
 from trialflow.specs.catalogue.nodes import FalandaysParameters
@@ -109,7 +110,7 @@ class Falandays(Node[FalandaysParameters, Reservoir]):
     def sensed(self, receptors: Array, key: Array) -> Array:
         if not _is_on(self.parameters.input_noise):
             return receptors
-        noise = 2 * wiring.uniform(jax.random.fold_in(key, 1), receptors.shape) - 1
+        noise = 2 * uniform(jax.random.fold_in(key, 1), receptors.shape) - 1
         return jnp.maximum(receptors + self.parameters.input_noise * noise, 0)
 
     @property

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.nodes import wiring
 from trialflow.nodes.interface import Node
 from trialflow.specs.catalogue.networks import SornParameters
@@ -43,7 +44,7 @@ def _projection(key: Array, shape: tuple[int, int], probability: float, total: f
         return jnp.zeros(shape)
     keys = jax.random.split(key, 3)
     mask = wiring.fill_empty_columns(keys[0], wiring.coin(keys[1], probability, shape))
-    sizes = mask * (1 - wiring.uniform(keys[2], shape))
+    sizes = mask * (1 - uniform(keys[2], shape))
     return sizes * _gains(sizes, total)[None, :]
 
 
@@ -60,7 +61,7 @@ class Sorn(Node[SornParameters, Network]):
         if n > 1:
             other = (jnp.arange(n, dtype=jnp.int32) + 1 + wiring.choose(keys[1], n - 1, (n,))) % n
             sources = sources.at[0].set(jnp.where(sources[0] == n, other, sources[0]))
-        sizes = (sources < n) * (1 - wiring.uniform(keys[2], sources.shape))
+        sizes = (sources < n) * (1 - uniform(keys[2], sources.shape))
         outputs = wiring.coin(keys[3], p.p_output, (n, self.n_effectors))
         return Network(
             sources=sources,
@@ -70,8 +71,8 @@ class Sorn(Node[SornParameters, Network]):
             excitation=_projection(keys[5], (n, inhibitory), p.p_ie, p.ie_row_sum),
             input_weights=_projection(keys[6], (self.n_inputs, n), p.p_input, p.input_row_sum),
             outputs=wiring.fill_empty_columns(keys[7], outputs).T.astype(float),
-            thresholds=p.T_E_max * wiring.uniform(keys[8], (n,)),
-            inhibitory_thresholds=p.T_I_max * wiring.uniform(keys[9], (inhibitory,)),
+            thresholds=p.T_E_max * uniform(keys[8], (n,)),
+            inhibitory_thresholds=p.T_I_max * uniform(keys[9], (inhibitory,)),
             x=jnp.zeros(n),
             y=jnp.zeros(inhibitory),
             arrived=jnp.zeros(sources.shape),

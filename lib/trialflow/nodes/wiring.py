@@ -25,10 +25,6 @@ def coin(key: Array, probability: float | Array, shape: tuple[int, ...]) -> Arra
     return jax.random.uniform(key, shape, jnp.float32) < jnp.float32(probability)
 
 
-def uniform(key: Array, shape: tuple[int, ...]) -> Array:
-    return jax.random.uniform(key, shape, jnp.float32).astype(float)
-
-
 def normal(key: Array, shape: tuple[int, ...]) -> Array:
     return jax.random.normal(key, shape, jnp.float32).astype(float)
 

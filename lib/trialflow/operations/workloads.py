@@ -24,6 +24,7 @@ EXAMPLE_TICKS = 2_000
 EXAMPLE_VALUES = 20_000_000
 
 SHARED_CODE = (
+    "trialflow.arithmetic",
     "trialflow.engine",
     "trialflow.nodes.interface",
     "trialflow.nodes.wiring",

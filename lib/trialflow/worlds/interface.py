@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.specs.parts import Readout
 
 Options = TypeVar("Options")
@@ -96,11 +96,6 @@ class World(ABC, Generic[Options, State]):
         return None
 
 
-def uniform(key: Array, shape: tuple[int, ...] = ()) -> Array:
-    """Draws from [0, 1), made in float32 so that a seed gives one world in either precision."""
-    return jax.random.uniform(key, shape, jnp.float32).astype(float)
-
-
 def sign(draw: Array) -> Array:
     """+1 or −1, evenly, from a `uniform` draw."""
     return jnp.where(draw < 0.5, 1, -1).astype(float)
@@ -110,8 +105,3 @@ def winner(scores: Array, key: Array) -> Array:
     """The position of the largest score, or of a random one among equals."""
     draws = jnp.where(scores == scores.max(), uniform(key, scores.shape), -1)
     return jnp.argmax(draws).astype(jnp.int32)
-
-
-def opposed(command: Array) -> Array:
-    """A signed command as two effectors, of which one is 0."""
-    return jnp.clip(jnp.stack([command, -command]), 0, 1)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from trialflow.arithmetic import opposed, uniform
 from trialflow.specs.catalogue.tasks import PongOptions
-from trialflow.worlds.interface import Metrics, Tallies, Totals, World, opposed, sign, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign
 
 SPEED = 5.0
 BOTTOM, TOP, BACK = 5.0, 495.0, 995.0

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import opposed, uniform
 from trialflow.specs.catalogue.tasks import TrackingOptions
 from trialflow.worlds.angles import wrap
-from trialflow.worlds.interface import Metrics, Tallies, Totals, World, opposed, sign, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign
 
 REVERSAL_TICKS = 720
 PLATEAU_DEG = 4.0

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.specs.catalogue.tasks import WallOptions
 from trialflow.worlds.angles import wrap
-from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign
 
 SIDE = 15.0
 RADIUS = 0.5

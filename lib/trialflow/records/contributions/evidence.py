@@ -12,7 +12,7 @@ from trialflow.records.contributions.documents import blaming, read_toml, refuse
 from trialflow.records.contributions.manifest import RelativePath
 from trialflow.records.manifest import verify
 from trialflow.specs.experiments import Description
-from trialflow.specs.files.bundle import MANIFEST as EXPERIMENT
+from trialflow.specs.files import bundle as bundles
 from trialflow.specs.files.bundle import PLANS
 from trialflow.specs.schema import field_names, parse, spec
 from trialflow.specs.values import FolderName, Text
@@ -85,8 +85,8 @@ class Run:
 def open_run(folder: Path) -> Run:
     manifest = runs.read_run(folder)
     source = folder / runs.PROTOCOL
-    with blaming(source / EXPERIMENT):
-        keys = read_toml(source / EXPERIMENT)
+    with blaming(source / bundles.MANIFEST):
+        keys = read_toml(source / bundles.MANIFEST)
         description, plans = _picked(Description, keys), _picked(_Plans, keys).operations
     names = [runs.record_name(n, entry.id) for n, entry in enumerate(plans, 1)]
     refuse_any(folder / runs.MANIFEST, _disagreements(manifest, description, names))
@@ -94,7 +94,7 @@ def open_run(folder: Path) -> Run:
         _open_operation(folder, name, entry) for name, entry in zip(names, plans, strict=True)
     )
     refuse_any(folder, _unpinned(operations))
-    files = (EXPERIMENT, *(f"{PLANS}/{entry.plan}" for entry in plans))
+    files = (bundles.MANIFEST, *(f"{PLANS}/{entry.plan}" for entry in plans))
     contents = {name: (source / name).read_bytes() for name in files}
     return Run(manifest["id"], folder, description, contents, operations)
 

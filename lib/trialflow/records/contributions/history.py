@@ -17,7 +17,7 @@ from trialflow.records.contributions.manifest import (
 )
 from trialflow.records.contributions.repository import Entry, Repository
 from trialflow.specs.faults import invalid
-from trialflow.specs.files.bundle import MANIFEST as EXPERIMENT
+from trialflow.specs.files import bundle as bundles
 
 _CHANGES = {"A": "added", "D": "deleted"}
 
@@ -49,7 +49,7 @@ def find_experiment(repository: Repository, run: Run) -> str:
     """The folder that held a run's protocol at the run's commit."""
     _require_source(repository, run.commit)
     paths = (PurePosixPath(EXPERIMENTS, name) for name in repository.files(run.commit, EXPERIMENTS))
-    bundles = (str(path.parent) for path in paths if path.name == EXPERIMENT)
+    bundles = (str(path.parent) for path in paths if path.name == bundles.MANIFEST)
     found = [bundle for bundle in bundles if not _unlike_files(repository, run, bundle)]
     if not found:
         raise invalid(

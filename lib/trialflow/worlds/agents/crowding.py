@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from trialflow.arithmetic import uniform
 from trialflow.bodies.space import Arena, Motion, around, length
-from trialflow.worlds.interface import uniform
 
 _CANDIDATES, _MAX_ROUNDS = 16, 1_000
 

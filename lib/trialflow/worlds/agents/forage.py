@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.bodies.space import Motion, length
 from trialflow.worlds.agents.measures import offsets_between
 from trialflow.worlds.agents.torus import Group, Torus
-from trialflow.worlds.interface import Metrics, Tallies, Totals, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals
 
 
 class Source(NamedTuple):

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.bodies.body import Body
 from trialflow.bodies.scene import Discs, Scene
 from trialflow.bodies.space import Arena, length
@@ -18,7 +19,7 @@ from trialflow.specs.bodies.senses import CONSPECIFIC
 from trialflow.specs.bodies.surroundings import FieldType, ObjectType
 from trialflow.specs.parts import Readout
 from trialflow.worlds.agents.measures import motion_channels, offsets_between
-from trialflow.worlds.interface import Metrics, Tallies, Totals, World, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World
 
 _NEVER = -1
 

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from trialflow.arithmetic import uniform
 from trialflow.bodies.dynamics import turn_and_move
 from trialflow.bodies.space import Arena, Motion, at_rest, length, rotated
 from trialflow.specs.catalogue.populations import LEADING_SLOTS, RAYS_DEG, START_GAP, TorusOptions
 from trialflow.worlds.agents import measures
 from trialflow.worlds.agents.crowding import collided, scattered
-from trialflow.worlds.interface import Metrics, Tallies, Totals, World, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World
 
 _RAYS = np.radians([*RAYS_DEG, 0, 0])
 """Padded to whole vectors."""

@@ -5,8 +5,9 @@ from typing import ClassVar, NamedTuple, TypeVar
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.worlds.angles import wrap
-from trialflow.worlds.interface import World, uniform
+from trialflow.worlds.interface import World
 
 GRAVITY = 9.8
 POLE_MASS, TOTAL_MASS = 0.1, 1.1

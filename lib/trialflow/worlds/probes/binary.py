@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.specs.catalogue import probes as options
-from trialflow.worlds.interface import Metrics, Tallies, Totals, World, uniform
+from trialflow.worlds.interface import Metrics, Tallies, Totals, World
 from trialflow.worlds.probes.decision import add, coin, decide, no_sums, pair
 
 Options = TypeVar("Options", bound=options.Probe)

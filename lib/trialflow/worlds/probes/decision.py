@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from trialflow.worlds.interface import uniform
+from trialflow.arithmetic import accumulated, uniform
 
 TIE_ROUNDINGS = 8
 """Sums this many roundings apart are equal. Effectors are fractions such as 3/20, whose equal
@@ -25,11 +25,7 @@ def no_sums() -> Array:
 
 
 def add(sums: Array, effectors: Array, counts: Array) -> Array:
-    """Kahan summation, so that the error does not grow with the window."""
-    total, dropped = sums
-    value = jnp.where(counts, effectors, 0) + dropped
-    new = total + value
-    return jnp.stack([new, value - (new - total)])
+    return accumulated(sums, jnp.where(counts, effectors, 0))
 
 
 def decide(sums: Array) -> tuple[Array, Array]:
