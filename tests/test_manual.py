@@ -2,19 +2,20 @@
 
 import re
 import runpy
+import shutil
 import sys
 
 import pytest
+from typer.main import get_command
 
+from support.manual import blocks, code_in, passage
+from support.pages import Page
 from support.projects import CHECKOUT, run
 from trialflow import cogtask
+from trialflow.cli import app
 from trialflow.workflow.study import load_study
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def has_work(file):
@@ -23,7 +24,7 @@ def has_work(file):
 
 
 def pages_with(language):
-    chosen = [page for page in PAGES if blocks(page, language)]
+    chosen = [page for page in PAGES if blocks(page.read_text(), language)]
     return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
 
 
@@ -39,14 +40,67 @@ def test_shipped_files_are_valid(file):
 @pages_with("yaml")
 def test_yaml_is_valid(page, tmp_path):
     (tmp_path / "config").symlink_to(CHECKOUT / "config")
-    for block in blocks(page, "yaml"):
+    for block in blocks(page.read_text(), "yaml"):
         (tmp_path / "example.yaml").write_text(block)
         assert has_work(tmp_path / "example.yaml")
 
 
 @pages_with("python")
 def test_python_runs(page, tmp_path):
-    assert run(tmp_path, sys.executable, "-c", "\n".join(blocks(page, "python"))).stdout
+    assert run(tmp_path, sys.executable, "-c", "\n".join(blocks(page.read_text(), "python"))).stdout
+
+
+def follow(page, folder):
+    """Type a page's commands into one shell."""
+    return run(folder, "sh", "-ec", "".join(blocks(passage(page), "sh"))).stdout
+
+
+def test_the_first_experiment(tmp_path):
+    printed = follow("first-experiment.md", tmp_path)
+    assert re.findall(r'^{"leak": ?([\d.]+)} +[\d.]+$', printed, re.M) == ["0.05", "0.25", "0.75"]
+    results = tmp_path / "study/results/first"
+    page = Page((results / "report.html").read_bytes())
+    assert "reservoir scored higher than chance" in page.text
+    assert [(results / link).is_file() for link in page.links] == [True] * 3
+
+
+def test_the_way_to_a_bundle(tmp_path):
+    follow("publishing.md", tmp_path)
+    assert len([*tmp_path.glob("study/experiments/first/plans/*.toml")]) == 2
+
+
+def test_the_way_to_a_plugin(tmp_path):
+    for file in CHECKOUT.glob("config/examples/own_parts.*"):
+        shutil.copy(file, tmp_path)
+    assert "own_parts.yaml is valid" in follow("extending.md", tmp_path)
+
+
+def unknown_words(line):
+    """In a line that starts with `trialflow`, the commands and flags that it does not have."""
+    command, words = get_command(app), line.partition("#")[0].split()[1:]
+    while words and hasattr(command, "commands") and words[0][0] != "-":
+        if (word := words.pop(0)) not in command.commands:
+            return [word]
+        command = command.commands[word]
+    flags = re.findall(r"(?<![\w-])--\w[\w-]*", re.split(r"[ \[]-- ", " " + " ".join(words))[0])
+    known = {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
+    return [flag for flag in flags if flag not in {*known, "--help"}]
+
+
+def test_every_command_and_flag_exists():
+    texts = [page.read_text() for page in PAGES]
+    code = [
+        line
+        for text in texts
+        for line in (*code_in(text), *"".join(blocks(text, "sh")).split("\n"))
+    ]
+    lines = re.findall(
+        r"(?:^|env |&& )(trialflow [^&\n]*)", "\n".join(code).replace("\\\n", ""), re.M
+    )
+    assert {line: words for line in lines if (words := unknown_words(line))} == {}
+    assert {line.split()[1] for line in lines} >= {"acquire", "rig", "run", "verify"}
+    assert unknown_words("trialflow rig flsh") == ["flsh"]
+    assert unknown_words("trialflow run [--rot DIR] [-- --cores 1]") == ["--rot"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
@@ -32,14 +33,18 @@ SMALL = {
 }
 TASK = {"task": "PerceptualDecisionMaking", "dt": "100 ms"}
 EVERYTHING = SMALL | {
+    "plugins": "own_parts.py",
+    "conditions": SMALL["conditions"]
+    | {"own": {"node": "leaky_units", "task": "thermostat", "n_nodes": 2}},
     "protocols": {
-        "w": {"control": "w_alternation", "sequence": [1, 2, 3], "total_arms": 3, "max_visits": 30}
+        "w": {"control": "NoReturn", "sequence": [1, 2, 3], "total_arms": 3, "max_visits": 30}
     },
     "rigs": {"bench": {"device": "simulated"}},
     "subjects": {"demo": {"rig": "bench"}},
     "schedule": [{"sessions": 1, "protocol": "w"}],
     "operations": SMALL["operations"]
     | {
+        "own": {"profile": {"target": "own", "analyses": ["excursion"]}},
         "drawn": {"trials": TASK | {"count": 40}},
         "rnn": {"train": TASK | {"network": {"units": 8}, "steps": 10, "held_out": 40}},
         "learning": {"behaviour": {"subjects": "all"}},
@@ -60,6 +65,7 @@ def cluster(tmp_path_factory):
 
 def written(folder, study):
     (folder / "config.yaml").write_text(json.dumps(study))
+    shutil.copy(CHECKOUT / "config/examples/own_parts.py", folder)
     return folder
 
 

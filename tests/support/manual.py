@@ -3,6 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
+from textwrap import dedent
 
 import pyarrow.parquet as pq
 
@@ -28,6 +29,11 @@ def passage(place):
     if not heading:
         return text
     return re.search(rf"^(#+) {heading}\n(.*?)(?=^\1 |\Z)", text, re.M | re.S)[2]
+
+
+def blocks(text, language):
+    fenced = re.findall(rf"^( *)```{language}\n(.*?)^\1```", text, re.M | re.S)
+    return [dedent(code) for _, code in fenced]
 
 
 def code_in(text):

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from support.manual import blocks, passage
 from support.projects import run
 from support.running import run_here
 from trialflow import read_record
@@ -17,26 +18,11 @@ STUDY = {
     "conditions": {"a": {"node": "falandays", "task": "wall", "n_nodes": 30}},
     "operations": {"one": {"benchmark": {"cases": [{"id": "c", "conditions": ["a"]}]}}},
 }
-SNAKEFILE = """
-import trialflow
-
-module study:
-    snakefile: trialflow.SNAKEFILE
-    config: {"experiment": "study.yaml"}
-
-use rule * from study as study_*
-
-rule count:
-    default_target: True
-    input: rules.study_all.input
-    output: "count.txt"
-    shell: "wc -l < results/study/one/data/trials.csv > {output}"
-"""
 
 
 def test_another_workflow_uses_it_as_a_module(tmp_path):
     (tmp_path / "study.yaml").write_text(json.dumps(STUDY | {"execution": {"reports": []}}))
-    (tmp_path / "Snakefile").write_text(SNAKEFILE)
+    (tmp_path / "Snakefile").write_text(*blocks(passage("install.md"), "snakemake"))
     run(tmp_path, sys.executable, "-m", "snakemake", "--cores", "1")
     assert (tmp_path / "count.txt").read_text().strip() == "5"
 

@@ -3,11 +3,14 @@
 import json
 import sys
 
+from pypdf import PdfReader
+
 from support.pages import Page
 from support.projects import run, trialflow
 from trialflow import load_trials, read_record
 
 NAME, PHASE, FEATURE = "<b>t</b> {{< env HOME >}}", "=$a$ *b*", "@<i>"
+TITLE = '#read("config.yaml") @cite $x$ _é_'
 TASK = {
     "inputs": {FEATURE: 2},
     "outputs": {"y": 2},
@@ -19,6 +22,7 @@ TASK = {
 def test_a_written_task_gives_a_record_and_a_report(tmp_path):
     operation = {"trials": {"task": NAME, "count": {"=train": 200}}}
     study = {"id": "study", "tasks": {NAME: TASK}, "operations": {"data": operation}}
+    study |= {"title": TITLE, "execution": {"reports": ["html", "pdf"]}}
     (tmp_path / "config.yaml").write_text(json.dumps(study))
     trialflow(tmp_path, "run")
 
@@ -33,6 +37,9 @@ def test_a_written_task_gives_a_record_and_a_report(tmp_path):
         assert not page.tags & {"b", "i"}
         drawn = [*page.figures()]
         assert len(drawn) == figures
+        sheets = PdfReader((tmp_path / "results/study" / path).with_suffix(".pdf")).pages
+        printed = " ".join(" ".join(sheet.extract_text() for sheet in sheets).split())
+        assert all(text in printed for text in (TITLE, NAME, f"{PHASE} (100.0%)", "Simulated"))
     assert all(text in drawn[1] for text in (PHASE, FEATURE, "simulated"))
 
     assert "Nothing to be done" in trialflow(tmp_path, "run").stderr

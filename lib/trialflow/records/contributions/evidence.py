@@ -128,12 +128,7 @@ def _open_operation(run: Path, name: str, entry: _Entry) -> Operation:
     planned, request, resolved = map(
         _settings, (plan, folder / layout.REQUEST, folder / layout.RESOLVED)
     )
-    if any("model" in target for target in planned["targets"]):
-        # The request of a plan that waits for a search is written anew, to name the models found.
-        is_faithful = request.get("id") == entry.id
-    else:
-        is_faithful = request == planned
-    if not is_faithful:
+    if request != planned:
         reason = f"{layout.REQUEST} is not the protocol's {entry.plan}; run the experiment again"
         refuse_any(folder, [reason])
     checksums = manifest["artifact_sha256"]
