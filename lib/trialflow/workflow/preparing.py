@@ -36,6 +36,8 @@ from trialflow.workflow.sizing import Site
 from trialflow.workflow.study import Study, load_study
 
 _MODULE_KEYS = ("experiment", "root")
+_BOOKKEEPING = Path(".snakemake")
+"""Snakemake's logs, which `git add --all` would otherwise bring into a contribution."""
 
 
 def prepare_module(config: Mapping[str, Any], dry_run: bool) -> list[str]:
@@ -53,6 +55,8 @@ def prepare_module(config: Mapping[str, Any], dry_run: bool) -> list[str]:
 
 def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) -> list[str]:
     """Check the experiment, freeze its jobs' specs, and return the receipts to be made."""
+    if _BOOKKEEPING.is_dir():
+        write_atomically(_BOOKKEEPING / ".gitignore", b"*\n")
     return _prepare(files, json.loads(os.environ.get(REQUEST_VARIABLE, "{}")), overrides, dry_run)
 
 
