@@ -1,3 +1,4 @@
+import gc
 import os
 
 import jax
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # as in jobs: tracing with JAX makes many objects, and little garbage
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from support.bodies import completed, part
+from support.manual import undocumented
 from support.pages import Page
-from support.projects import trialflow
+from support.running import run_here
 from trialflow import derive_seed, read_record
 
 pytestmark = pytest.mark.xdist_group("agents")
@@ -63,7 +64,7 @@ STUDY = {
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("agents")
     (folder / "config.yaml").write_text(json.dumps(STUDY))
-    trialflow(folder, "run")
+    run_here(folder / "config.yaml")
     return folder / "results/agents"
 
 
@@ -97,6 +98,10 @@ def test_the_world_the_analysis_and_the_recording_agree_on_polarisation(results)
     expected = pytest.approx(abs(np.exp(1j * headings).mean(axis=2)).mean(axis=1), rel=1e-4)
     assert tables["task_metrics"]["polarization"].tolist() == expected
     assert tables["analyses"].query("statistic == 'polarization'")["value"].tolist() == expected
+
+
+def test_the_manual_has_every_column(results):
+    assert [name for each in STUDY["operations"] for name in undocumented(results / each)] == []
 
 
 def test_the_report_draws_the_body_and_plays_the_stored_trial(results):

@@ -8,6 +8,7 @@ import pytest
 from nwbinspector import inspect_nwbfile
 from pynwb import NWBHDF5IO
 
+from support.manual import undocumented
 from support.mazes import Scripted
 from support.pages import Page
 from support.projects import CHECKOUT, trialflow
@@ -180,6 +181,10 @@ def test_groups_are_compared_by_animal_and_one_that_never_learns_has_no_trial(re
     )
     learnt = tables["learning"].query("series == 'all'").groupby("group")["learning_trial"].count()
     assert learnt[["good", "lost"]].tolist() == [4, 0]
+
+
+def test_the_manual_has_every_column(results):
+    assert undocumented(results / "rats") + undocumented(results / "all") == []
 
 
 def test_reports(results):

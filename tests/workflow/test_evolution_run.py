@@ -13,8 +13,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from support.manual import undocumented
 from support.pages import Page
 from support.projects import CHECKOUT, TRIALFLOW, contents, run, trialflow
+from support.running import run_here
 from support.searches import OPTIONS, WALL, evolve, saved
 from support.targets import target
 from trialflow import InvalidInput, evaluate, read_plan, read_record
@@ -46,7 +48,7 @@ LATER = {
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("evolution")
     saved(folder, SEARCHES | LATER, CONDITIONS)
-    assert "UserWarning" not in trialflow(folder, "run").stderr
+    run_here(folder / "config.yaml")
     return folder
 
 
@@ -131,6 +133,10 @@ def test_a_later_request_is_a_plan_that_names_its_models(project, records, monke
     assert not (project / "results/study/_previous").exists()
 
 
+def test_the_manual_has_every_column(records):
+    assert [name for each in records.values() for name in undocumented(each.directory)] == []
+
+
 def test_reports(records):
     words = {"sepcma": "On held-out " + NAME, "nsga2": "Pareto front", "cmame": "in the archive"}
     for name, text in (words | {"bench": "2 paired replicates"}).items():
@@ -166,7 +172,7 @@ def tables(record):
 
 
 def test_killed_searches_in_other_jobs_end_with_the_same_tables(records, tmp_path):
-    saved(tmp_path, SEARCHES, {NAME: WALL}, execution={"generations_per_job": 3})
+    saved(tmp_path, SEARCHES, {NAME: WALL}, execution={"generations_per_job": 3, "reports": []})
     for stored in (1, 5, 9, 13):
         killed(tmp_path, lambda least=stored: len(generations(tmp_path)) >= least)
     kept, results = generations(tmp_path), tmp_path / "results/study"
@@ -184,7 +190,7 @@ def own_node(tmp_path):
     def configure(iterations):
         run = {"iterations": iterations, "initialisation": {"centre": "composition", "scale": 1}}
         conditions = {"a": {"node": "leaky_units", "task": "wall", "n_nodes": 2}}
-        keys = {"plugins": ["own_parts.py"], "execution": {"generations_per_job": 2}}
+        keys = {"plugins": ["own_parts.py"], "execution": {"generations_per_job": 2, "reports": []}}
         saved(tmp_path, {"search": evolve(training=["a"], run=run)}, conditions, **keys)
 
     configure(3)

@@ -1,4 +1,4 @@
-"""One real run of a sweep, an ablation, an atlas and a decoding profile."""
+"""One run of a sweep, an ablation, an atlas and a decoding profile."""
 
 import json
 
@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from support.manual import undocumented
 from support.pages import Page
-from support.projects import trialflow
+from support.running import run_here
 from support.targets import target
 from trialflow import evaluate, read_record
 
@@ -54,7 +55,7 @@ STUDY = {
 def records(tmp_path_factory):
     project = tmp_path_factory.mktemp("variations")
     (project / "config.yaml").write_text(json.dumps(STUDY))
-    assert "UserWarning" not in trialflow(project, "run").stderr
+    run_here(project / "config.yaml")
     return {name: read_record(project / "results/study" / name) for name in STUDY["operations"]}
 
 
@@ -108,6 +109,10 @@ def test_the_stored_decoder_gives_its_predictions_from_the_kept_spikes(records):
     values = standard @ weights["coefficient"].to_numpy() + model["intercept"].item()
     assert np.where(values >= 0, 1, 2).tolist() == predictions["decoded"].tolist()
     assert "recordings" not in records["map"].tables
+
+
+def test_the_manual_has_every_column(records):
+    assert [name for each in records.values() for name in undocumented(each.directory)] == []
 
 
 def test_reports(records):

@@ -23,6 +23,7 @@ from trialflow.specs.parts import (
     SearchStrategySpec,
     TaskEntry,
 )
+from trialflow.specs.reference.descriptions import descriptions
 from trialflow.specs.resolution import COMMON_CHANNELS, definition
 from trialflow.specs.schema import adapter, spec_in
 from trialflow.specs.values import thaw
@@ -159,13 +160,9 @@ def _contract(entry: Entry) -> dict[str, Any]:
 
 
 def _options(options: Any, heading: str) -> Iterator[str]:
-    properties: dict[str, Any] = {}
-    # Pydantic reads a field's docstring only from the class that declares it.
-    for owner in filter(dataclasses.is_dataclass, reversed(options.__mro__)):
-        with warnings.catch_warnings(action="ignore"):  # of defaults that are frozen tables
-            own = adapter(owner).json_schema()["properties"]
-        for name, schema in own.items():
-            properties[name] = properties.get(name, {}) | schema
+    with warnings.catch_warnings(action="ignore"):  # of defaults that are frozen tables
+        properties = adapter(options).json_schema()["properties"]
+    meanings = descriptions(options)
     if properties:
         yield f"\n{heading}, with their defaults:"
     for name, schema in properties.items():
@@ -178,7 +175,7 @@ def _options(options: Any, heading: str) -> Iterator[str]:
         )
         head = f"{name}: {default}{allowed}"
         yield textwrap.fill(head, 100, initial_indent="  ", subsequent_indent="    ")
-        yield textwrap.indent(textwrap.fill(schema.get("description", ""), 94), " " * 6)
+        yield textwrap.indent(textwrap.fill(meanings.get(name, ""), 94), " " * 6)
     for field in dataclasses.fields(options):
         if inner := spec_in(field.type):
             yield from _options(inner, f"keys in `{field.name}`")

@@ -31,7 +31,7 @@ _EXPECTED = {
 @dataclass_transform(frozen_default=True, field_specifiers=(pydantic.Field,))
 def spec(cls: type[T]) -> type[T]:
     """Make `cls` a frozen, checked dataclass whose constructor raises `InvalidInput`."""
-    config = pydantic.ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    config = pydantic.ConfigDict(extra="forbid")
     checked: Any = pydantic.dataclasses.dataclass(cls, frozen=True, config=config)
     construct: Callable[..., None] = checked.__init__
     names = field_names(checked)

@@ -10,6 +10,7 @@ from pydantic_core import core_schema
 
 from trialflow.specs.files.experiment import ExperimentFile
 from trialflow.specs.forms import FORMS, Schema
+from trialflow.specs.reference.descriptions import descriptions
 from trialflow.specs.reference.names import BuiltInNames, cognitive_task
 from trialflow.specs.reference.unions import either, members
 from trialflow.specs.schema import adapter
@@ -69,23 +70,20 @@ class _Generator(GenerateJsonSchema):
     def dataclass_schema(self, schema: core_schema.DataclassSchema) -> Schema:
         cls, result = schema["cls"], super().dataclass_schema(schema)
         result.pop("title")
+        for key, text in descriptions(cls).items():
+            result["properties"][key]["description"] = text
         for field in dataclasses.fields(cls):
-            result["properties"][field.name] |= _notes(cls, field)
+            result["properties"][field.name] |= _default(cls, field)
         rules = [*self._names.rules(cls)]
         return result | ({"allOf": rules} if rules else {})
 
 
-def _notes(cls: type, field: dataclasses.Field[Any]) -> Schema:
-    """A key's description and default. Pydantic has the first only where it is declared."""
-    owners = (vars(owner).get("__pydantic_fields__", {}) for owner in cls.__mro__)
-    infos = [fields[field.name] for fields in owners if field.name in fields]
-    notes: Schema = {}
-    if text := next((info.description for info in infos if info.description), None):
-        notes["description"] = " ".join(text.split())
-    default = None if infos[0].is_required() else infos[0].get_default(call_default_factory=True)
+def _default(cls: Any, field: dataclasses.Field[Any]) -> Schema:
+    info = cls.__pydantic_fields__[field.name]
+    default = None if info.is_required() else info.get_default(call_default_factory=True)
     if default in (None, (), {}) or dataclasses.is_dataclass(default):
-        return notes
+        return {}
     if type(default) not in (bool, int, float, str):
         annotation: Any = field.type
         default = pydantic.TypeAdapter(annotation).dump_python(default, mode="json")
-    return notes | {"default": default}
+    return {"default": default}
