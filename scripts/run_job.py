@@ -1,6 +1,7 @@
 """The entry point of every rule: run_job.py RECEIPT THREADS."""
 
 import gc
+import os
 import sys
 from pathlib import Path
 
@@ -11,6 +12,9 @@ def main() -> None:
 
     receipt, threads = Path(sys.argv[1]), int(sys.argv[2])
     stage = receipt.parent.name
+    if stage == "evolve_generations":
+        # pyribs would spend seconds compiling what takes NumPy microseconds.
+        os.environ["NUMBA_DISABLE_JIT"] = "1"
     try:
         run_job(receipt.parents[3], stage, receipt.stem, threads)
     except (InvalidInput, OSError) as error:

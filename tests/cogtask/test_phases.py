@@ -60,6 +60,12 @@ def test_a_variable_duration_keeps_within_both_bounds(asked, steps):
     np.testing.assert_allclose(X[:steps, 0, 0], np.linspace(0, 1, steps), atol=1e-6)
 
 
+def test_phase_time_counts_from_the_start_of_the_phase():
+    times = {"on_enter": lambda c: c.update(first=c.phase_time, step=c.current_step)}
+    *_, variables = assert_batch_equals_single(small(Delay(20) >> Cue(30, **times)), 2)
+    assert (variables["first"].tolist(), variables["step"].tolist()) == ([0, 0], [2, 2])
+
+
 @pytest.mark.parametrize(("key", "error"), [("dd", KeyError), ("d", ValueError)])
 def test_a_missing_or_negative_duration_is_refused(key, error):
     task = small(VariableDuration(10, 30, key, name="gap"), lambda c: c.update(d=-c.rng.random()))

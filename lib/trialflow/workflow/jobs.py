@@ -1,7 +1,6 @@
 """Run one frozen job. Each stage imports only what it uses, since jobs start often."""
 
 import json
-import os
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -82,8 +81,6 @@ def _evolve_generations(job: RunningJob) -> list[Path]:
         raise invalid(_STALE)
     store = search.store(job.workspace.chunks)
     if gaps := store.gaps(generations):
-        # pyribs would spend seconds compiling what takes NumPy microseconds.
-        os.environ["NUMBA_DISABLE_JIT"] = "1"
         from trialflow.operations.searches.running import run_generations
 
         label = f"{search.strategy.key}, from generation {gaps[0].start + 1:,}"

@@ -49,8 +49,8 @@ def find_experiment(repository: Repository, run: Run) -> str:
     """The folder that held a run's protocol at the run's commit."""
     _require_source(repository, run.commit)
     paths = (PurePosixPath(EXPERIMENTS, name) for name in repository.files(run.commit, EXPERIMENTS))
-    bundles = (str(path.parent) for path in paths if path.name == bundles.MANIFEST)
-    found = [bundle for bundle in bundles if not _unlike_files(repository, run, bundle)]
+    folders = (str(path.parent) for path in paths if path.name == bundles.MANIFEST)
+    found = [bundle for bundle in folders if not _unlike_files(repository, run, bundle)]
     if not found:
         raise invalid(
             f"no folder under {EXPERIMENTS}/ holds the run's protocol at its commit {run.commit}; "
