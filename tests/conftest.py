@@ -5,6 +5,8 @@ import jax
 import pytest
 from hypothesis import settings
 
+from trialflow.engine import program
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 gc.set_threshold(50_000)  # as in jobs: tracing with JAX makes many objects, and little garbage
@@ -18,9 +20,30 @@ def float64():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """One for all workers, so that the kernel and each job's program are compiled once."""
+    """One for all workers, so that the kernel and each program are compiled once."""
     base = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
         shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
         patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
+        jax.config.update("jax_compilation_cache_dir", str(shared / "programs"))
+        jax.config.update("jax_compilation_cache_max_size", 2**32)  # a limit makes JAX lock it
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.15)
+        jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
         yield
+
+
+@pytest.fixture(scope="module")
+def unoptimised():
+    """Halves the time of a module that compiles much and runs little.
+
+    It is not for promises about exact bits, which the optimiser is what might break.
+    """
+    level = {"xla_backend_optimization_level": 0}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(program, "_CPU_OPTIONS", level)
+        patch.setattr(program, "_CPU_START_OPTIONS", level)
+        patch.setenv("XLA_FLAGS", "--xla_backend_optimization_level=0")  # for child processes
+        jax.config.update("jax_disable_most_optimizations", True)
+        yield
+    jax.config.update("jax_disable_most_optimizations", False)
+    program.program_for.cache_clear()

@@ -15,35 +15,50 @@ from trialflow.operations.workloads import SHARED_CODE, Workload
 from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.numerics import Numerics
 
-PAIRS = {(node, (*REGISTRY.node_spec(node).tasks, "wall")[0]) for node in REGISTRY.nodes()}
-PAIRS |= {(REGISTRY.default_node, task) for task in REGISTRY.tasks()}
-LIVELY = {"compartmental_structured": {"genome_std": 2.0}}
-"""At its default, most networks are silent."""
-PARTS = [
-    *map(REGISTRY.node_spec, REGISTRY.nodes()),
-    *map(REGISTRY.task_spec, REGISTRY.tasks()),
-    *map(REGISTRY.analysis_spec, REGISTRY.analyses()),
-]
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
+OPTIONS = {
+    "compartmental_structured": {"genome_std": 2.0},  # at the default, most networks are silent
+    "contact_graph_clusters": {"radius": 2},
+    "contact_graph_clusters_windowed": {"radius": 2},
+}
+TASK_OPTIONS = {"lookout_follower_te": {"n_lookouts": 1}}
+NODES = [*map(REGISTRY.node_spec, REGISTRY.nodes())]
+TASKS = [*map(REGISTRY.task_spec, REGISTRY.tasks())]
+ANALYSES = [*map(REGISTRY.analysis_spec, REGISTRY.analyses())]
+PARTS = [*NODES, *TASKS, *ANALYSES]
 
 
-@pytest.mark.parametrize("part", PARTS, ids=lambda part: part.key)
-def test_a_part_keeps_the_contract(part):
-    check_contract(part, LIVELY.get(part.key, {}))
+def assert_trials_differ(node, task):
+    horizon = None if REGISTRY.task_spec(task).whole_episodes else 60
+    condition = target(node, task, blocks=8, horizon=horizon, parameters=OPTIONS.get(node, {}))
+    assert len(evaluate(condition)[["raw_score", "rate_mean"]].drop_duplicates()) > 1
+
+
+@pytest.mark.parametrize("node", NODES, ids=lambda part: part.key)
+def test_a_node_keeps_the_contract_and_a_network_shows_its_wiring(node):
+    options, task = OPTIONS.get(node.key, {}), (*node.tasks, "wall")[0]
+    check_contract(node, options)
+    if not node.tasks:
+        assert_trials_differ(node.key, task)
+    network = network_snapshot(target(node.key, task, parameters=options, horizon=None).composition)
+    assert bool(network) == bool(node.channels)
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda part: part.key)
+def test_a_task_keeps_the_contract(task):
+    check_contract(task)
+    assert_trials_differ(REGISTRY.default_node, task.key)
+
+
+@pytest.mark.parametrize("analysis", ANALYSES, ids=lambda part: part.key)
+def test_an_analysis_keeps_the_contract(analysis):
+    check_contract(analysis, OPTIONS.get(analysis.key, {}), TASK_OPTIONS.get(analysis.key, {}))
 
 
 @pytest.mark.parametrize("control", CONTROLS.values(), ids=CONTROLS)
 def test_a_control_keeps_the_contract(control):
     check_contract(control)
-
-
-@pytest.mark.parametrize(("node", "task"), sorted(PAIRS))
-def test_trials_differ_and_a_network_shows_its_wiring(node, task):
-    horizon = None if REGISTRY.task_spec(task).whole_episodes else 60
-    condition = target(node, task, blocks=8, horizon=horizon, parameters=LIVELY.get(node, {}))
-    composition = resolve_composition(condition.composition)
-    if not composition.node.tasks:
-        assert len(evaluate(condition)[["raw_score", "rate_mean"]].drop_duplicates()) > 1
-    assert bool(network_snapshot(condition.composition)) == bool(composition.node.channels)
 
 
 @pytest.mark.parametrize("task", REGISTRY.tasks())

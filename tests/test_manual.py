@@ -15,6 +15,8 @@ from trialflow import cogtask
 from trialflow.cli import app
 from trialflow.workflow.study import load_study
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
@@ -72,7 +74,11 @@ def test_the_way_to_a_bundle(tmp_path):
 def test_the_way_to_a_plugin(tmp_path):
     for file in CHECKOUT.glob("config/examples/own_parts.*"):
         shutil.copy(file, tmp_path)
-    assert "own_parts.yaml is valid" in follow("extending.md", tmp_path)
+    printed = follow("extending.md", tmp_path)
+    assert printed.count("keeps the contract") == 4
+    assert all(
+        words in printed for words in ("drift: 0.2", "random step", "own_parts.yaml is valid")
+    )
 
 
 def unknown_words(line):

@@ -12,6 +12,7 @@ from trialflow.operations import atlas, profile
 from trialflow.operations.behaviour import columns as behaviour
 from trialflow.operations.sessions import tables as sessions
 from trialflow.records.tables import write_table
+from trialflow.specs.parts import NodeSpec, TaskEntry
 
 SAMPLES = CHECKOUT / "tests/stored/0.1.0"
 DECLARED = {
@@ -36,9 +37,7 @@ def test_the_columns_that_operations_declare(operation):
 
 
 def test_the_metrics_and_channels_of_each_part():
-    tasks = [*map(DEFAULT_REGISTRY.task_spec, DEFAULT_REGISTRY.tasks())]
-    nodes = map(DEFAULT_REGISTRY.node_spec, sorted(DEFAULT_REGISTRY.built_in))
-    tasks = [task for task in tasks if task.implementation.startswith("trialflow.")]
+    tasks, nodes = (DEFAULT_REGISTRY.built_in(kind).values() for kind in (TaskEntry, NodeSpec))
     metrics = {name for task in tasks for name in (task.outcome_key, *task.metrics) if name}
     channels = {name for part in (*tasks, *nodes) for name in part.channels}
     assert unexplained("benchmark", "task_metrics", metrics) == []

@@ -10,8 +10,6 @@ from trialflow.analysis.maze import groups, measures, simulation, strategies
 from trialflow.analysis.maze.learning import learning_curve
 from trialflow.analysis.maze.visits import Visits
 
-pytestmark = pytest.mark.xdist_group("maze_analyses")
-
 PROTOCOL = {"sequence": [1, 2, 1, 3, 4], "total_arms": 4, "max_visits": 200, "control": "default"}
 
 

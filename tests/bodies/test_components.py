@@ -17,7 +17,7 @@ from trialflow.bodies.space import Arena
 from trialflow.specs.bodies.physiology import Regulated
 
 approx = pytest.approx
-pytestmark = pytest.mark.usefixtures("float64")
+pytestmark = pytest.mark.usefixtures("float64", "unoptimised")
 
 OPEN = Arena(100, is_torus=True)
 SLOPE = [{"name": "odour", "direction": [0, 3], "origin": [0, 5], "scale": 4}]

@@ -13,7 +13,7 @@ from trialflow import CompositionSpec, simulate
 from trialflow.bodies import EmbodimentConfig, materialize_embodiment
 
 approx = pytest.approx
-pytestmark = pytest.mark.usefixtures("float64")
+pytestmark = pytest.mark.usefixtures("float64", "unoptimised")
 
 WHEELS = part("actuator/differential_drive", max_speed=1)
 ROLLING = part("dynamics/differential_drive", wheel_base=1)

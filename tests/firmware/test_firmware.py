@@ -11,8 +11,6 @@ import serial
 
 from support.chip import PINS, Chip
 
-pytestmark = pytest.mark.xdist_group("firmware")
-
 WRAP_US = 2**32
 BYTE_US = 87
 LATE_US = 1000

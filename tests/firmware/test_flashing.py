@@ -11,8 +11,6 @@ from support.chip import Chip, require_toolchain
 from trialflow.rig import flashing
 from trialflow.specs.faults import InvalidInput
 
-pytestmark = pytest.mark.xdist_group("firmware")
-
 
 @pytest.fixture
 def tools(tmp_path, monkeypatch):

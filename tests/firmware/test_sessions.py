@@ -20,8 +20,6 @@ from trialflow.rig.simulated.maze import VirtualMaze
 from trialflow.specs.maze.rigs import Rig
 from trialflow.specs.schema import parse
 
-pytestmark = pytest.mark.xdist_group("firmware")
-
 BEAMS, FEEDERS, DOORS, DOORWAYS = [2, 3, 4, 5], [6, 7, 8], [9, 10, 11], [14, 15, 16]
 PINS = {"centre": 2, "beams": BEAMS[1:], "feeders": FEEDERS, "doors": DOORS}
 PINS |= {"doorways": ["A0", "A1", "A2"]}

@@ -7,6 +7,8 @@ from support.reservoirs import dense, reservoir
 from trialflow.nodes.falandays import Falandays
 from trialflow.specs.catalogue.nodes import FalandaysParameters
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 KEY = jax.random.key(0)
 
 

@@ -9,6 +9,8 @@ from trialflow import CompositionSpec, evaluate, network_snapshot, simulate
 from trialflow.engine.program import separate
 from trialflow.specs.numerics import Numerics
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 def snapshot(node, n_nodes, task="wall", seed=0, **parameters):
     return network_snapshot(CompositionSpec("c", node, task, n_nodes, parameters), seed=seed)

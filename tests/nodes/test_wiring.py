@@ -6,6 +6,8 @@ from scipy import stats
 from support.reservoirs import dense
 from trialflow.nodes import wiring
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 def masks(draw, n_nodes, link_p, count=1):
     keys = jax.random.split(jax.random.key(0), count)

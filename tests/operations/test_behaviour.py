@@ -16,8 +16,6 @@ from trialflow.sequence import TICK
 from trialflow.specs.behaviour.section import BehaviourSection
 from trialflow.specs.maze.protocols import Protocol
 
-pytestmark = pytest.mark.xdist_group("maze_analyses")
-
 RULEBOOK = Rulebook([])
 LEVELS = Rule(
     "levels",

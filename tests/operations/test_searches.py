@@ -17,8 +17,6 @@ from trialflow.operations.searches.generations import finished, read_generation
 from trialflow.operations.searches.search import Search
 from trialflow.specs.numerics import Numerics
 
-pytestmark = pytest.mark.xdist_group("searches")
-
 
 def gathered(folder, operation, conditions=()):
     plan = planned(folder, operation, conditions)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.projects import trialflow
+from support.projects import command
 from support.reference import reference
+from support.running import without_snakemake
 from trialflow import read_record
 
 
@@ -16,11 +17,12 @@ from trialflow import read_record
 )
 def test_example_plan(tmp_path, name, rows, analyses):
     plan = reference(f"plans/plans/{name}.toml")
-    done = trialflow(tmp_path, "run", plan, "--root", "out")
-    record = read_record(tmp_path / done.stdout.splitlines()[-1])
+    with without_snakemake():
+        said = command(tmp_path, "run", plan, "--root", "out")
+    record = read_record(tmp_path / said.splitlines()[-1])
     assert {table: len(record.tables[table]) for table in rows} == rows
     if analyses:
         assert record.tables["analyses"]["analysis"].nunique() == analyses
-    assert "is a short run" in done.stderr
+    assert "is a short run" in said
     assert record.manifest["diagnostic"] is True
     assert (record.directory / "request.toml").read_bytes() == plan.read_bytes()

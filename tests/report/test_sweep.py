@@ -13,6 +13,8 @@ from trialflow.report.figures import draw_figures
 from trialflow.report.wording import number
 from trialflow.specs.numerics import Numerics
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 AXES = {
     "lrate_wmat": [1e30, 0.5],
     "leak": [2.0**-power for power in range(9, 0, -1)],

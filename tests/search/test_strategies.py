@@ -9,6 +9,8 @@ from scipy.special import expit
 from trialflow import DEFAULT_REGISTRY
 from trialflow.search.interface import Problem
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 OPTIONS = {"sepcma": {"reducer": "mean"}, "nsga2": {}, "cmame": {"quality_reducer": "mean"}}
 
 

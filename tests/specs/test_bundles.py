@@ -108,7 +108,9 @@ def test_an_old_search_is_refused_with_how_to_update_it(tmp_path):
     old = reference("plans/experiments/falandays-cross-task-smoke")
     for name in ("check-experiment", "run-experiment"):
         said = command(tmp_path, name, old, expect=1)
-        assert all(words in said for words in ("2 faults", "format_version = 2", "[evolve.run]"))
+        assert all(
+            words in said for words in ("2 faults", "format_version", "Set it to 2", "[evolve.run]")
+        )
     assert not [*tmp_path.iterdir()]
 
 

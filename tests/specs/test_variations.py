@@ -23,6 +23,8 @@ from trialflow import (
 from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.study import load_study
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 CONDITIONS = {
     "r": {"preset": "falandays_tracking"},
     "frozen": {"preset": "falandays_tracking", "parameters": {"learn_on": False}},

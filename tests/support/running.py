@@ -1,20 +1,22 @@
 """Run the jobs that Snakemake would, but in this process, which saves each one's imports."""
 
+import json
 import os
+from contextlib import chdir
 from pathlib import Path
 from unittest import mock
 
-from trialflow.workflow import locking
+from trialflow.workflow import launch, locking
 from trialflow.workflow.jobs import run_job
-from trialflow.workflow.preparing import prepare_module
+from trialflow.workflow.locations import REQUEST_VARIABLE
+from trialflow.workflow.preparing import prepare
 
 
-def run_here(file, until=None):
-    """Results go beside the file. Returns the stages of the jobs that had to run."""
-    config, ran = {"experiment": file, "root": file.parent / "results"}, []
-    with mock.patch.dict(os.environ), mock.patch.object(locking, "_held", []) as locks:
+def _run(request, until):
+    ran, environment = [], mock.patch.dict(os.environ, {REQUEST_VARIABLE: json.dumps(request)})
+    with environment, mock.patch.object(locking, "_held", []) as locks:
         try:
-            for receipt in map(Path, prepare_module(config, dry_run=False)):
+            for receipt in map(Path, prepare([], {}, dry_run=False)):
                 stage = receipt.parent.name
                 if not receipt.exists():
                     run_job(receipt.parents[3], stage, receipt.stem, 1)
@@ -25,3 +27,20 @@ def run_here(file, until=None):
             for lock in locks:
                 lock.release(force=True)
     return ran
+
+
+def run_here(file, until=None):
+    """Results go beside the file. Returns the stages of the jobs that had to run."""
+    return _run({"file": str(file), "root": str(file.parent / "results")}, until)
+
+
+def without_snakemake():
+    """While this is entered, the commands and functions that start Snakemake do the same."""
+
+    def stand_in(request, arguments, cwd=None):
+        assert not arguments
+        with chdir(cwd or "."):
+            _run(request, None)
+        return 0
+
+    return mock.patch.object(launch, "_snakemake", stand_in)

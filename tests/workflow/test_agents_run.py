@@ -16,7 +16,7 @@ from support.pages import Page
 from support.running import run_here
 from trialflow import derive_seed, read_record
 
-pytestmark = pytest.mark.xdist_group("agents")
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 BAIT = "<b>bait</b> & $x$"
 HUNGER = {"name": "energy", "drift": -0.02, "feedback_mode": "tonic", "gain": 3, "failure": "below"}

@@ -1,4 +1,4 @@
-"""One real run: two real rats, groups from files, a rig in mid-study, and models of all kinds."""
+"""One run: two real rats, groups from files, a rig in mid-study, and models of all kinds."""
 
 import json
 
@@ -11,11 +11,12 @@ from pynwb import NWBHDF5IO
 from support.manual import undocumented
 from support.mazes import Scripted
 from support.pages import Page
-from support.projects import CHECKOUT, trialflow
+from support.projects import CHECKOUT
+from support.running import run_here
 from support.searches import evolve
 from trialflow import read_record
 
-pytestmark = pytest.mark.xdist_group("behaviour")
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 NAME = "<b> $x$"
 RATS = CHECKOUT / "config/examples/rats"
@@ -93,7 +94,7 @@ def results(tmp_path_factory):
         folder / "cohort.csv", index=False
     )
     (folder / "config.yaml").write_text(json.dumps(STUDY))
-    assert "Warning:" not in trialflow(folder, "run").stderr.partition("jobs to run")[2]
+    run_here(folder / "config.yaml")
     return folder / "results/maze"
 
 

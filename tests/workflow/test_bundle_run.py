@@ -13,8 +13,6 @@ from support.searches import WALL, evolve
 from trialflow import read_record, run_experiment
 from trialflow.records.runs import read_run
 
-pytestmark = pytest.mark.xdist_group("bundle")
-
 STUDY = {
     "id": "leak",
     "version": "1.0.0",

@@ -23,8 +23,6 @@ from trialflow import InvalidInput, evaluate, read_plan, read_record
 from trialflow.analysis.statistics import mean_interval
 from trialflow.evolution import model_reference, resume
 
-pytestmark = pytest.mark.xdist_group("evolution")
-
 NAME = "<b> $x$"
 SELECTED = {"operation": "sepcma", "id": "selected"}
 SEARCHES = {key: evolve(key) for key in OPTIONS} | {"sepcma": evolve(heldout=[NAME], replicates=2)}

@@ -7,10 +7,9 @@ import subprocess
 
 import pytest
 
-from support.projects import TRIALFLOW, contents, trialflow
+from support.projects import TRIALFLOW, command, contents, trialflow
+from support.running import run_here
 from trialflow import read_record
-
-pytestmark = pytest.mark.xdist_group("housekeeping")
 
 TABLES = "--", "--until", "gather_tables"
 
@@ -22,6 +21,7 @@ def write(folder, id="first", leak=0.25, operation="versus"):
         "evaluation": {"blocks": 3, "horizon": 200},
         "conditions": {"model": model},
         "operations": {operation: {"benchmark": {"cases": [{"id": "c", "conditions": ["model"]}]}}},
+        "execution": {"reports": []},
     }
     (folder / f"{id}.yaml").write_text(json.dumps(study))
     return f"{id}.yaml"
@@ -52,12 +52,12 @@ def test_two_experiments_run_from_one_folder(finished):
     assert first.manifest["engine"] == "kernel"
 
 
-@pytest.mark.parametrize("command", ["check", "run"])
-def test_with_nothing_to_do_no_jax_is_imported(project, command):
+@pytest.mark.parametrize("name", ["check", "run"])
+def test_with_nothing_to_do_no_jax_is_imported(project, name):
     traced = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    lines = trialflow(project, command, "first.yaml", env=traced).stderr.splitlines()
+    lines = trialflow(project, name, "first.yaml", env=traced).stderr.splitlines()
     imported = {line.split("|")[-1].strip() for line in lines if line.startswith("import time")}
-    assert ("snakemake" in imported) == (command == "run")
+    assert ("snakemake" in imported) == (name == "run")
     assert not {"jax", "jaxlib"} & imported
 
 
@@ -82,7 +82,7 @@ def test_clean_removes_nothing_if_it_cannot_tell_what_a_record_needs(project, da
     damage(spec)
     (jobs / "latest.json").write_text("{}")
     before = contents(jobs)
-    said = trialflow(project, "clean", "first.yaml", expect=1).stderr
+    said = command(project, "clean", "first.yaml", expect=1)
     assert f"{spec.name} is missing or damaged" in said
     assert contents(jobs) == before
 
@@ -95,21 +95,21 @@ def test_clean_spares_what_the_file_the_latest_run_or_a_record_needs(project):
         return {path.name for path in (results / "_jobs/chunks").iterdir()}
 
     first = stores()
-    trialflow(project, "run", write(project, leak=0.5, operation="tried"), *TABLES)
+    run_here(project / write(project, leak=0.5, operation="tried"), "gather_tables")
     abandoned = stores() - first
-    trialflow(project, "run", write(project, leak=0.6, operation="tried"), *TABLES)
+    run_here(project / write(project, leak=0.6, operation="tried"), "gather_tables")
     everything = stores()
     write(project, leak=0.5, operation="tried")
-    assert "Nothing to remove" in trialflow(project, "clean", "first.yaml").stdout
+    assert "Nothing to remove" in command(project, "clean", "first.yaml")
 
     write(project, leak=0.7, operation="tried")
     (journal := results / "_jobs/rehearsals/demo/1.jsonl").parent.mkdir(parents=True)
     journal.touch()
     before = contents(results)
-    listed = trialflow(project, "clean", "first.yaml", "--dry-run").stdout
+    listed = command(project, "clean", "first.yaml", "--dry-run")
     assert all(name in listed for name in abandoned)
     assert contents(results) == before
-    assert trialflow(project, "clean", "first.yaml").stdout.startswith("Freed")
+    assert command(project, "clean", "first.yaml").startswith("Freed")
     assert stores() == everything - abandoned != everything
     assert len([*results.glob("_jobs/stages/gather_tables/*")]) == 2
     del recorded["_jobs/latest.json"]

@@ -12,8 +12,6 @@ from support.pages import Page
 from support.projects import CHECKOUT, contents, run, trialflow
 from trialflow import read_record
 
-pytestmark = pytest.mark.xdist_group("maze")
-
 RAT = "-é $(x) {a} #1"
 NOTE = "<b>ate</b> *well* {{< env HOME >}}"
 ACQUIRE = ["run", "--", "acquire", "--config", f"subject={RAT}"]

@@ -12,7 +12,7 @@ from support.projects import CHECKOUT, run, trialflow
 from support.searches import evolve
 from trialflow import read_record
 
-pytestmark = pytest.mark.xdist_group("plugins")
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 EXAMPLES = CHECKOUT / "config/examples"
 PLUGIN = (EXAMPLES / "own_parts.py").read_text()
@@ -61,26 +61,27 @@ def test_its_parts_work_in_every_operation(project):
         assert own["success"].tolist() == [a not in arms[:n][-2:] for n, a in enumerate(arms)]
 
 
-def test_a_request_runs_as_a_plan_in_jobs_of_their_own_and_an_edit_reruns_it(project, tmp_path):
+def test_a_request_runs_as_a_plan_in_jobs_of_their_own(project, tmp_path):
     shutil.copy(project / "results/own_parts/excursions/request.toml", tmp_path)
-    values = []
-    for factor in ("", "2 * "):
-        (tmp_path / "own_parts.py").write_text(PLUGIN.replace("np.abs(", f"{factor}np.abs("))
-        done = trialflow(tmp_path, "run", "request.toml")
-        record = read_record(tmp_path / done.stdout.splitlines()[-1])
-        values.append(record.tables["analyses"]["value"].tolist())
-    assert values[0] == tables(project, "excursions")["analyses"]["value"].tolist()
-    assert values[1] == [2 * value for value in values[0]]
+    (tmp_path / "own_parts.py").write_text(PLUGIN)
+    record = read_record(
+        tmp_path / trialflow(tmp_path, "run", "request.toml").stdout.splitlines()[-1]
+    )
+    assert record.tables["analyses"].equals(tables(project, "excursions")["analyses"])
     page = Page((record.directory / "report/index.html").read_bytes())
     assert "largest excursion" in page.text
     assert "temperature" in " ".join(page.figures())
 
 
-def test_the_example_keeps_the_contract_and_can_be_described():
-    said = trialflow(EXAMPLES, "check-plugin", "own_parts.py").stdout
-    assert said.count("keeps the contract") == 4
-    said = trialflow(EXAMPLES, "describe", "thermostat", "--plugin", "own_parts.py").stdout
-    assert "drift: 0.2" in said
+def test_an_edit_reruns_what_uses_it(project, tmp_path):
+    edited = shutil.copytree(project, tmp_path / "copy")
+    (edited / "own_parts.py").write_text(PLUGIN.replace("np.abs(", "2 * np.abs("))
+    study = json.loads((edited / "config.yaml").read_text())
+    study["operations"] = {"excursions": study["operations"]["excursions"]}
+    (edited / "config.yaml").write_text(json.dumps(study))
+    run(edited, sys.executable, "-c", IN_ONE_PROCESS)
+    before, after = (tables(each, "excursions")["analyses"]["value"] for each in (project, edited))
+    assert after.tolist() == (2 * before).tolist() != before.tolist()
 
 
 def test_each_broken_promise_is_named(tmp_path):

@@ -12,11 +12,10 @@ import pandas as pd
 import pytest
 
 from support.pages import Page
-from support.projects import CHECKOUT, TRIALFLOW, contents, run, trialflow
+from support.projects import CHECKOUT, TRIALFLOW, command, contents, run, trialflow
+from support.running import run_here
 from support.targets import target
 from trialflow import evaluate, read_record
-
-pytestmark = pytest.mark.xdist_group("experiment")
 
 TITLE = "<i>A</i> *title* {{< env HOME >}} $x$"
 MODEL = "=$(touch x) <b>"
@@ -78,9 +77,10 @@ def test_the_record_has_every_file_and_no_path(finished):
     }
     for path in (finished.parent, CHECKOUT):
         assert not [name for name, content in files.items() if bytes(path) in content]
-    assert "intact" in trialflow(finished, "verify", record).stdout
-    assert "is valid" in trialflow(finished, "check", record / "request.toml").stdout
+    assert "intact" in command(finished, "verify", record)
+    assert "is valid" in command(finished, "check", record / "request.toml")
     assert {path.name for path in finished.iterdir()} == {"config.yaml", "results", ".snakemake"}
+    assert (finished / ".snakemake/.gitignore").read_text() == "*\n"
 
 
 def test_rows_are_those_of_evaluate(finished):
@@ -123,8 +123,8 @@ def test_bad_input_leaves_the_results_untouched(project):
     before = stamps(project / "results")
     write(project, STUDY | {"titel": "x", "evaluation": {"blocks": -1}})
     snakemake = (sys.executable, "-m", "snakemake", "-s", CHECKOUT / "Snakefile")
-    for command in ((TRIALFLOW, "run"), snakemake):
-        error = run(project, *command, expect=1).stderr
+    for words in ((TRIALFLOW, "run"), snakemake):
+        error = run(project, *words, expect=1).stderr
         assert "config.yaml has 2 faults" in error
         assert "Traceback" not in error
     assert stamps(project / "results") == before
@@ -134,8 +134,8 @@ def test_a_damaged_record_is_made_again(project):
     table = project / "results/study/dynamics/data/trials.csv"
     original, chunks = table.read_bytes(), stamps(project / "results/study/_jobs/chunks")
     table.write_text("edited")
-    assert "has changed" in trialflow(project, "verify", table.parents[1], expect=1).stderr
-    trialflow(project, "run")
+    assert "has changed" in command(project, "verify", table.parents[1], expect=1)
+    assert "publish_record" in run_here(project / "config.yaml")
     assert table.read_bytes() == original
     assert stamps(project / "results/study/_jobs/chunks") == chunks
 
@@ -166,7 +166,7 @@ def test_a_kill_and_a_failure_lose_nothing_and_more_blocks_keep_the_old(project,
     assert "dynamics is from an operation that the file no longer has" in said
     assert contents(results / "versus") == record
 
-    trialflow(project, "run", "--", "--cores", "1")
+    run_here(project / "config.yaml")
     rows = read_record(results / "versus").tables["trials"]
     assert len(rows) == 27
     kept = rows.query("block <= 6").reset_index(drop=True)

@@ -12,7 +12,7 @@ from support.running import run_here
 from support.targets import target
 from trialflow import evaluate, read_record
 
-pytestmark = pytest.mark.xdist_group("variations")
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 NAME = "<b> $x$"
 NETWORK = {"node": "falandays", "n_nodes": 30}

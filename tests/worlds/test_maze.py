@@ -22,6 +22,8 @@ from trialflow.specs.schema import parse
 from trialflow.workflow.study import load_study
 from trialflow.worlds.maze import Maze
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 CYCLE = {"sequence": [3, 1, 4, 2], "total_arms": 5}
 PROTOCOLS = [
     {"control": "linear", "total_arms": 3},

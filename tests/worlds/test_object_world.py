@@ -21,6 +21,8 @@ from trialflow import (
 from trialflow.specs.resolution import resolve_target
 from trialflow.workflow.study import load_study
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 approx = pytest.approx
 STILL = [0, 0, 0]
 BODIES = CHECKOUT / "config/examples/bodies"

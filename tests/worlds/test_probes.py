@@ -18,9 +18,10 @@ from trialflow.specs.numerics import Numerics
 from trialflow.tasks import capacity_probe_presets, definition, resolve
 from trialflow.worlds.probes import decision
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 CELLS = capacity_probe_presets()
 TRIALS = 2_048
-QUICK = {"xla_backend_optimization_level": 0}
 _compiled = {}
 
 
@@ -35,9 +36,7 @@ def run(node, task, options=(), trials=TRIALS, ticks=0):
         totals = loop.advance(trial, 10**6).totals.sum(axis=0)
         return dict(zip(loop.tally_names(), totals, strict=True)), seen
 
-    many = _compiled.setdefault(
-        (structure, ticks), jax.jit(jax.vmap(one, (None, 0)), compiler_options=QUICK)
-    )
+    many = _compiled.setdefault((structure, ticks), jax.jit(jax.vmap(one, (None, 0))))
     return jax.tree.map(np.asarray, many(numbers, jax.random.split(jax.random.key(1), trials)))
 
 

@@ -14,6 +14,8 @@ from trialflow.specs.user_code import users_imports
 from trialflow.worlds.cognitive.arithmetic import evaluate
 from trialflow.worlds.cognitive.building import build_task
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 USE = "operations: {o: {trials: {task: t, dt: 10 ms}}}\n"
 TASK = """\
 tasks:

@@ -24,6 +24,8 @@ MAX_SAMPLES, MAX_SAMPLED_VALUES = 64, 1_000_000
 """What one call may record of a channel, which bounds what the device holds."""
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_CPU_START_OPTIONS = _CPU_OPTIONS | {"xla_backend_optimization_level": 2}
+"""At XLA's usual level 3, a trial's start takes twice as long to compile, and is no faster."""
 
 
 @dataclass(frozen=True)
@@ -111,18 +113,24 @@ class Program:
         self._structure = structure
         self._on_cpu = jax.default_backend() == "cpu"
         # A CPU gains nothing by drawing networks in step, and takes twice as long to compile that.
-        self.start = self._compile(_start, in_turn=self._on_cpu)
+        self.start = self._compile(_start, _CPU_START_OPTIONS, in_turn=self._on_cpu)
         per_sample = structure.widest * structure.width
         self.capacity = max(1, min(MAX_SAMPLES, MAX_SAMPLED_VALUES // per_sample))
-        self.run = self._compile(self._run, donate_argnums=1)
-        self.synapses = self._compile(lambda loop, trial: loop.each(loop.node.synapses)(trial.node))
+        self.run = self._compile(self._run, _CPU_OPTIONS, donate_argnums=1)
+        self.synapses = self._compile(
+            lambda loop, trial: loop.each(loop.node.synapses)(trial.node), _CPU_OPTIONS
+        )
 
     def _run(self, loop: Loop, trial: Trial, count: Array, every: Array) -> tuple[Trial, Any, Any]:
         trial, samples = loop.sample(trial, self.capacity, count, every)
         return trial, samples, loop.summary(trial)
 
     def _compile(
-        self, step: Callable[..., Any], in_turn: bool = False, **options: Any
+        self,
+        step: Callable[..., Any],
+        for_cpu: dict[str, int],
+        in_turn: bool = False,
+        **options: Any,
     ) -> Callable[..., Any]:
         structure = self._structure
 
@@ -137,7 +145,7 @@ class Program:
             # Under vmap a loop that can end early would copy all its state at every tick.
             return jax.tree.map(lambda x: x[None], one(jax.tree.map(lambda x: x[0], batch)))
 
-        return jax.jit(batched, compiler_options=_CPU_OPTIONS if self._on_cpu else None, **options)
+        return jax.jit(batched, compiler_options=for_cpu if self._on_cpu else None, **options)
 
 
 def _start(loop: Loop, lane: tuple[list[Array], Array]) -> tuple[Trial, Array | None]:

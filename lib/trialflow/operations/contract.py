@@ -1,5 +1,6 @@
 """What every node, task, analysis and maze control promises, tested by running it briefly."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
@@ -23,26 +24,32 @@ from trialflow.specs.values import NO_OPTIONS
 Tested = NodeSpec | TaskEntry | AnalysisSpec | type[SequenceControl]
 
 N_NODES, TICKS, BLOCKS, VISITS = 30, 60, 4, 200
+_MAZE = {"sequence": (1, 2, 3, 4), "total_arms": 8}
 _OF_EVERY_TRIAL = {"rate_mean", "rate_var", "alive"}
 
 
-def check_contract(part: Tested, options: Mapping[str, Any] = NO_OPTIONS) -> None:
+def check_contract(
+    part: Tested,
+    options: Mapping[str, Any] = NO_OPTIONS,
+    task_options: Mapping[str, Any] = NO_OPTIONS,
+) -> None:
     """Run a registered part, and raise `InvalidInput` with each promise that it breaks.
 
     `options` are its parameters or options, or a control's arguments, where the defaults won't do.
+    `task_options` are for the task in which a node or an analysis is tried.
     """
     try:
         match part:
             case NodeSpec():
                 task = (*part.tasks, "wall")[0]
-                broken = [*_closed_loop(_composition(part.key, task, parameters=options))]
+                broken = [*_closed_loop(_composition(part.key, task, options, task_options))]
             case TaskEntry():
                 node = REGISTRY.default_node
                 broken = [*_closed_loop(_composition(node, part.key, task_options=options))]
             case AnalysisSpec():
-                broken = [*_analysis(part, options)]
+                broken = [*_analysis(part, options, task_options)]
             case _:
-                broken = [*_control(part(**options))]
+                broken = [*_control(part(**_needed_arms(part) | {**options}))]
     except Exception as error:
         raise InvalidInput([Fault((), f"cannot run: {explain(error)}")], name_of(part)) from error
     if broken:
@@ -53,8 +60,15 @@ def name_of(part: Tested) -> str:
     return part.__name__ if isinstance(part, type) else part.key
 
 
-def _composition(node: str, task: str, **settings: Any) -> ResolvedComposition:
-    return resolve_composition(CompositionSpec("contract", node, task, N_NODES, **settings))
+def _composition(
+    node: str,
+    task: str,
+    parameters: Mapping[str, Any] = NO_OPTIONS,
+    task_options: Mapping[str, Any] = NO_OPTIONS,
+) -> ResolvedComposition:
+    return resolve_composition(
+        CompositionSpec("contract", node, task, N_NODES, parameters, task_options)
+    )
 
 
 def _horizon(composition: ResolvedComposition) -> int | None:
@@ -102,12 +116,15 @@ def _closed_loop(composition: ResolvedComposition) -> Iterator[str]:
         yield from _measured(REGISTRY.analysis_spec(key), NO_OPTIONS, composition, sim)
 
 
-def _analysis(analysis: AnalysisSpec, options: Mapping[str, Any]) -> Iterator[str]:
+def _analysis(
+    analysis: AnalysisSpec, options: Mapping[str, Any], task_options: Mapping[str, Any]
+) -> Iterator[str]:
     needed = set(analysis.needed(vars(analysis.options(**options))))
     nodes = [key for key in REGISTRY.nodes() if not REGISTRY.node_spec(key).tasks]
     tasks = analysis.tasks or ["wall", *REGISTRY.tasks()]
     for node, task in product([REGISTRY.default_node, *nodes], tasks):
-        if needed <= {*(composition := _composition(node, task)).channels}:
+        if needed <= {*_composition(node, task).channels}:
+            composition = _composition(node, task, task_options=task_options)
             yield from _measured(analysis, options, composition, _recorded(composition))
             return
     yield f"no node and task record all of {sorted(needed)}; correct its `channels` or `tasks`"
@@ -130,6 +147,12 @@ def _measured(
         yield f"{analysis.key} gives {sorted(first)}, and not {lacking} of its `headline`; add them"
     if not np.array_equal([*first.values()], [*second.values()], equal_nan=True):
         yield f"{analysis.key} gives other values for the same recording; seed its random draws"
+
+
+def _needed_arms(control: type[SequenceControl]) -> dict[str, Any]:
+    """A maze for a control that has none by default."""
+    arguments = inspect.signature(control).parameters.values()
+    return {a.name: _MAZE[a.name] for a in arguments if a.name in _MAZE and a.default is a.empty}
 
 
 def _control(control: SequenceControl) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What the rules call: their paths, inputs and resources, from each job's frozen spec."""
 
 import json
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,8 +11,9 @@ from trialflow.workflow.job import Cost
 from trialflow.workflow.locations import JOB_SCRIPT, Workspace
 from trialflow.workflow.requests import megabytes, minutes
 
-RUN_JOB = [sys.executable, str(JOB_SCRIPT)]
-COMMAND = "{jobs.RUN_JOB:q} {output.receipt:q} {threads} 2>&1 | tee {log:q} >&2"
+# Spelt out, since a workflow that uses this one as a module formats commands without its names.
+_RUN_JOB = shlex.join([sys.executable, str(JOB_SCRIPT)]).replace("{", "{{").replace("}", "}}")
+COMMAND = _RUN_JOB + " {output.receipt:q} {threads} 2>&1 | tee {log:q} >&2"
 """Every rule's shell command. Progress and errors go to both the terminal and the log."""
 
 _PATTERNS = Workspace(Path("{folder}"))
