@@ -5,6 +5,8 @@ import jax
 import pytest
 from hypothesis import settings
 
+from support.projects import run
+from support.running import one_process_path
 from trialflow.engine import program
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
@@ -30,6 +32,13 @@ def private_cache(tmp_path_factory):
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.15)
         jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
         yield
+
+
+@pytest.fixture(scope="session")
+def one_process(tmp_path_factory):
+    """As `run`, but `trialflow` does without Snakemake, unless it is given arguments for it."""
+    path = one_process_path(tmp_path_factory.mktemp("bin"))
+    return lambda *arguments: run(*arguments, env=os.environ | {"PATH": path})
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,8 @@ from typer.main import get_command
 
 from support.manual import blocks, code_in, passage
 from support.pages import Page
-from support.projects import CHECKOUT, run
+from support.projects import CHECKOUT
+from support.running import WITHOUT_SNAKEMAKE
 from trialflow import cogtask
 from trialflow.cli import app
 from trialflow.workflow.study import load_study
@@ -48,17 +49,23 @@ def test_yaml_is_valid(page, tmp_path):
 
 
 @pages_with("python")
-def test_python_runs(page, tmp_path):
-    assert run(tmp_path, sys.executable, "-c", "\n".join(blocks(page.read_text(), "python"))).stdout
+def test_python_runs(page, tmp_path, one_process):
+    code = "\n".join(blocks(page.read_text(), "python"))
+    assert one_process(
+        tmp_path, sys.executable, "-c", WITHOUT_SNAKEMAKE * ("run_operation" in code) + code
+    ).stdout
 
 
-def follow(page, folder):
+@pytest.fixture
+def follow(tmp_path, one_process):
     """Type a page's commands into one shell."""
-    return run(folder, "sh", "-ec", "".join(blocks(passage(page), "sh"))).stdout
+    return lambda page: (
+        one_process(tmp_path, "sh", "-ec", "".join(blocks(passage(page), "sh"))).stdout
+    )
 
 
-def test_the_first_experiment(tmp_path):
-    printed = follow("first-experiment.md", tmp_path)
+def test_the_first_experiment(tmp_path, follow):
+    printed = follow("first-experiment.md")
     assert re.findall(r'^{"leak": ?([\d.]+)} +[\d.]+$', printed, re.M) == ["0.05", "0.25", "0.75"]
     results = tmp_path / "study/results/first"
     page = Page((results / "report.html").read_bytes())
@@ -66,15 +73,15 @@ def test_the_first_experiment(tmp_path):
     assert [(results / link).is_file() for link in page.links] == [True] * 3
 
 
-def test_the_way_to_a_bundle(tmp_path):
-    follow("publishing.md", tmp_path)
+def test_the_way_to_a_bundle(tmp_path, follow):
+    follow("publishing.md")
     assert len([*tmp_path.glob("study/experiments/first/plans/*.toml")]) == 2
 
 
-def test_the_way_to_a_plugin(tmp_path):
+def test_the_way_to_a_plugin(tmp_path, follow):
     for file in CHECKOUT.glob("config/examples/own_parts.*"):
         shutil.copy(file, tmp_path)
-    printed = follow("extending.md", tmp_path)
+    printed = follow("extending.md")
     assert printed.count("keeps the contract") == 4
     assert all(
         words in printed for words in ("drift: 0.2", "random step", "own_parts.yaml is valid")

@@ -9,6 +9,8 @@ from support.trials import LIBRARY, assert_batch_equals_single, drawn
 from trialflow import cogtask as ct
 from trialflow.cogtask import units as u
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 def observe(task, size=1_000):
     """Each phase's mean input and steps, the last label, and the variables."""

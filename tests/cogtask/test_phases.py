@@ -9,6 +9,8 @@ from trialflow import cogtask as ct
 from trialflow.cogtask import Cue, Delay, If, Response, Stimulus, Switch, VariableDuration, While
 from trialflow.cogtask import units as u
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 def level(value, duration=10, **keywords):
     return Cue(duration, {"a": value}, **keywords)

@@ -19,7 +19,7 @@ def test_example_plan(tmp_path, name, rows, analyses):
     plan = reference(f"plans/plans/{name}.toml")
     with without_snakemake():
         said = command(tmp_path, "run", plan, "--root", "out")
-    record = read_record(tmp_path / said.splitlines()[-1])
+    [record] = (read_record(tmp_path / line) for line in said.splitlines() if line[:4] == "out/")
     assert {table: len(record.tables[table]) for table in rows} == rows
     if analyses:
         assert record.tables["analyses"]["analysis"].nunique() == analyses

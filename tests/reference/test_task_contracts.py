@@ -10,6 +10,8 @@ from support.reference import reference
 from support.trials import LIBRARY, drawn
 from trialflow import cogtask
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 def contract_of(name):
     contract = json.loads(reference("cogtask/contracts.json").read_text())["tasks"][name]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from contextlib import chdir
 from pathlib import Path
 from unittest import mock
@@ -10,6 +11,15 @@ from trialflow.workflow import launch, locking
 from trialflow.workflow.jobs import run_job
 from trialflow.workflow.locations import REQUEST_VARIABLE
 from trialflow.workflow.preparing import prepare
+
+WITHOUT_SNAKEMAKE = f"""
+import gc, sys
+gc.set_threshold(50_000)
+sys.path.append({str(Path(__file__).parents[1])!r})
+from support.running import without_snakemake
+without_snakemake().start()
+"""
+"""The first lines of a script that is to run its jobs itself."""
 
 
 def _run(request, until):
@@ -31,16 +41,28 @@ def _run(request, until):
 
 def run_here(file, until=None):
     """Results go beside the file. Returns the stages of the jobs that had to run."""
-    return _run({"file": str(file), "root": str(file.parent / "results")}, until)
+    with chdir(file.parent):
+        return _run({"file": file.name, "root": "results"}, until)
 
 
 def without_snakemake():
     """While this is entered, the commands and functions that start Snakemake do the same."""
+    snakemake = launch._snakemake
 
     def stand_in(request, arguments, cwd=None):
-        assert not arguments
+        if arguments:
+            return snakemake(request, arguments, cwd)
         with chdir(cwd or "."):
             _run(request, None)
         return 0
 
     return mock.patch.object(launch, "_snakemake", stand_in)
+
+
+def one_process_path(folder):
+    """A PATH whose `trialflow` runs its jobs itself, in a process that may load plugins."""
+    (folder / "trialflow").write_text(
+        f"#!{sys.executable}{WITHOUT_SNAKEMAKE}from trialflow.cli import app\napp()"
+    )
+    (folder / "trialflow").chmod(0o755)
+    return f"{folder}{os.pathsep}{os.environ['PATH']}"

@@ -9,6 +9,7 @@ from support.contributions import BUNDLE, contribute, git, make_project
 from support.pages import Page
 from support.projects import command, contents, trialflow
 from support.reference import reference
+from support.running import without_snakemake
 from support.searches import WALL, evolve
 from trialflow import read_record, run_experiment
 from trialflow.records.runs import read_run
@@ -37,11 +38,7 @@ STUDY = {
 }
 
 
-def run_of(project, *arguments, **options):
-    done = trialflow(
-        project, "run-experiment", BUNDLE, "--root", "../records", *arguments, **options
-    )
-    return project / done.stdout.splitlines()[-1] if done.stdout else None
+RUN = "run-experiment", BUNDLE, "--root", "../records"
 
 
 @pytest.fixture(scope="module")
@@ -55,10 +52,12 @@ def project(tmp_path_factory):
 @pytest.fixture(scope="module")
 def runs(project):
     """The second stops after its search, and is taken up again."""
-    first = run_of(project)
-    assert run_of(project, "--", "--until", "select_models") is None
+    with without_snakemake():
+        command(project, *RUN)
+    [first] = (project / "../records").iterdir()
+    assert not trialflow(project, *RUN, "--", "--until", "select_models").stdout
     [second] = {*(project / "../records").iterdir()} - {first}
-    return first, second, trialflow(project, "run-experiment", BUNDLE, "--root", "../records")
+    return first, second, trialflow(project, *RUN)
 
 
 def test_a_run_has_its_protocol_and_a_record_for_each_plan(project, runs):
@@ -109,7 +108,9 @@ def test_a_frozen_version_takes_no_other_plans(project, runs, tmp_path):
 
 
 def test_brainlesslabs_own_bundle_runs_unchanged(tmp_path):
-    results, run = run_experiment(reference("plans/experiments/structured-ctrnn-smoke"), tmp_path)
+    bundle = reference("plans/experiments/structured-ctrnn-smoke")
+    with without_snakemake():
+        results, run = run_experiment(bundle, tmp_path)
     tables = results["structured_ctrnn_search_smoke"].tables
     assert [len(tables[name]) for name in ("candidates", "heldout_trials")] == [2, 1]
     assert tables["models"]["model_id"].tolist() == ["selected"]

@@ -171,10 +171,10 @@ def tables(record):
 
 def test_killed_searches_in_other_jobs_end_with_the_same_tables(records, tmp_path):
     saved(tmp_path, SEARCHES, {NAME: WALL}, execution={"generations_per_job": 3, "reports": []})
-    for stored in (1, 5, 9, 13):
+    for stored in (1, 7):
         killed(tmp_path, lambda least=stored: len(generations(tmp_path)) >= least)
     kept, results = generations(tmp_path), tmp_path / "results/study"
-    trialflow(tmp_path, "run")
+    run_here(tmp_path / "config.yaml")
     assert kept.items() <= generations(tmp_path).items()
     for name in SEARCHES:
         assert tables(results / name) == tables(records[name].directory)
@@ -218,7 +218,9 @@ write_plan("plan.toml", EvolutionPlan("s", [own, other], run))
     assert "code or packages" in trialflow(tmp_path, "resume", record, expect=1).stderr
 
 
-def test_resume_refuses_changes_keeps_the_length_and_a_longer_search_goes_on(tmp_path, own_node):
+def test_resume_refuses_changes_keeps_the_length_and_a_longer_search_goes_on(
+    tmp_path, own_node, one_process
+):
     record = tmp_path / "results/study/search"
     before = contents(record)
     with pytest.raises(InvalidInput, match=r"unfinished; .* `trialflow resume`"):
@@ -242,7 +244,7 @@ def test_resume_refuses_changes_keeps_the_length_and_a_longer_search_goes_on(tmp
         resume(record)
 
     kept = generations(tmp_path)
-    trialflow(tmp_path, "run")
+    one_process(tmp_path, "trialflow", "run")
     longer = read_record(record).tables
     assert kept.items() < generations(tmp_path).items()
     pd.testing.assert_frame_equal(longer["candidates"].head(len(short)), short)

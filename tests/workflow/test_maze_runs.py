@@ -14,6 +14,7 @@ from trialflow import read_record
 
 RAT = "-é $(x) {a} #1"
 NOTE = "<b>ate</b> *well* {{< env HOME >}}"
+LINEAR = {"control": "linear", "max_visits": 10}
 ACQUIRE = ["run", "--", "acquire", "--config", f"subject={RAT}"]
 STUDY = {
     "rigs": {"hand": {"device": "keyboard"}, "bench": {"device": "simulated"}},
@@ -29,7 +30,7 @@ STUDY = {
 def finished(tmp_path_factory):
     project = tmp_path_factory.mktemp("maze") / "my lab"
     project.mkdir()
-    write_study(project, {"control": "linear", "max_visits": 10}, **STUDY)
+    write_study(project, LINEAR, **STUDY)
     trialflow(project, *ACQUIRE, input=f"start\n1\n0\n1\n2\nnote {NOTE}\nend\n")
     trialflow(project, "run", input="start\n")
     return project
@@ -93,6 +94,7 @@ def test_nothing_that_snakemake_does_touches_a_journal(project):
     run(project, *snakemake, "--delete-all-output")
     assert not [*project.glob("results/maze/_jobs/receipts/publish_record/*")]
     shutil.rmtree(project / "results")
+    write_study(project, LINEAR, **STUDY, execution={"reports": []})
     run(project, *snakemake, "--forceall", "--rerun-incomplete", input="start\n")
     assert contents(raw) == journals
     summary = read_record(project / "results/maze/sessions" / RAT / "002").summary

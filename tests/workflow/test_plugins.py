@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import sys
 
 import pytest
 from ruamel.yaml import YAML
 
 from support.pages import Page
-from support.projects import CHECKOUT, run, trialflow
+from support.projects import CHECKOUT, trialflow
 from support.searches import evolve
 from trialflow import read_record
 
@@ -19,7 +18,7 @@ PLUGIN = (EXAMPLES / "own_parts.py").read_text()
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def project(tmp_path_factory, one_process):
     """The example, smaller, with a search and a simulated animal."""
     folder, study = tmp_path_factory.mktemp("plugin"), YAML().load(EXAMPLES / "own_parts.yaml")
     shutil.copy(EXAMPLES / "own_parts.py", folder)
@@ -31,16 +30,8 @@ def project(tmp_path_factory):
     study["schedule"] = [{"sessions": 1, "protocol": "no_return"}]
     study["execution"] = {"reports": []}
     (folder / "config.yaml").write_text(json.dumps(study))
-    run(folder, sys.executable, "-c", IN_ONE_PROCESS)
+    one_process(folder, "trialflow", "run")
     return folder
-
-
-IN_ONE_PROCESS = f"""
-import sys; sys.path.append({str(CHECKOUT / "tests")!r})
-from pathlib import Path
-from support.running import run_here
-run_here(Path("config.yaml"))
-"""
 
 
 def tables(project, name):
@@ -73,13 +64,13 @@ def test_a_request_runs_as_a_plan_in_jobs_of_their_own(project, tmp_path):
     assert "temperature" in " ".join(page.figures())
 
 
-def test_an_edit_reruns_what_uses_it(project, tmp_path):
+def test_an_edit_reruns_what_uses_it(project, tmp_path, one_process):
     edited = shutil.copytree(project, tmp_path / "copy")
     (edited / "own_parts.py").write_text(PLUGIN.replace("np.abs(", "2 * np.abs("))
     study = json.loads((edited / "config.yaml").read_text())
     study["operations"] = {"excursions": study["operations"]["excursions"]}
     (edited / "config.yaml").write_text(json.dumps(study))
-    run(edited, sys.executable, "-c", IN_ONE_PROCESS)
+    one_process(edited, "trialflow", "run")
     before, after = (tables(each, "excursions")["analyses"]["value"] for each in (project, edited))
     assert after.tolist() == (2 * before).tolist() != before.tolist()
 

@@ -1,4 +1,4 @@
-"""A real run of a `train` operation whose names are awkward, and one that is killed on the way."""
+"""A run of a `train` operation whose names are awkward, and one that is killed on the way."""
 
 import json
 import signal
@@ -8,7 +8,8 @@ import pandas as pd
 
 from support.datasets import gathered, study_of
 from support.pages import Page
-from support.projects import run, trialflow
+from support.projects import run
+from support.running import run_here
 from trialflow import read_record
 from trialflow.workflow.planning import plan_jobs
 
@@ -54,7 +55,7 @@ def test_a_killed_and_lengthened_run_equals_an_unbroken_one(tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     whole.mkdir()
     study_of(whole, experiment(25))
-    trialflow(whole, "run", "study.yaml")
+    run_here(whole / "study.yaml")
     record = read_record(whole / "results/study/rnn")
     for path, figures in (("report.html", 1), ("rnn/report/index.html", 3)):
         page = Page((whole / "results/study" / path).read_bytes())

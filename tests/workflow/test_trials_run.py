@@ -1,13 +1,17 @@
-"""A real run of a `trials` operation whose names are awkward."""
+"""A run of a `trials` operation whose names are awkward."""
 
 import json
 import sys
 
+import pytest
 from pypdf import PdfReader
 
 from support.pages import Page
 from support.projects import run, trialflow
+from support.running import run_here
 from trialflow import load_trials, read_record
+
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 NAME, PHASE, FEATURE = "<b>t</b> {{< env HOME >}}", "=$a$ *b*", "@<i>"
 TITLE = '#read("config.yaml") @cite $x$ _é_'
@@ -24,7 +28,7 @@ def test_a_written_task_gives_a_record_and_a_report(tmp_path):
     study = {"id": "study", "tasks": {NAME: TASK}, "operations": {"data": operation}}
     study |= {"title": TITLE, "execution": {"reports": ["html", "pdf"]}}
     (tmp_path / "config.yaml").write_text(json.dumps(study))
-    trialflow(tmp_path, "run")
+    run_here(tmp_path / "config.yaml")
 
     record = read_record(tmp_path / "results/study/data")
     X, Y, _ = load_trials(record, "=train")

@@ -26,15 +26,17 @@ _compiled = {}
 
 
 def run(node, task, options=(), trials=TRIALS, ticks=0):
-    """Many trials side by side: their tallies, and the channels of their first ticks."""
+    """Many trials side by side: their tallies, or else the channels of their first ticks."""
     condition = resolved(node, task, n_nodes=None, options=options, horizon=None)
     structure, numbers = separate(condition, Numerics())
 
     def one(numbers, key):
         loop = build_loop(structure, numbers)
-        trial, seen = loop.sample(loop.start(*jax.random.split(key, 3)), max(1, ticks), ticks, 1)
+        trial = loop.start(*jax.random.split(key, 3))
+        if ticks:
+            return loop.sample(trial, ticks, ticks, 1)[1]
         totals = loop.advance(trial, 10**6).totals.sum(axis=0)
-        return dict(zip(loop.tally_names(), totals, strict=True)), seen
+        return dict(zip(loop.tally_names(), totals, strict=True))
 
     many = _compiled.setdefault((structure, ticks), jax.jit(jax.vmap(one, (None, 0))))
     return jax.tree.map(np.asarray, many(numbers, jax.random.split(jax.random.key(1), trials)))
@@ -42,7 +44,7 @@ def run(node, task, options=(), trials=TRIALS, ticks=0):
 
 def assert_scores(node, task, options, expected):
     adapts = task == "reversal_adaptation"
-    totals = run(node, task, options, 256 if adapts else TRIALS)[0]
+    totals = run(node, task, options, 256 if adapts else TRIALS)
     scores = totals["after_correct"] / 16 if adapts else totals["correct"]
     assert abs(scores.mean() - expected) <= 4 * stats.sem(scores), (node, options, scores.mean())
     known = resolved("oracle", task, options=options, horizon=None).composition.options
@@ -71,10 +73,12 @@ def stated(cell):
 def test_every_controller_scores_what_it_should_in_every_cell(task):
     specs = map(DEFAULT_REGISTRY.node_spec, DEFAULT_REGISTRY.nodes())
     controllers = {node.key for node in specs if task in node.tasks}
-    for cell in (cell for cell in CELLS if cell.task == task):
+    for number, cell in enumerate(cell for cell in CELLS if cell.task == task):
         assert stated(cell).keys() == controllers
         for node, expected in stated(cell).items():
-            assert_scores(node, task, cell.task_options, expected)
+            # These see nothing, so `constant_left` tells how they do in the other cells.
+            if not (number and node in ("constant_right", "reference_null")):
+                assert_scores(node, task, cell.task_options, expected)
 
 
 LONG = {"delay": 128, "distractors": 3, "distractor_ticks": 8}
@@ -135,7 +139,7 @@ def test_the_cells():
 )
 def test_distractors_start_where_they_should(delay, starts):
     options = {"delay": delay, "distractors": len(starts)}
-    shown = run("oracle", "recall_interference", options, 64, 272)[1]["receptors"][:, : delay + 16]
+    shown = run("oracle", "recall_interference", options, 64, 272)["receptors"][:, : delay + 16]
     expected = [*range(8), *(start + i for start in starts for i in range(4))]
     assert all(np.flatnonzero(trial[:, :2].sum(axis=1)).tolist() == expected for trial in shown)
     assert all((shown[:, start : start + 4] == shown[:, [start]]).all() for start in starts)
@@ -159,7 +163,7 @@ SHORT = {"cue_ticks": 2, "response_ticks": 1, "gap": 1}
 )
 def test_timelines(task, options, trials):
     """Each trial is its label, and then the channel that is on in each tick."""
-    _, seen = run("oracle", task, options, 64, 9)
+    seen = run("oracle", task, options, 64, 9)
     found = set()
     for shown, label, ticks in zip(seen["receptors"], seen["label"], seen["tick"], strict=True):
         channels = (str(row.argmax()) if row.any() else "." for row in shown[: ticks.max()])
@@ -171,7 +175,7 @@ def test_timelines(task, options, trials):
 
 def test_pulses_are_a_uniform_shuffle_but_for_a_last_one_that_says_nothing():
     options = {"pulse_count": 6, "evidence_fraction": 1 / 3, "pulse_ticks": 2}
-    _, seen = run("oracle", "evidence_accumulation", options, 8_000, 12)
+    seen = run("oracle", "evidence_accumulation", options, 8_000, 12)
     right = seen["receptors"][:, :, 1]
     assert (right[:, ::2] == right[:, 1::2]).all()
     agrees = right[:, ::2] == (seen["label"][:, :1] == 2)
@@ -185,7 +189,7 @@ def test_pulses_are_a_uniform_shuffle_but_for_a_last_one_that_says_nothing():
 @pytest.mark.parametrize("task", DEFAULT_REGISTRY.tasks("probe"))
 def test_hiding_changes_no_draw_and_nothing_trivial_tells_the_label(task):
     [mode] = [key for key in resolve(task) if key.endswith("_mode") and "distractor" not in key]
-    shown, hidden = (run("oracle", task, o, 512, 56)[1] for o in ({}, {mode: "hidden"}))
+    shown, hidden = (run("oracle", task, o, 512, 56) for o in ({}, {mode: "hidden"}))
     assert (shown["label"] == hidden["label"]).all()
     assert (hidden["receptors"] <= shown["receptors"]).all()
     assert (hidden["receptors"] < shown["receptors"]).any()

@@ -42,7 +42,7 @@ def _thinned(table: Any) -> Any:
 
 
 def _within(table: pd.DataFrame, panel: Panel) -> pd.DataFrame:
-    return table[(table[["protocol", "repeat", "series"]] == panel).all(axis=1)]
+    return table[(table[["protocol", "repeat", "series"]] == list(panel)).all(axis=1)]
 
 
 class Drawing:
