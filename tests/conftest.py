@@ -1,5 +1,7 @@
 import gc
 import os
+from contextlib import ExitStack
+from unittest import mock
 
 import jax
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import settings
 
 from support.projects import run
 from support.running import one_process_path
+from trialflow import DEFAULT_REGISTRY
 from trialflow.engine import program
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
@@ -31,6 +34,15 @@ def private_cache(tmp_path_factory):
         jax.config.update("jax_compilation_cache_max_size", 2**32)  # a limit makes JAX lock it
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.15)
         jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def own_registry():
+    """The parts that one module's plugins add are gone for the next."""
+    with ExitStack() as stack:
+        for table in DEFAULT_REGISTRY._tables.values():
+            stack.enter_context(mock.patch.dict(table))
         yield
 
 

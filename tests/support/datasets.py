@@ -1,5 +1,8 @@
 """Make a data set's tables in this process, with the jobs that Snakemake would run."""
 
+from contextlib import chdir
+from pathlib import Path
+
 from support.running import run_here
 from trialflow.records.files import files_in
 from trialflow.records.manifest import seal
@@ -15,9 +18,11 @@ def study_of(folder, text):
 
 def gathered(folder, text):
     """The record of the file's one operation, but for its report."""
-    study = study_of(folder, text)
+    study_of(folder, text)
     run_here(folder / "study.yaml", until="gather_tables")
-    job = next(job for job in plan_jobs(study) if job.stage == "gather_tables")
-    record = study.workspace.output(job.stage, job.name) / "record"
+    with chdir(folder):
+        study = load_study(Path("study.yaml"))
+        job = next(job for job in plan_jobs(study) if job.stage == "gather_tables")
+    record = folder / study.workspace.output(job.stage, job.name) / "record"
     seal(record, {})
     return open_record(record, files_in(record), {})

@@ -110,7 +110,14 @@ def _readout_figure(readouts: dict[str, pd.DataFrame]) -> Figure:
             places = np.arange(len(own)) + shift
             axes.hlines(places, own["ci_lower"], own["ci_upper"], color=colour, linewidth=2)
             axes.scatter(
-                own["score"], places, 24, colour, "D", edgecolors=style.INK, label=method, zorder=3
+                own["score"],
+                places,
+                24,
+                colour,
+                marker="D",
+                edgecolors=style.INK,
+                label=method,
+                zorder=3,
             )
         is_accuracy = rows["measure"].iloc[0] == "accuracy"
         style.draw_reference(axes, rows["chance"].iloc[0], "chance")
