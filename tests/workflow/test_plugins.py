@@ -1,13 +1,14 @@
 """The shipped plugin in real runs, and the contract test on parts that break it."""
 
 import json
+import re
 import shutil
 
 import pytest
 from ruamel.yaml import YAML
 
 from support.pages import Page
-from support.projects import CHECKOUT, trialflow
+from support.projects import CHECKOUT, command, trialflow
 from support.searches import evolve
 from trialflow import read_record
 
@@ -73,6 +74,48 @@ def test_an_edit_reruns_what_uses_it(project, tmp_path, one_process):
     one_process(edited, "trialflow", "run")
     before, after = (tables(each, "excursions")["analyses"]["value"] for each in (project, edited))
     assert after.tolist() == (2 * before).tolist() != before.tolist()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("jax.random.normal(key)", "np.random.normal()", "another trial on the same seeds"),
+        ("activity[: self.n_effectors]", "activity[:1]", "LeakyUnits.effectors should return"),
+        ("(weights, activation), jax.nn", "jax.nn", r"should return \(state, activity\)"),
+        (
+            "= state\n        act",
+            "= state if self.parameters.gain else 0\n        act",
+            r"line \d+: this branches .* `jnp.where`",
+        ),
+        ('{"leak": 1.0}', '{"leek": 1.0}', "ablations: .*did you mean 'leak'"),
+        ('f"{__name__}:LeakyUnits"', "LeakyUnits", "implementation: should be text"),
+        (":LeakyUnits", ":Leaky", "has no Leaky; correct the `implementation`"),
+        ("@spec\nclass LeakyP", "class LeakyP", "options: should be a class under `@spec`"),
+        (
+            '("temperature",),\n        tasks',
+            '("temperature"),\n        tasks',
+            "channels: should be a tuple",
+        ),
+    ],
+)
+def test_a_usual_mistake_is_explained(tmp_path, old, new, message):
+    assert PLUGIN.count(old) == 1
+    (tmp_path / f"{tmp_path.name}.py").write_text(PLUGIN.replace(old, new))
+    assert re.search(message, command(tmp_path, "check-plugin", f"{tmp_path.name}.py", expect=1))
+
+
+def test_a_bundle_finds_its_plugin_from_any_folder_and_in_any_clone(tmp_path):
+    (lab := tmp_path / "lab").mkdir()
+    (lab / "own_parts.py").write_text(PLUGIN)
+    (lab / "study.yaml").write_text(
+        "id: s\ntitle: T\nquestion: Q\nplugins: [own_parts.py]\n"
+        "conditions: {a: {node: leaky_units, task: thermostat, n_nodes: 2}}\n"
+        "operations: {o: {profile: {target: a, analyses: [excursion]}}}"
+    )
+    trialflow(tmp_path, "export-experiment", "lab/study.yaml", "lab/experiments/s")
+    clone = lab.rename(tmp_path / "clone")
+    assert (clone / "experiments/s").stat().st_mode == clone.stat().st_mode
+    assert "s 0.1.0" in trialflow(clone / "experiments", "check-experiment", "s").stdout
 
 
 def test_each_broken_promise_is_named(tmp_path):

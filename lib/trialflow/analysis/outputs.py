@@ -25,6 +25,8 @@ def describe(values: Any) -> dict[str, float]:
 
 def as_statistics(outputs: Mapping[str, Any]) -> dict[str, float]:
     """Scalars keep their names. A series is described, under its name if there are several."""
+    if not isinstance(outputs, Mapping):
+        raise TypeError('an analysis should return named values, such as {"share": 0.5}')
     series = {name: value for name, value in outputs.items() if np.ndim(value)}
     statistics = {name: float(value) for name, value in outputs.items() if name not in series}
     for name, values in series.items():

@@ -15,6 +15,17 @@ def _winner(scores: Array) -> Array:
     return jax.nn.one_hot(jnp.argmax(scores), scores.size)
 
 
+def _decoded(node: Node[Any, Any], state: Any, activity: Array) -> Array:
+    """JAX clamps an index that is out of range, so a world would not notice too few effectors."""
+    effectors = node.effectors(state, activity)
+    if jnp.shape(effectors) != (node.n_effectors,):
+        raise ValueError(
+            f"{type(node).__name__}.effectors should return `n_effectors` values, "
+            f"{node.n_effectors} here (found the shape {jnp.shape(effectors)})"
+        )
+    return effectors
+
+
 def run_frames(
     node: Node[Any, Any], state: Any, receptors: Array, key: Array, frames: int, readout: Readout
 ) -> tuple[Any, Array, Array]:
@@ -23,9 +34,12 @@ def run_frames(
     def frame(carry: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
         state, total, _, votes = carry
         receptors, key = inputs
-        state, activity = node.step(state, receptors, key)
+        stepped: object = node.step(state, receptors, key)
+        if not isinstance(stepped, tuple) or len(stepped) != 2:
+            raise ValueError(f"{type(node).__name__}.step should return (state, activity)")
+        state, activity = stepped
         if readout == "voting":
-            votes += _winner(node.effectors(state, activity))
+            votes += _winner(_decoded(node, state, activity))
         return (state, total + activity, activity, votes), None
 
     silence = jnp.zeros(node.n_nodes)
@@ -38,12 +52,12 @@ def run_frames(
     state, total, last, votes = carry
     match readout:
         case "mean":
-            effectors = node.effectors(state, total / frames)
+            effectors = _decoded(node, state, total / frames)
         case "instant":
-            effectors = node.effectors(state, last)
+            effectors = _decoded(node, state, last)
         case "voting":
             effectors = _winner(votes)
         case "summed":
             # Decoding whole counts keeps equal sums exactly equal; adding fractions would not.
-            effectors = _winner(node.effectors(state, total))
+            effectors = _winner(_decoded(node, state, total))
     return state, total / frames, effectors

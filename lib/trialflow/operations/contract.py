@@ -1,22 +1,27 @@
 """What every node, task, analysis and maze control promises, tested by running it briefly."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
+import jax
 import numpy as np
 
 from trialflow.analysis.outputs import as_statistics
 from trialflow.engine.evaluation import SimResult, evaluate, network_snapshot, simulate
+from trialflow.engine.loop import Loop
+from trialflow.engine.program import build_loop, separate
 from trialflow.operations.simulation import analysis_setting
 from trialflow.sequence import SequenceControl, SequenceStepResult
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import Fault, InvalidInput
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
-from trialflow.specs.resolution import ResolvedComposition, resolve_composition
+from trialflow.specs.resolution import ResolvedComposition, resolve_composition, resolve_target
 from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.user_code import explain
 from trialflow.specs.values import NO_OPTIONS
@@ -25,6 +30,10 @@ Tested = NodeSpec | TaskEntry | AnalysisSpec | type[SequenceControl]
 
 N_NODES, TICKS, BLOCKS, VISITS = 30, 60, 4, 200
 _MAZE = {"sequence": (1, 2, 3, 4), "total_arms": 8}
+_TRACED = (
+    "this branches on a value that is not known while JAX compiles; use `jnp.where`, or annotate "
+    "the option as STRUCTURAL"
+)
 _OF_EVERY_TRIAL = {"rate_mean", "rate_var", "alive"}
 
 
@@ -51,7 +60,10 @@ def check_contract(
             case _:
                 broken = [*_control(part(**_needed_arms(part) | {**options}))]
     except Exception as error:
-        raise InvalidInput([Fault((), f"cannot run: {explain(error)}")], name_of(part)) from error
+        reason = explain(error)
+        if isinstance(error, jax.errors.TracerBoolConversionError):
+            reason = f"{reason.partition('TypeError')[0]}{_TRACED}"
+        raise InvalidInput([Fault((), f"cannot run: {reason}")], name_of(part)) from error
     if broken:
         raise InvalidInput([Fault((), reason) for reason in broken], name_of(part))
 
@@ -80,9 +92,21 @@ def _recorded(composition: ResolvedComposition) -> SimResult:
     return simulate(composition.to_spec(), horizon=horizon, record=composition.channels)
 
 
+def _traced(target: EvaluationTarget) -> tuple[str, list[bytes]]:
+    """A start and a tick as JAX sees them. A draw from NumPy would be a constant in here."""
+    loop = build_loop(*separate(resolve_target(target), Numerics()))
+    traced = jax.make_jaxpr(lambda key: loop.tick(loop.start(*_keys(loop, key))))(jax.random.key(0))
+    return re.sub(r"0x\w+", "", str(traced)), [np.asarray(c).tobytes() for c in traced.consts]
+
+
+def _keys(loop: Loop, key: jax.Array) -> tuple[jax.Array, ...]:
+    own = jax.random.split(key, agents) if (agents := loop.world.n_agents) else key
+    return own, key, own
+
+
 def _closed_loop(composition: ResolvedComposition) -> Iterator[str]:
     task, evaluation = composition.task, EvaluationSpec(BLOCKS, horizon=_horizon(composition))
-    rows = evaluate(EvaluationTarget("contract", composition.to_spec(), evaluation))
+    rows = evaluate(target := EvaluationTarget("contract", composition.to_spec(), evaluation))
     sim = _recorded(composition)
     if {*rows["status"], sim.status} != {"ok"}:
         yield "gives values that are not finite; keep its state bounded"
@@ -96,7 +120,8 @@ def _closed_loop(composition: ResolvedComposition) -> Iterator[str]:
     elif (rows["raw_score"] > task.ceiling).any():
         yield f"scores {rows['raw_score'].max():g}, above its `ceiling`; raise that"
     first = {"rate_mean": rows["rate_mean"][0], task.outcome_key or "": rows["raw_score"][0]}
-    if any(sim.metrics[key] != value for key, value in first.items() if key in sim.metrics):
+    differs = any(sim.metrics[key] != value for key, value in first.items() if key in sim.metrics)
+    if differs or _traced(target) != _traced(target):
         yield "gives another trial on the same seeds; draw only from `key`, and keep no other state"
     spikes = sim.recording["spikes"]
     if spikes.shape != (rows["window"][0], composition.all_nodes):

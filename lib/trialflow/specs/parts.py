@@ -1,11 +1,13 @@
 """What the registry knows of a node, task or analysis without importing its code."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from itertools import chain
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from immutabledict import immutabledict
+from pydantic.dataclasses import is_pydantic_dataclass
 
 from trialflow.specs.designs import NodeDesignSpec
 from trialflow.specs.faults import Faults, invalid, unknown
@@ -51,6 +53,22 @@ class Part:
     """
     method: str = ""
     """Markdown with TeX equations, for the method section of reports."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.implementation, str):
+            raise invalid('should be text, such as f"{__name__}:Name"', self.key, "implementation")
+        if not is_pydantic_dataclass(self.options):
+            raise invalid("should be a class under `@spec`; add that", self.key, "options")
+        for field in fields(self):
+            if get_origin(field.type) is tuple and isinstance(
+                text := getattr(self, field.name), str
+            ):
+                raise invalid(f'should be a tuple; write ("{text}",)', self.key, field.name)
+
+    def _require_options(self, names: Iterable[str], place: str) -> None:
+        known = field_names(self.options)
+        for name in (name for name in names if name not in known):
+            raise invalid(unknown("parameter", name, known), self.key, place)
 
     def load(self) -> Any:
         return resolve_name(self.implementation)
@@ -110,12 +128,11 @@ class NodeSpec(Part):
     """What a search may change. Without one, the node cannot be evolved."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_options(chain(*self.ablations.values()), "ablations")
         if self.design is None:
             return
-        known = field_names(self.options)
-        for name in (*self.design.fixed, *(block.key for block in self.design.blocks)):
-            if name not in known:
-                raise invalid(unknown("parameter", name, known), self.key, "design")
+        self._require_options([*self.design.fixed, *(b.key for b in self.design.blocks)], "design")
         for block in self.design.blocks:
             if block.key in self.marked(STRUCTURAL):
                 raise invalid(
@@ -207,6 +224,10 @@ class TaskEntry(Part):
     """Of a tick, in the units of a node's, if it is more than any task's small overhead."""
     ablations: Mapping[str, Mapping[str, Any]] = NO_OPTIONS
     """The options that each of its ablations sets."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_options(chain(*self.ablations.values()), "ablations")
 
     @property
     def has_agents(self) -> bool:

@@ -73,6 +73,10 @@ def adopt_parts(path: Path) -> list[Entry]:
         loaded = dict(sys.modules)
     if not _is_at(module, path):
         raise invalid(f"{path.stem} is the name of another Python module too; rename the file")
+    for part in (entry for entry in held if isinstance(entry, Part)):
+        home, _, name = part.implementation.partition(":")
+        if home in loaded and not hasattr(loaded[home], name.partition(".")[0]):
+            raise invalid(f"{home} has no {name}; correct the `implementation` of {part.key}")
     if held:
         _adopted[path.resolve()] = own = sorted(loaded.keys() - sys.modules.keys())
         sys.modules.update(loaded)

@@ -1,6 +1,9 @@
 """Experiment bundles, in BrainlessLab's format: `experiment.toml`, and a file for each plan."""
 
+import os
+import shutil
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +21,7 @@ from trialflow.specs.experiments import (
 from trialflow.specs.faults import Fault, Faults, InvalidInput, Place, dotted, invalid, require
 from trialflow.specs.files.documents import reading, to_toml
 from trialflow.specs.files.plan import plan_text, read_request
+from trialflow.specs.models import short_path
 from trialflow.specs.plans import Plan, ResolvedPlan, resolve
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import salvage, spec, to_data
@@ -157,6 +161,13 @@ def write_experiment(
     return write_bundle(Path(directory), experiment, Execution(dtype=dtype))
 
 
+def _path_from(plans: Path, plugin: Path) -> str:
+    """A bundle and its plugin then stay together in any clone, whatever the working folder."""
+    plans, full = plans.resolve(), plugin.resolve()
+    are_related = Path(os.path.commonpath([plans, full])) != Path(full.anchor)
+    return Path(os.path.relpath(full, plans)).as_posix() if are_related else short_path(plugin)
+
+
 def write_bundle(folder: Path, experiment: ExperimentSpec, execution: Execution) -> Path:
     """Only a bundle that can be read back is put in place."""
     require(experiment, ExperimentSpec)
@@ -173,11 +184,13 @@ def write_bundle(folder: Path, experiment: ExperimentSpec, execution: Execution)
     )
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=folder.parent) as aside:
-        new = Path(aside, folder.name)
-        (new / PLANS).mkdir(parents=True)
+        new = Path(aside)  # as deep as the bundle, so that its plans find their plugins
+        (new / PLANS).mkdir()
+        shutil.copymode(new / PLANS, new)
         (new / MANIFEST).write_bytes(to_toml(to_data(manifest)).encode())
         for name, plan in plans.items():
-            (new / PLANS / name).write_bytes(plan_text(plan, execution).encode())
+            text = plan_text(plan, execution, name_plugin=partial(_path_from, new / PLANS))
+            (new / PLANS / name).write_bytes(text.encode())
         try:
             read_bundle(new)
         except InvalidInput as error:

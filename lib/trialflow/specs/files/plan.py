@@ -1,6 +1,6 @@
 """TOML plan files, in the format of BrainlessLab."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -211,7 +211,12 @@ def plan_plugins(plan: Plan) -> tuple[Path, ...]:
     return tuple(sorted({plugin_of(part) for part in parts if isinstance(part, Part)}))
 
 
-def plan_text(plan: Plan, execution: Execution, folder: Path | None = None) -> str:
+def plan_text(
+    plan: Plan,
+    execution: Execution,
+    folder: Path | None = None,
+    name_plugin: Callable[[Path], str] = short_path,
+) -> str:
     """`folder` is where the text is going to stand."""
     data = {
         "format": FORMAT,
@@ -220,7 +225,7 @@ def plan_text(plan: Plan, execution: Execution, folder: Path | None = None) -> s
         "id": plan.id,
         "targets": [target_data(target) for target in plan.targets],
         plan.operation: to_data(plan.section),
-        "plugins": [*map(short_path, plan_plugins(plan))] or None,
+        "plugins": [*map(name_plugin, plan_plugins(plan))] or None,
         "execution": changed_data(execution) or None,
     }
     return to_toml(_from(folder.absolute(), data) if folder else data)
