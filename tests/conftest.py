@@ -59,6 +59,7 @@ def unoptimised():
 
     It is not for promises about exact bits, which the optimiser is what might break.
     """
+    jax.jit(abs)(0)  # XLA reads its flags once, and this process must not keep the children's
     level = {"xla_backend_optimization_level": 0}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(program, "_CPU_OPTIONS", level)
@@ -68,3 +69,4 @@ def unoptimised():
         yield
     jax.config.update("jax_disable_most_optimizations", False)
     program.program_for.cache_clear()
+    jax.clear_caches()  # it would hand later modules these programs, which round differently
