@@ -29,26 +29,25 @@ ANALYSES = [*map(REGISTRY.analysis_spec, REGISTRY.analyses())]
 PARTS = [*NODES, *TASKS, *ANALYSES]
 
 
-def assert_trials_differ(node, task):
+def assert_trials_differ_and_wiring_shows(node, task):
     horizon = None if REGISTRY.task_spec(task).whole_episodes else 60
     condition = target(node, task, blocks=8, horizon=horizon, parameters=OPTIONS.get(node, {}))
-    assert len(evaluate(condition)[["raw_score", "rate_mean"]].drop_duplicates()) > 1
+    entry = REGISTRY.node_spec(node)
+    if not entry.tasks:
+        assert len(evaluate(condition)[["raw_score", "rate_mean"]].drop_duplicates()) > 1
+    assert bool(network_snapshot(condition.composition)) == bool(entry.channels)
 
 
 @pytest.mark.parametrize("node", NODES, ids=lambda part: part.key)
-def test_a_node_keeps_the_contract_and_a_network_shows_its_wiring(node):
-    options, task = OPTIONS.get(node.key, {}), (*node.tasks, "wall")[0]
-    check_contract(node, options)
-    if not node.tasks:
-        assert_trials_differ(node.key, task)
-    network = network_snapshot(target(node.key, task, parameters=options, horizon=None).composition)
-    assert bool(network) == bool(node.channels)
+def test_a_node_keeps_the_contract(node):
+    check_contract(node, OPTIONS.get(node.key, {}))
+    assert_trials_differ_and_wiring_shows(node.key, (*node.tasks, "wall")[0])
 
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda part: part.key)
 def test_a_task_keeps_the_contract(task):
     check_contract(task)
-    assert_trials_differ(REGISTRY.default_node, task.key)
+    assert_trials_differ_and_wiring_shows(REGISTRY.default_node, task.key)
 
 
 @pytest.mark.parametrize("analysis", ANALYSES, ids=lambda part: part.key)

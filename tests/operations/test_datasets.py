@@ -12,8 +12,6 @@ from trialflow.operations.datasets.tables import balance
 from trialflow.report.trials import findings
 from trialflow.workflow.planning import plan_jobs
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
 
 def operation(keys):
     return f"operations: {{o: {{trials: {{{keys}}}}}}}\n"

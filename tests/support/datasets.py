@@ -11,15 +11,18 @@ from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.study import load_study
 
 
-def study_of(folder, text):
+def _written(folder, text):
     (folder / "study.yaml").write_text("id: study\n" + text)
-    return load_study(folder / "study.yaml", folder / "results")
+    return folder / "study.yaml"
+
+
+def study_of(folder, text):
+    return load_study(_written(folder, text), folder / "results")
 
 
 def gathered(folder, text):
     """The record of the file's one operation, but for its report."""
-    study_of(folder, text)
-    run_here(folder / "study.yaml", until="gather_tables")
+    run_here(_written(folder, text), until="gather_tables")
     with chdir(folder):
         study = load_study(Path("study.yaml"))
         job = next(job for job in plan_jobs(study) if job.stage == "gather_tables")

@@ -171,7 +171,7 @@ def tables(record):
 
 def test_killed_searches_in_other_jobs_end_with_the_same_tables(records, tmp_path):
     saved(tmp_path, SEARCHES, {NAME: WALL}, execution={"generations_per_job": 3, "reports": []})
-    for stored in (1, 7):
+    for stored in (1, 5, 9, 13):
         killed(tmp_path, lambda least=stored: len(generations(tmp_path)) >= least)
     kept, results = generations(tmp_path), tmp_path / "results/study"
     run_here(tmp_path / "config.yaml")

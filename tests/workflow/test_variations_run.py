@@ -12,8 +12,6 @@ from support.running import run_here
 from support.targets import target
 from trialflow import evaluate, read_record
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
 NAME = "<b> $x$"
 NETWORK = {"node": "falandays", "n_nodes": 30}
 AXES = {"leak": [0.5, 0.1], "task_options.sensory_noise": [0, 0.1, 0.2]}

@@ -21,8 +21,6 @@ from trialflow.specs.resolution import resolve_target
 from trialflow.workflow.study import load_study
 from trialflow.worlds.cognitive.world import CognitiveTrial
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
 WHICH = {
     "inputs": {"go": 1, "cue": 3},
     "outputs": {"hold": 1, "choice": 3},

@@ -73,12 +73,10 @@ def stated(cell):
 def test_every_controller_scores_what_it_should_in_every_cell(task):
     specs = map(DEFAULT_REGISTRY.node_spec, DEFAULT_REGISTRY.nodes())
     controllers = {node.key for node in specs if task in node.tasks}
-    for number, cell in enumerate(cell for cell in CELLS if cell.task == task):
+    for cell in (cell for cell in CELLS if cell.task == task):
         assert stated(cell).keys() == controllers
         for node, expected in stated(cell).items():
-            # These see nothing, so `constant_left` tells how they do in the other cells.
-            if not (number and node in ("constant_right", "reference_null")):
-                assert_scores(node, task, cell.task_options, expected)
+            assert_scores(node, task, cell.task_options, expected)
 
 
 LONG = {"delay": 128, "distractors": 3, "distractor_ticks": 8}
