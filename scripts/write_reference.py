@@ -14,7 +14,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 
 
 def texts() -> dict[Path, str]:
-    schema = experiment_schema({name: getattr(library, name) for name in library.__all__})
+    schema = experiment_schema(library.BY_NAME)
     return {
         CHECKOUT / "config" / "schema.json": json.dumps(schema, indent=1) + "\n",
         CHECKOUT / "docs" / "reference.md": reference_page(schema),

@@ -1,8 +1,12 @@
-"""What nodes, bodies, worlds and the engine compute alike, in pure JAX."""
+"""What nodes, bodies, worlds, analyses and the engine compute alike, in pure JAX."""
+
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+WALL_SIDE = 15.0
 
 
 def uniform(key: Array, shape: tuple[int, ...] = ()) -> Array:
@@ -24,3 +28,19 @@ def accumulated(sums: Array, values: Array) -> Array:
     values = values + dropped
     new = total + values
     return jnp.stack([new, values - (new - total)])
+
+
+def row_sums(values: Array) -> Array:
+    """As a product: on a CPU a long sum is split into several slow steps."""
+    return values @ jnp.ones(values.shape[-1])
+
+
+def gaze_deg(tracking: Any) -> Array:
+    """Where each receptor of Tracking looks from the heading, given the task's options."""
+    offsets = jnp.asarray(tracking.sensor_offsets_deg)
+    return jnp.concatenate([offsets + tracking.eye_offset_deg, offsets - tracking.eye_offset_deg])
+
+
+def pong_bearings_deg() -> Array:
+    """The bearing of the ball that each receptor of Pong senses."""
+    return jnp.arange(-90.0, 91.0, 4.0)

@@ -2,15 +2,10 @@
 
 import csv
 import random
-import resource
-import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import verdict
+from benchmarks.harness import RUN, children_seconds, study, timed, verdict
 from trialflow.rig.simulated.animal import Learner
 from trialflow.sequence import make_control
 
@@ -41,17 +36,12 @@ def _visits(animal: int, sessions: int) -> Iterator[tuple[object, ...]]:
 
 def _seconds(sessions: int) -> tuple[float, float]:
     """On the clock, and of the processors."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "config.yaml").write_text(STUDY)
+    with study(STUDY) as folder:
         with Path(folder, "visits.csv").open("w", newline="") as file:
             rows = (row for animal in range(ANIMALS) for row in _visits(animal, sessions))
             csv.writer(file).writerows([("subject", "group", "session", "arm", "reward"), *rows])
-        command = [sys.executable, "-m", "trialflow.cli", "run", "--", "--cores=2"]
-        start, used = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return time.perf_counter() - start, resource.getrusage(
-            resource.RUSAGE_CHILDREN
-        ).ru_utime - used
+        before = children_seconds()
+        return timed(folder, *RUN), children_seconds() - before
 
 
 def cohort() -> bool:

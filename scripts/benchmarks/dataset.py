@@ -1,8 +1,6 @@
 """Write a million trials through the workflow, and read some of them back."""
 
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import trialflow
-from benchmarks.harness import isolated, peak_gigabytes, verdict
+from benchmarks.harness import RUN, isolated, peak_gigabytes, timed, verdict
 
 MEMORY_TARGET_GB = 1.5
 BATCH, BATCHES = 64, 50
@@ -24,10 +22,8 @@ operations:
 def _write(folder: Path, count: int) -> tuple[float, float]:
     """The peak memory of the largest process of a run, and the run's seconds."""
     (folder / "config.yaml").write_text(STUDY % count)
-    start = time.perf_counter()
-    command = [str(Path(sys.executable).with_name("trialflow")), "run"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return peak_gigabytes(resource.RUSAGE_CHILDREN), time.perf_counter() - start
+    seconds = timed(folder, *RUN)
+    return peak_gigabytes(resource.RUSAGE_CHILDREN), seconds
 
 
 def _trials_per_second(record: Path, indices: np.typing.NDArray[np.int64]) -> float:

@@ -1,14 +1,12 @@
 """What a search costs beside its simulation."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import isolated, verdict
+from benchmarks.harness import RUN, isolated, study, timed, verdict
 from trialflow import evaluate
 from trialflow.engine.trials import local_numerics
 from trialflow.operations.searches.running import run_generations
@@ -44,12 +42,8 @@ def _rates() -> list[float]:
 
 
 def _seconds(text: str, *arguments: str) -> float:
-    command = [sys.executable, "-m", "trialflow.cli", "run", "--", f"--cores={THREADS}", *arguments]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "config.yaml").write_text(text)
-        start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return time.perf_counter() - start
+    with study(text) as folder:
+        return timed(folder, *RUN, *arguments)
 
 
 def costs() -> bool:

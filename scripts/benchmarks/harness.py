@@ -2,13 +2,20 @@
 
 import os
 import resource
+import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing import get_context
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+TRIALFLOW = sys.executable, "-m", "trialflow.cli"
+RUN = *TRIALFLOW, "run", "--", "--cores=2"
 
 
 def isolated(measure: Callable[..., T], *arguments: object, one_core: bool = False) -> T:
@@ -22,6 +29,29 @@ def isolated(measure: Callable[..., T], *arguments: object, one_core: bool = Fal
     finally:
         if allowed:
             os.sched_setaffinity(0, allowed)
+
+
+def timed(folder: Path, *command: str | Path, **environment: str) -> float:
+    """The seconds that a command takes on the clock."""
+    start = time.perf_counter()
+    subprocess.run(
+        command, cwd=folder, env=os.environ | environment, check=True, capture_output=True
+    )
+    return time.perf_counter() - start
+
+
+@contextmanager
+def study(config: str) -> Iterator[Path]:
+    """Lend a new folder with this experiment in it."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "config.yaml").write_text(config, "utf-8")
+        yield Path(name)
+
+
+def children_seconds() -> float:
+    """The CPU time of all the processes that this one has started, and that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def peak_gigabytes(who: int = resource.RUSAGE_SELF) -> float:

@@ -1,14 +1,10 @@
 """How much of an experiment's CPU time is simulation."""
 
 import json
-import os
-import resource
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
-from benchmarks.harness import verdict
+from benchmarks.harness import RUN, children_seconds, study, timed, verdict
 
 TARGET = 0.85
 TRIALS = {"falandays_tracking": 60_000, "falandays_pong": 5_000}
@@ -38,11 +34,6 @@ print(seconds)
 """
 
 
-def _cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def share() -> bool:
     """From an empty cache to the reports, against the same trials in a compiled `evaluate`.
 
@@ -50,13 +41,11 @@ def share() -> bool:
     """
     plain = [sys.executable, "-c", _PLAIN, json.dumps(TRIALS)]
     with (
-        tempfile.TemporaryDirectory() as folder,
+        study(json.dumps(_STUDY)) as folder,
         subprocess.Popen(plain, stdout=subprocess.PIPE) as beside,
     ):
-        Path(folder, "config.yaml").write_text(json.dumps(_STUDY))
-        command, before = [sys.executable, "-m", "trialflow.cli", "run"], _cpu_seconds()
-        cold = os.environ | {"XDG_CACHE_HOME": folder}
-        subprocess.run(command, cwd=folder, env=cold, check=True, capture_output=True)
-        whole, simulating = _cpu_seconds() - before, float(beside.communicate()[0])
+        before = children_seconds()
+        timed(folder, *RUN, XDG_CACHE_HOME=str(folder))
+        whole, simulating = children_seconds() - before, float(beside.communicate()[0])
     line = f"an experiment of {whole:.0f} CPU seconds: {simulating / whole:.1%} is simulation"
     return verdict(line, f"over {TARGET:.0%}", simulating / whole > TARGET)

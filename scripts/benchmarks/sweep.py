@@ -2,14 +2,11 @@
 
 import json
 import resource
-import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.harness import isolated, peak_gigabytes, verdict
+from benchmarks.harness import RUN, TRIALFLOW, isolated, peak_gigabytes, study, timed, verdict
 from trialflow.operations.chunks import ChunkStore
 from trialflow.operations.workloads import Workload, workloads_of
 from trialflow.specs.plans import ResolvedPlan
@@ -20,11 +17,9 @@ from trialflow.workflow.study import load_study
 
 PLANNING_TARGET_SECONDS, MEMORY_TARGET_GB = 30, 2
 CELLS, BLOCKS, TINY_NODES = 1_000, 1_000, 10
-FILE = "config.yaml"
-TRIALFLOW = str(Path(sys.executable).with_name("trialflow"))
 
 
-def _study(cells: int) -> str:
+def _config(cells: int) -> str:
     sizes = {"leak": cells // 100, "lrate_wmat": 10, "input_weight": 10}
     axes = [
         {"parameter": name, "values": [step / 10 for step in range(1, size + 1)]}
@@ -32,15 +27,8 @@ def _study(cells: int) -> str:
     ]
     sweep = {"target": "model", "axes": axes, "max_rollouts": cells * BLOCKS}
     model = {"preset": "falandays_tracking", "evaluation": {"blocks": BLOCKS}}
-    study = {"id": "size", "conditions": {"model": model}, "operations": {"grid": {"sweep": sweep}}}
-    return json.dumps(study)
-
-
-def _run(folder: Path, *command: str) -> tuple[float, float]:
-    """The peak memory of the largest process started so far, and this command's seconds."""
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return peak_gigabytes(resource.RUSAGE_CHILDREN), time.perf_counter() - start
+    keys = {"id": "size", "conditions": {"model": model}, "operations": {"grid": {"sweep": sweep}}}
+    return json.dumps(keys)
 
 
 def _stand_in(workload: Workload, folder: Path) -> dict[range, bytes]:
@@ -57,30 +45,32 @@ def _stand_in(workload: Workload, folder: Path) -> dict[range, bytes]:
 
 
 def _fill(folder: Path) -> Workspace:
-    study = load_study(folder / FILE, folder / "results")
-    plan = study.operations[0].plan
+    loaded = load_study(folder / "config.yaml", folder / "results")
+    plan = loaded.operations[0].plan
     assert isinstance(plan, ResolvedPlan)
-    cells = workloads_of(plan, Sizing(study.execution, Site()).numerics(plan.targets.values()))
+    cells = workloads_of(plan, Sizing(loaded.execution, Site()).numerics(plan.targets.values()))
     examples = [cells[name].example() for name in plan.section.examples(plan.runs)]
     for workloads in ([*cells.values()], examples):
         chunks = _stand_in(workloads[0], folder / "tiny")
         for workload in workloads:
             for trials, content in chunks.items():
-                ChunkStore(study.workspace.chunks, workload.digest).write(trials, content)
-    return study.workspace
+                ChunkStore(loaded.workspace.chunks, workload.digest).write(trials, content)
+    return loaded.workspace
+
+
+def _job(folder: Path, receipt: Path) -> tuple[float, float]:
+    """Its peak memory, and its seconds."""
+    seconds = timed(folder, sys.executable, JOB_SCRIPT, receipt, "1")
+    return peak_gigabytes(resource.RUSAGE_CHILDREN), seconds
 
 
 def _measure(cells: int) -> tuple[float, float, float, float]:
     """The seconds of a check and of a dry run, and the gather job's peak memory and seconds."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / FILE).write_text(_study(cells))
-        _, check = _run(folder, TRIALFLOW, "check", FILE)
-        _, dry_run = _run(folder, TRIALFLOW, "run", FILE, "--", "--dry-run")
+    with study(_config(cells)) as folder:
+        check, dry_run = timed(folder, *TRIALFLOW, "check"), timed(folder, *RUN, "--dry-run")
         workspace, stage = isolated(_fill, folder), "gather_tables"
         [spec] = workspace.spec(stage, "any").parent.iterdir()  # which the dry run froze
-        job = sys.executable, str(JOB_SCRIPT), stage, spec.stem, "1", str(workspace.folder)
-        return check, dry_run, *isolated(_run, folder, *job)
+        return check, dry_run, *isolated(_job, folder, workspace.receipt(stage, spec.stem))
 
 
 def million() -> bool:

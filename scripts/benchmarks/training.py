@@ -1,12 +1,8 @@
 """Train on three tasks with the defaults, from nothing to the report."""
 
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.harness import verdict
+from benchmarks.harness import RUN, study, timed, verdict
 from trialflow import read_record
 
 OBSERVERS = {
@@ -20,12 +16,8 @@ SHARE, TARGET_SECONDS = 0.95, 180
 
 def _run(section: str) -> tuple[float, float]:
     """The held-out accuracy, and the seconds that the whole run took."""
-    command = [sys.executable, "-m", "trialflow.cli", "run", "--", "--cores=2"]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "config.yaml").write_text(f"id: rnn\noperations:\n  a:\n    train: {section}")
-        start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
+    with study(f"id: rnn\noperations:\n  a:\n    train: {section}") as folder:
+        seconds = timed(folder, *RUN)
         [last] = read_record(Path(folder, "results/rnn/a")).summary["performance"]
     return last["score"], seconds
 

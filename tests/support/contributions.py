@@ -11,6 +11,7 @@ import pandas as pd
 
 from support.projects import command, run
 from trialflow.records import layout, runs
+from trialflow.records.documents import write_resolution
 from trialflow.records.manifest import seal
 from trialflow.records.tables import write_table
 from trialflow.specs.files.documents import to_toml
@@ -91,10 +92,11 @@ def make_run(project, root, trials=TRIALS, seeds=(1, 2), target=TARGET, files=No
     record = folder / RECORD
     write_table(record, "trials", trials)
     write_table(record, "seeds", pd.DataFrame({"seed": pd.Series(seeds, dtype="uint64")}))
+    write_resolution(
+        record, "profile", "dynamics", fields.get("dtype", "float32"), targets=[target]
+    )
     contents = {
         layout.REQUEST: (project / BUNDLE / "plans/01-dynamics.toml").read_bytes(),
-        layout.RESOLVED: layout.resolution("profile", "dynamics", fields.get("dtype", "float32"))
-        | {"targets": [target]},
         layout.SUMMARY: json.dumps({"raw_score_mean": trials["raw_score"].mean()}).encode(),
         layout.REPORT: f"<p>Made at {time}</p>\n".encode(),
     }

@@ -31,6 +31,7 @@ TASK = {
 ON_ONE_CORE = """
 import json, os, signal, sys
 from pathlib import Path
+from trialflow.operations.training.course import Course
 from trialflow.operations.training.running import train
 
 class Killer:
@@ -41,7 +42,9 @@ class Killer:
 
 if hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-train(json.loads(sys.argv[1]), Path(sys.argv[2]), Killer)
+settings = json.loads(sys.argv[1])
+course = Course.thaw(settings["course"])
+train(course, settings["seed"], settings["steps"], Path(sys.argv[2]), Killer)
 """
 
 

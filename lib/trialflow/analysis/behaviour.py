@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from trialflow.arithmetic import WALL_SIDE
 from trialflow.specs.parts import NoOptions
-
-_BOX = 15.0
 
 
 def heading_error(channels: Mapping[str, Any], options: NoOptions) -> dict[str, Any]:
@@ -27,4 +26,4 @@ def ball_paddle_distance(channels: Mapping[str, Any], options: NoOptions) -> dic
 def wall_distance(channels: Mapping[str, Any], options: NoOptions) -> dict[str, Any]:
     """From the disc's centre."""
     position = np.array([channels["x"], channels["y"]], float)
-    return {"series": np.minimum(position, _BOX - position).min(axis=0)}
+    return {"series": np.minimum(position, WALL_SIDE - position).min(axis=0)}

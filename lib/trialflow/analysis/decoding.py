@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from trialflow.analysis.statistics import tail_p
 from trialflow.specs.catalogue.analysis_options import DecoderOptions
 
 PARTS = ("fit", "validation", "evaluation")
@@ -114,7 +115,7 @@ def probe_decodability(
         rows[point] = {
             "accuracy": accuracy,
             "permutation_accuracy": np.mean(null),
-            "p_value": (1 + np.sum(np.array(null) >= accuracy)) / (1 + len(null)),
+            "p_value": tail_p(accuracy, null),
             "validation_accuracy": model.validation_accuracy[0],
             "lambda": model.penalties[0],
             "intercept": intercepts.item() if intercepts.size == 1 else np.nan,

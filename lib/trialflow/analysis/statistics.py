@@ -5,6 +5,7 @@ Of a condition that has all of a search's models, it is the replicate.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,10 @@ class Estimate:
     """All blocks agree, so the interval has no width and says nothing of the uncertainty."""
     least_p_value: float = 0.0
     """Of replicates that share their blocks: no test of the mean against 0 may claim less."""
+
+
+def share(count: Any, total: Any) -> float:
+    return float(count / total) if total else math.nan
 
 
 def block_keys(trials: pd.DataFrame) -> list[str]:
@@ -170,6 +175,11 @@ def sign_flip_p(differences: ArrayLike, seed: int) -> float:
         for done in range(0, DRAWS, batch)
     )
     return (1 + extreme) / (1 + DRAWS)
+
+
+def tail_p(real: float, null: ArrayLike) -> float:
+    """Of a null that reaches the real value. That counts as one of its own, so p is never 0."""
+    return float((1 + np.sum(np.asarray(null) >= real)) / (1 + np.size(null)))
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import accumulated
 from trialflow.bodies.scene import mixed
 from trialflow.specs.bodies.physiology import NoPhysiology, Regulated, Variable
 
@@ -53,9 +54,9 @@ def updated(p: NoPhysiology | Regulated, vitals: Vitals, exposures: Array) -> Vi
         jnp.array([getattr(v, key) for v in p.variables], float)
         for key in ("drift", "minimum", "maximum")
     )
-    gain = drift + exposures + vitals.dropped
-    values, cause = jnp.clip(total := vitals.values + gain, low, high), jnp.int32(0)
-    dropped = jnp.where(values == total, gain - (total - vitals.values), 0)
+    total, dropped = accumulated(jnp.stack([vitals.values, vitals.dropped]), drift + exposures)
+    values, cause = jnp.clip(total, low, high), jnp.int32(0)
+    dropped = jnp.where(values == total, dropped, 0)
     for number, v in enumerate(p.variables):
         cause = jnp.where((cause == 0) & _has_failed(v, values[number]), number + 1, cause)
     after = Vitals(values, dropped, vitals.ticks + 1, cause)

@@ -23,12 +23,11 @@ from trialflow.specs.parts import (
     SearchStrategySpec,
     TaskEntry,
 )
-from trialflow.specs.reference.descriptions import descriptions
+from trialflow.specs.reference.descriptions import bounds, descriptions, first_lines
 from trialflow.specs.resolution import COMMON_CHANNELS, definition
 from trialflow.specs.schema import adapter, spec_in
 from trialflow.specs.values import thaw
 
-_BOUNDS = {"minimum": "≥", "ge": "≥", "exclusiveMinimum": ">", "gt": ">", "maximum": "≤", "le": "≤"}
 _COMPONENTS = {info.key: info for info in components()}
 
 Entry = Part | AblationSpec | ProbePreset | CompositionSpec
@@ -50,7 +49,7 @@ class Kind(StrEnum):
 def _cognitive_tasks() -> dict[str, Any]:
     from trialflow.cogtask import library  # brings JAX with it
 
-    return {name: getattr(library, name) for name in library.__all__}
+    return library.BY_NAME
 
 
 def _entries(kind: Kind) -> Mapping[str, Entry]:
@@ -78,9 +77,9 @@ def _summary(entry: Entry) -> str:
 
 def listing(kind: Kind) -> Iterator[str]:
     if kind is Kind.cognitive_tasks:
-        lines = {name: task.__doc__.splitlines()[0] for name, task in _cognitive_tasks().items()}
+        lines = first_lines(_cognitive_tasks())
     elif kind is Kind.controls:
-        lines = {name: str(cls.__doc__).splitlines()[0] for name, cls in CONTROLS.items()}
+        lines = first_lines(CONTROLS)
     else:
         lines = {name: _summary(entry) for name, entry in _entries(kind).items()}
     width = max(map(len, lines))
@@ -166,7 +165,7 @@ def _options(options: Any, heading: str) -> Iterator[str]:
     if properties:
         yield f"\n{heading}, with their defaults:"
     for name, schema in properties.items():
-        limits = [f"{sign} {schema[key]:g}" for key, sign in _BOUNDS.items() if key in schema]
+        limits = bounds(schema)
         limits += [" | ".join(schema["enum"])] if "enum" in schema else []
         allowed = f"  ({', '.join(limits)})" if limits else ""
         usual = options.__dataclass_fields__[name].default

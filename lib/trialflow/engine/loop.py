@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from trialflow.arithmetic import accumulated
+from trialflow.arithmetic import accumulated, row_sums
 from trialflow.engine.readouts import run_frames
 from trialflow.nodes.interface import Node
 from trialflow.specs.parts import Readout
@@ -150,5 +150,4 @@ class Loop:
 
 
 def _rate(activity: Array) -> Array:
-    """The mean, as a product: on a CPU a long sum is split into several slow steps."""
-    return activity @ jnp.ones_like(activity) / activity.size
+    return row_sums(activity) / activity.size

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from trialflow.arithmetic import opposed, uniform
+from trialflow.arithmetic import gaze_deg, opposed, pong_bearings_deg, uniform
 from trialflow.nodes.interface import Node
 from trialflow.specs.parts import NoOptions
 
@@ -30,12 +30,10 @@ class Follower(StateReader):
 
     def step(self, state: Array, receptors: Array, key: Array) -> tuple[Array, Array]:
         if self.setting.task == "pong":
-            commands = jnp.sin(jnp.radians(jnp.arange(-90.0, 91.0, 4.0)))
+            commands = jnp.sin(jnp.radians(pong_bearings_deg()))
         else:
-            o = self.setting.options
-            offsets = jnp.asarray(o.sensor_offsets_deg)
-            gaze = jnp.concatenate([offsets + o.eye_offset_deg, offsets - o.eye_offset_deg])
-            commands = jnp.nan_to_num(gaze / o.movement_amp)
+            options = self.setting.options
+            commands = jnp.nan_to_num(gaze_deg(options) / options.movement_amp)
         command = jnp.where(receptors.max() > 0, commands[jnp.argmax(receptors)], 0)
         return opposed(command), jnp.zeros(self.n_nodes)
 

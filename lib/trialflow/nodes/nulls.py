@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from trialflow.arithmetic import uniform
 from trialflow.nodes import wiring
 from trialflow.nodes.interface import Node
 from trialflow.specs.catalogue.nodes import NullRateParameters
@@ -17,8 +18,7 @@ class UniformNull(Node[NoOptions, Array]):
         return jnp.zeros(self.n_effectors)
 
     def step(self, state: Array, receptors: Array, key: Array) -> tuple[Array, Array]:
-        draw = jax.random.uniform(key, state.shape, jnp.float32)
-        return draw.astype(state.dtype), jnp.zeros(self.n_nodes)
+        return uniform(key, state.shape), jnp.zeros(self.n_nodes)
 
     def effectors(self, state: Array, activity: Array) -> Array:
         return state

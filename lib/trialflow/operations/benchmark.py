@@ -10,23 +10,21 @@ import pandas as pd
 
 from trialflow.analysis import statistics
 from trialflow.analysis.statistics import Estimate
+from trialflow.operations.columns import of
 from trialflow.operations.trials import SCORES, Gathered, Trials, trial_tables, typed
 from trialflow.records.spool import Spool
 from trialflow.specs.plans.benchmark import BenchmarkSection
 from trialflow.specs.schema import to_data
 from trialflow.specs.seeds import derive_seed
 
-
-def _floats(*names: str) -> dict[str, str]:
-    return dict.fromkeys(names, "float64")
-
-
 STATISTICS_COLUMNS = {
     "case": "str",
     "condition": "str",
     "n": "int64",
-    **_floats("raw_mean", "raw_std", "raw_ci_lower", "raw_ci_upper"),
-    **_floats("normalized_mean", "normalized_std", "normalized_ci_lower", "normalized_ci_upper"),
+    **of("float64", "raw_mean", "raw_std", "raw_ci_lower", "raw_ci_upper"),
+    **of(
+        "float64", "normalized_mean", "normalized_std", "normalized_ci_lower", "normalized_ci_upper"
+    ),
     "interval_method": "str",
     "blocks": "int64",
     "trials": "int64",
@@ -45,15 +43,20 @@ CONTRAST_COLUMNS = {
     "condition": "str",
     "baseline": "str",
     "n": "int64",
-    **_floats("raw_difference", "raw_ci_lower", "raw_ci_upper"),
-    **_floats("normalized_difference", "normalized_ci_lower", "normalized_ci_upper"),
+    **of("float64", "raw_difference", "raw_ci_lower", "raw_ci_upper"),
+    **of("float64", "normalized_difference", "normalized_ci_lower", "normalized_ci_upper"),
     "interval_method": "str",
     "inference_unit": "str",
     "normalized_censored_pair_count": "int64",
-    **_floats("normalized_censored_pair_fraction", "p_value", "p_holm", "effect_dz"),
+    **of("float64", "normalized_censored_pair_fraction", "p_value", "p_holm", "effect_dz"),
     "nonfinite_trials": "int64",
     "degenerate": "bool",
 }
+
+
+def empty_tables() -> dict[str, pd.DataFrame]:
+    """Every simulated record has these two, whether or not it compares anything."""
+    return {"statistics": typed([], STATISTICS_COLUMNS), "contrasts": typed([], CONTRAST_COLUMNS)}
 
 
 class Case:
@@ -134,10 +137,6 @@ def _clipped_blocks(trials: Trials) -> "pd.Series[float]":
     return statistics.block_values(flags, "clipped", "maximum")
 
 
-def _share(count: int, total: int) -> float:
-    return count / total if total else math.nan
-
-
 def statistics_row(trials: Trials) -> dict[str, Any]:
     binary = _one_binary_trial(trials)
     estimate = statistics.wilson_interval if binary else statistics.mean_interval
@@ -160,7 +159,7 @@ def statistics_row(trials: Trials) -> dict[str, Any]:
         "normalized_floor_count": int((bounds == "floor").sum()),
         "normalized_ceiling_count": int((bounds == "ceiling").sum()),
         "normalized_censored_count": clipped,
-        "normalized_censored_fraction": _share(clipped, scored),
+        "normalized_censored_fraction": statistics.share(clipped, scored),
         "nonfinite_trials": trials.nonfinite,
         "degenerate": raw.degenerate,
     }
@@ -191,7 +190,7 @@ def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
         "interval_method": "newcombe_paired_95" if binary else "paired_student_t_95",
         "inference_unit": f"paired_{_unit(trials, baseline)}",
         "normalized_censored_pair_count": clipped_pairs,
-        "normalized_censored_pair_fraction": _share(clipped_pairs, raw.n),
+        "normalized_censored_pair_fraction": statistics.share(clipped_pairs, raw.n),
         "p_value": max(statistics.sign_flip_p(differences, seed), raw.least_p_value),
         "effect_dz": raw.mean / raw.std if raw.std > 0 else math.nan,
         "nonfinite_trials": trials.nonfinite + baseline.nonfinite,

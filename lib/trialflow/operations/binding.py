@@ -9,7 +9,8 @@ from trialflow.operations.workloads import Workload
 from trialflow.records.files import sha256
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.specs.model_files import COORDINATES, FOLDER, SCHEMA, read_models
-from trialflow.specs.models import chosen_coordinates, load_model, short_path
+from trialflow.specs.models import chosen_coordinates, load_model
+from trialflow.specs.paths import short_path
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.targets import ModelReference, PendingModel

@@ -18,7 +18,7 @@ from trialflow.sequence import SequenceControl, SequenceStepResult
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.evaluation import EvaluationSpec
-from trialflow.specs.faults import Fault, InvalidInput
+from trialflow.specs.faults import refusal
 from trialflow.specs.numerics import Numerics
 from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
 from trialflow.specs.resolution import ResolvedComposition, resolve_composition, resolve_target
@@ -63,9 +63,9 @@ def check_contract(
         reason = explain(error)
         if isinstance(error, jax.errors.TracerBoolConversionError):
             reason = f"{reason.partition('TypeError')[0]}{_TRACED}"
-        raise InvalidInput([Fault((), f"cannot run: {reason}")], name_of(part)) from error
+        raise refusal(name_of(part), f"cannot run: {reason}") from error
     if broken:
-        raise InvalidInput([Fault((), reason) for reason in broken], name_of(part))
+        raise refusal(name_of(part), *broken)
 
 
 def name_of(part: Tested) -> str:

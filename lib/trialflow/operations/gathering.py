@@ -1,9 +1,7 @@
 """Turn a plan's chunks into the tables, summary and resolved settings of its record."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
-from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,20 +9,25 @@ from typing import Any
 import pandas as pd
 
 from trialflow.operations import atlas, benchmark, profile, variations
-from trialflow.operations.trials import Gathered, Trials, read_chunks, read_replicates, typed
+from trialflow.operations.trials import (
+    Gathered,
+    Trials,
+    how_computed,
+    read_chunks,
+    read_replicates,
+    simulated_fields,
+)
 from trialflow.operations.troubles import Tally
 from trialflow.operations.workloads import Workload, workloads_of
-from trialflow.records import layout
+from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.spool import Spool
 from trialflow.records.tables import write_table
-from trialflow.specs.evaluation import Dtype
-from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.plan import target_data
-from trialflow.specs.models import portable
 from trialflow.specs.numerics import Numerics
+from trialflow.specs.paths import portable
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.resolution import ResolvedTarget, resolve_task
-from trialflow.specs.values import as_json, freeze, thaw
+from trialflow.specs.values import freeze, thaw
 
 _GATHERERS: dict[str, Callable[..., Gathered]] = {
     "benchmark": benchmark.gather,
@@ -41,12 +44,12 @@ class _Conditions(Mapping[str, Trials]):
     def __init__(self, workloads: Mapping[str, Workload], chunks: Path) -> None:
         self._workloads, self._chunks = workloads, chunks
         self.tallies: dict[str, Tally] = {}
-        self.computed: set[tuple[str, str, int]] = set()
+        self.computed: set[Mapping[bytes, bytes]] = set()
 
     def __getitem__(self, name: str) -> Trials:
         workload = self._workloads[name]
         frame, chunk_metadata = read_replicates(self._chunks, workload)
-        self.computed.update(map(_computed_on, chunk_metadata))
+        self.computed.update(map(how_computed, chunk_metadata))
         self.tallies[name] = Tally.of(workload.target.composition, frame)
         return Trials(workload.target, frame)
 
@@ -60,10 +63,6 @@ class _Conditions(Mapping[str, Trials]):
         workload = self._workloads[name]
         ticks, _ = read_chunks(self._chunks, workload.example())
         return Trials(workload.target, ticks).labelled(ticks)
-
-
-def _computed_on(chunk: Mapping[bytes, bytes]) -> tuple[str, str, int]:
-    return chunk[b"backend"].decode(), chunk[b"engine"].decode(), int(chunk[b"threads"])
 
 
 def gather(plan: ResolvedPlan, numerics: Numerics, chunks: Path, record: Path) -> dict[str, Any]:
@@ -81,30 +80,28 @@ def gather(plan: ResolvedPlan, numerics: Numerics, chunks: Path, record: Path) -
             *(text for name, tally in named.items() for text in tally.warnings(name)),
         ],
     }
-    computed = conditions.computed | {*map(_computed_on, gathered.computed)}
-    (record / layout.SUMMARY).write_text(json.dumps(as_json(summary), indent=2) + "\n", "utf-8")
-    (record / layout.RESOLVED).write_bytes(
-        to_toml(_resolution(plan, numerics.dtype, gathered)).encode()
+    computed = [*conditions.computed, *gathered.computed]
+    write_summary(record, summary)
+    targets = [_resolved_target(target) for target in plan.simulated.values()]
+    write_resolution(
+        record,
+        plan.operation,
+        plan.id,
+        numerics.dtype,
+        targets=targets,
+        operation_settings=gathered.settings,
     )
-    return {
-        "kind": plan.operation,
-        "source": "simulated",
+    return simulated_fields(plan.operation, numerics.dtype, computed) | {
         "diagnostic": plan.diagnostic,
-        "dtype": numerics.dtype,
-        "jax_version": metadata.version("jax"),
-        "backend": ", ".join(sorted({backend for backend, _, _ in computed})),
-        "engine": ", ".join(sorted({engine for _, engine, _ in computed})),
-        "threads": max(threads for _, _, threads in computed),
+        "engine": ", ".join(sorted({each[b"engine"].decode() for each in computed})),
+        "threads": max(int(each[b"threads"]) for each in computed),
     }
 
 
 def _write_tables(
     plan: ResolvedPlan, numerics: Numerics, conditions: _Conditions, chunks: Path, record: Path
 ) -> Gathered:
-    tables = {
-        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
-        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
-    }
+    tables = benchmark.empty_tables()
     drawn = plan.section.examples(plan.runs)
     if examples := [conditions.example(name) for name in conditions if name in drawn]:
         tables["example_trial"] = pd.concat(examples, ignore_index=True)
@@ -124,13 +121,6 @@ def _write_tables(
         for name, batches in spool.tables().items():
             write_table(record, name, batches)
     return gathered
-
-
-def _resolution(plan: ResolvedPlan, dtype: Dtype, gathered: Gathered) -> dict[str, Any]:
-    return layout.resolution(plan.operation, plan.id, dtype) | {
-        "targets": [_resolved_target(target) for target in plan.simulated.values()],
-        "operation_settings": gathered.settings,
-    }
 
 
 def _resolved_target(target: ResolvedTarget) -> dict[str, Any]:

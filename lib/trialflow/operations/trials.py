@@ -10,10 +10,12 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from immutabledict import immutabledict
 
 from trialflow.analysis.statistics import REPLICATE, block_keys, block_values
 from trialflow.operations.chunks import ChunkStore, MissingChunks
 from trialflow.operations.columns import ANALYSIS, METRIC, TABLE
+from trialflow.operations.digests import version
 from trialflow.operations.troubles import Tally
 from trialflow.operations.workloads import Workload
 from trialflow.specs.evaluation import EvaluationSpec
@@ -36,7 +38,7 @@ class Gathered:
     named: Mapping[str, Tally] | None = None
     """The trials as warnings should name them, if not by their runs."""
     warnings: Sequence[str] = ()
-    computed: Sequence[dict[bytes, bytes]] = ()
+    computed: Sequence[Mapping[bytes, bytes]] = ()
     """The metadata of any chunks that it read for itself."""
 
 
@@ -117,6 +119,25 @@ def read_chunks(
     # Chunks are small, and converting each to pandas would take longer than reading it.
     whole = pa.concat_tables(tables, promote_options="default").combine_chunks()
     return whole.to_pandas(), metadata
+
+
+def how_computed(chunk: Mapping[bytes, bytes]) -> Mapping[bytes, bytes]:
+    """What a record says of a chunk's metadata."""
+    return immutabledict({key: chunk[key] for key in (b"backend", b"engine", b"threads")})
+
+
+def simulated_fields(
+    kind: str, dtype: str, chunks: Iterable[Mapping[bytes, bytes]]
+) -> dict[str, Any]:
+    """What a manifest says of results from JAX, given their chunks' metadata."""
+    return {
+        "kind": kind,
+        "source": "simulated",
+        "diagnostic": False,
+        "dtype": dtype,
+        "jax_version": version("jax"),
+        "backend": ", ".join(sorted({each[b"backend"].decode() for each in chunks})),
+    }
 
 
 def typed(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, str]) -> pd.DataFrame:

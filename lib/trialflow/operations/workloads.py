@@ -9,7 +9,7 @@ from trialflow.operations.digests import code_digest, digest, version
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.evaluation import EvaluationSpec
-from trialflow.specs.numerics import Numerics, batch_trials, batch_width
+from trialflow.specs.numerics import Numerics, batch_trials, batch_width, power_of_two
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.section import Measures
 from trialflow.specs.resolution import ResolvedTarget, recorded_values, resolve_composition
@@ -181,8 +181,7 @@ class Workload:
         """
         if self.by_block:
             return self.target.evaluation.trials_per_block
-        fitting = min(MAX_CHUNK_TRIALS, max(1, int(CHUNK_SECONDS / self.trial_seconds)))
-        return 1 << fitting.bit_length() - 1
+        return power_of_two(min(MAX_CHUNK_TRIALS, CHUNK_SECONDS / self.trial_seconds))
 
     def replicates(self) -> "dict[int, Workload]":
         """The workload of each of its target's models."""

@@ -24,18 +24,6 @@ LABEL = "label"
 TABLE_METADATA = {"format": FORMAT, "format_version": str(VERSION), "source": "simulated"}
 
 
-def resolution(operation: str, id: str, dtype: str | None) -> dict[str, object]:
-    """The keys that every `resolved.toml` has."""
-    return {
-        "format": "trialflow-resolution",
-        "format_version": 1,
-        "operation": operation,
-        "id": id,
-        "result_type": f"{operation.title()}Result",
-        "dtype": dtype,
-    }
-
-
 def table_path(name: str) -> str:
     """Where a table's Parquet file stands in a record."""
     folder = {"seeds": "", "statistics": "summary/", "contrasts": "summary/"}.get(name, "data/")

@@ -9,7 +9,7 @@ from trialflow.records import layout
 from trialflow.records.files import files_in, sha256
 from trialflow.records.provenance import installed_packages
 from trialflow.specs import formats
-from trialflow.specs.faults import Fault, InvalidInput
+from trialflow.specs.faults import refusal
 from trialflow.specs.files.documents import to_toml
 
 
@@ -38,26 +38,22 @@ def seal(record: Path, fields: Mapping[str, Any]) -> None:
     (record / layout.DONE).write_bytes(layout.DONE_TEXT)
 
 
-def _refusal(record: Path, *reasons: str) -> InvalidInput:
-    return InvalidInput([Fault((), reason) for reason in reasons], str(record))
-
-
 def read_manifest(record: Path) -> dict[str, Any]:
     if (record / layout.FAILED).is_file():
         cause = (record / layout.FAILED).read_text("utf-8", "replace").strip()
-        raise _refusal(record, f"its run failed ({cause}); run the plan again")
+        raise refusal(record, f"its run failed ({cause}); run the plan again")
     if (record / layout.INCOMPLETE).is_file():
-        raise _refusal(record, "its search is unfinished; run it again, or use `trialflow resume`")
+        raise refusal(record, "its search is unfinished; run it again, or use `trialflow resume`")
     try:
         manifest = tomllib.loads((record / layout.MANIFEST).read_text("utf-8"))
     except OSError:
         reason = f"it has no {layout.MANIFEST}; name a record, such as results/<id>/<operation>"
-        raise _refusal(record, reason) from None
+        raise refusal(record, reason) from None
     except ValueError as error:
         reason = f"{layout.MANIFEST} is damaged ({error}); restore it, or run the experiment again"
-        raise _refusal(record, reason) from None
+        raise refusal(record, reason) from None
     if mismatch := formats.RECORD.mismatch(manifest):
-        raise _refusal(record, mismatch)
+        raise refusal(record, mismatch)
     return manifest
 
 
@@ -70,7 +66,7 @@ def verify(record: Path, *, allow_extra_files: bool = False) -> dict[str, Any]:
         or not isinstance(checksums, dict)
         or manifest.get("artifacts") != [*checksums]
     ):
-        raise _refusal(record, f"the file lists in {layout.MANIFEST} disagree; restore it")
+        raise refusal(record, f"the file lists in {layout.MANIFEST} disagree; restore it")
     present = _contents(record)
     extra = [] if allow_extra_files else [name for name in present if name not in checksums]
     reasons = [f"{name} is not part of the record; move it out" for name in extra]
@@ -85,5 +81,5 @@ def verify(record: Path, *, allow_extra_files: bool = False) -> dict[str, Any]:
     ):
         reasons.append(f"it is not marked {layout.DONE}; run the experiment again")
     if reasons:
-        raise _refusal(record, *reasons)
+        raise refusal(record, *reasons)
     return manifest

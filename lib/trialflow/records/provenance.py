@@ -1,10 +1,13 @@
 """Where and with what a record was made. Nothing here names a path, host or user."""
 
 import platform
-import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
+
+from trialflow.records.repository import Repository
+from trialflow.specs.faults import InvalidInput
 
 
 def provenance() -> dict[str, str]:
@@ -17,20 +20,14 @@ def provenance() -> dict[str, str]:
 
 def commit_of(folder: Path) -> dict[str, str]:
     """That of the project in which a folder lies, and whether its tracked files match it."""
-    commit = _git(folder, "rev-parse", "HEAD")
-    changes = _git(folder, "status", "--porcelain", "--untracked-files=no") if commit else None
-    return {
-        "git_sha": commit or "unknown",
-        "git_state": "unknown" if changes is None else "dirty" if changes else "clean",
-    }
-
-
-def _git(folder: Path, *arguments: str) -> str | None:
-    try:
-        command = ["git", "-C", str(folder), "--no-optional-locks", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
-        return None
+    with suppress(InvalidInput):
+        repository = Repository.holding(folder)
+        if commit := repository.commit("HEAD"):
+            return {
+                "git_sha": commit,
+                "git_state": "dirty" if repository.has_changes() else "clean",
+            }
+    return {"git_sha": "unknown", "git_state": "unknown"}
 
 
 def installed_packages() -> dict[str, str]:

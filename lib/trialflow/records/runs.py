@@ -8,7 +8,7 @@ from typing import Any
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs import formats
-from trialflow.specs.faults import Fault, InvalidInput
+from trialflow.specs.faults import refusal
 from trialflow.specs.files.documents import to_toml
 
 FORMAT, VERSION = formats.RUN
@@ -41,17 +41,16 @@ def seal_run(run: Path, id: str, version: str, state: str, records: Sequence[str
 def read_run(run: Path) -> dict[str, Any]:
     """The manifest of a finished run. Its records are not opened."""
 
-    def refusal(reason: str) -> InvalidInput:
-        return InvalidInput([Fault((), reason)], str(run))
-
     if not (run / PROTOCOL).is_dir():
-        raise refusal("it is not a run; name a folder that `trialflow run-experiment` has made")
+        raise refusal(
+            run, "it is not a run; name a folder that `trialflow run-experiment` has made"
+        )
     if not (run / layout.DONE).is_file():
-        raise refusal("it is unfinished; give `trialflow run-experiment` its bundle again")
+        raise refusal(run, "it is unfinished; give `trialflow run-experiment` its bundle again")
     try:
         manifest = tomllib.loads((run / MANIFEST).read_text("utf-8"))
     except (OSError, ValueError) as error:
-        raise refusal(f"{MANIFEST} cannot be read ({error}); restore it") from None
+        raise refusal(run, f"{MANIFEST} cannot be read ({error}); restore it") from None
     if reason := formats.RUN.mismatch(manifest):
-        raise refusal(reason)
+        raise refusal(run, reason)
     return manifest

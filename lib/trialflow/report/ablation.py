@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
 from trialflow.report import benchmark
-from trialflow.report.content import Finding, Table
+from trialflow.report.content import Finding, Table, settings_of
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.plans.ablate import BASELINE
 
@@ -17,7 +17,7 @@ answer_values = benchmark.answer_values
 
 
 def _as_benchmark(record: Record) -> Record:
-    settings, own = record.resolved["operation_settings"], record.tables
+    settings, own = settings_of(record), record.tables
     name = settings["target"]
     case = {"id": name, "conditions": settings["cases"], "baseline": BASELINE}
     tables = {
@@ -43,7 +43,7 @@ def page_values(record: Record) -> dict[str, Any]:
 
 
 def tables(record: Record) -> dict[str, Table]:
-    keys = record.resolved["operation_settings"]["ablations"]
+    keys = settings_of(record)["ablations"]
     meanings = [[key, DEFAULT_REGISTRY.ablation_spec(key).summary] for key in keys]
     scores = benchmark.tables(_as_benchmark(record))
     return {"Ablations": Table(["Ablation", "Meaning"], meanings, 2), **scores}

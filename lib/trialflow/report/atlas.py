@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,9 +12,9 @@ from matplotlib.ticker import PercentFormatter
 
 from trialflow.records.reading import Record
 from trialflow.report import benchmark, simulation, style
-from trialflow.report.content import HEADLINE, Finding, Table
+from trialflow.report.content import HEADLINE, Finding, Table, settings_of
 from trialflow.report.examples import example_figure
-from trialflow.report.wording import MISSING, count, number
+from trialflow.report.wording import MISSING, count, number, signed
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.catalogue.cells import CELLS
@@ -84,7 +83,7 @@ def page_values(record: Record) -> dict[str, Any]:
     values = simulation.page_values(record, titles)
     # The first runs are those of one cell, for each condition in turn.
     firsts = dict(zip(record.summary["conditions"], record.resolved["targets"], strict=False))
-    keys = record.resolved["operation_settings"]
+    keys = settings_of(record)
     rows = [
         [name, run["node"], number(run.get("n_nodes")), str(run["evaluation"]["root_seed"])]
         + [number(keys[key]) for key in ("blocks", "trials", "sessions")]
@@ -125,27 +124,18 @@ def _headline(record: Record) -> Figure:
     names = [name for name in map(str, panels) if name not in paired] + paired
     columns = min(2, len(names))
     rows = -(-len(names) // columns)
-    colours = [style.MODEL, *matplotlib.colormaps["Dark2"]([0, 2, 3, 4, 5, 6])]
     figure = Figure(figsize=(style.WIDTH_INCHES, 0.9 + 2.25 * rows))
-    figure.suptitle(
-        "Accuracy in each cell (simulated)", x=0.005, ha="left", fontsize=10, weight="bold"
-    )
+    style.add_title(figure, "Accuracy in each cell (simulated)")
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axes, name in zip(grid, names, strict=False):
-        _draw_panel(axes, name, panels[name], colours)
+        _draw_panel(axes, name, panels[name])
     for axes in grid[len(names) :]:
         axes.set_visible(False)
-    entries = {
-        label: handle
-        for axes in grid
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    labels = [style.wrapped(label.strip(), 30) for label in entries]
-    figure.legend(entries.values(), labels, loc="outside lower center", ncols=3, fontsize=8.5)
+    style.add_legend(figure)
     return figure
 
 
-def _draw_panel(axes: Axes, title: str, table: pd.DataFrame, colours: list[Any]) -> None:
+def _draw_panel(axes: Axes, title: str, table: pd.DataFrame) -> None:
     cells = table.drop_duplicates("cell")
     levels = [_difficulty(cell) for cell in cells["cell"]]
     x = np.arange(len(cells))
@@ -163,7 +153,10 @@ def _draw_panel(axes: Axes, title: str, table: pd.DataFrame, colours: list[Any])
     # A line joins only the cells that differ in their last option.
     runs = pd.Series([" ".join([*level.values()][:-1]) for level in levels])
     for position, (name, own) in enumerate(conditions):
-        colour, shift = colours[position % len(colours)], (position + 0.5) / len(conditions) - 0.5
+        colour, shift = (
+            style.SERIES[position % len(style.SERIES)],
+            (position + 0.5) / len(conditions) - 0.5,
+        )
         for kind, word, face in (
             ("native", "its answers", colour),
             ("response", "decoded", "white"),
@@ -196,9 +189,8 @@ def _percent(value: float) -> str:
 
 def _accuracy(row: Mapping[Any, Any], kind: str) -> str:
     score, lower, upper = (row[f"{kind}_{end}"] for end in _ENDS)
-    return _percent(score) + f" ({100 * lower:.0f} to {100 * upper:.0f})".replace("-", "−") * (
-        not math.isnan(lower)
-    )
+    interval = "" if math.isnan(lower) else f" ({100 * lower:.0f} to {100 * upper:.0f})"
+    return _percent(score) + signed(interval)
 
 
 def tables(record: Record) -> dict[str, Table]:

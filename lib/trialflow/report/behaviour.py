@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from trialflow.analysis.statistics import t_interval
+from trialflow.operations.behaviour.columns import CERTAIN
 from trialflow.records.reading import Record
 from trialflow.report import behaviour_figures, behaviour_tables
-from trialflow.report.behaviour_figures import MAX_SUBJECTS, STRATEGY_NAMES, marked, stage_name
-from trialflow.report.content import HEADLINE, Finding
-from trialflow.report.session import share
+from trialflow.report.behaviour_figures import MAX_SUBJECTS, STRATEGY_NAMES, stage_name
+from trialflow.report.content import HEADLINE, Finding, rows_of, settings_of
 from trialflow.report.simulation import listed
-from trialflow.report.wording import count, p_value, with_interval
+from trialflow.report.wording import count, marked, p_value, share, verdict, with_interval
 from trialflow.specs.plans.benchmark import ALPHA
 
 TEMPLATE = "behaviour.qmd"
@@ -28,16 +28,12 @@ _CAPTION = (
 )
 
 
-def _rows(table: pd.DataFrame) -> list[Any]:
-    return list(table.itertuples())
-
-
 def findings(record: Record) -> Iterator[Finding]:
     blocks = record.tables["rule_blocks"]
     if blocks.empty:
         yield Finding("There are no scored visits yet.", _progress(record) or "")
         return
-    tests = blocks[~(blocks["chance"] > 1 - 1e-9)]  # habituation, say, has nothing to learn
+    tests = blocks[~(blocks["chance"] > CERTAIN)]  # habituation, say, has nothing to learn
     blocks = tests if len(tests) else blocks
     found: list[Finding] = []
     for (source, group), own in blocks.groupby(["source", blocks["group"].fillna("")], sort=False):
@@ -67,8 +63,8 @@ def _learning(record: Record, blocks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
-    first, later = _rows(blocks)[0], len(blocks) - 1
-    name, series = marked(first.source, first.subject), _rows(_learning(record, blocks.head(1)))
+    first, later = rows_of(blocks)[0], len(blocks) - 1
+    name, series = marked(first.source, first.subject), rows_of(_learning(record, blocks.head(1)))
     learnt = [
         f"{each.series} trial {each.learning_trial:,}".removeprefix("all ")
         for each in series
@@ -104,7 +100,7 @@ def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
 
 
 def _of_group(record: Record, source: str, group: str, blocks: pd.DataFrame) -> Finding:
-    first = _rows(blocks)[0]
+    first = rows_of(blocks)[0]
     own = blocks[(blocks["protocol"] == first.protocol) & (blocks["repeat"] == first.repeat)]
     score, learning = t_interval(own["score"]), _learning(record, own)
     parts = [
@@ -129,21 +125,13 @@ def _of_group(record: Record, source: str, group: str, blocks: pd.DataFrame) -> 
 
 
 def _of_contrasts(record: Record) -> Iterator[Finding]:
-    scores = _rows(record.tables["group_contrasts"].query("measure == 'score'"))
+    scores = rows_of(record.tables["group_contrasts"].query("measure == 'score'"))
     for row in sorted(scores, key=lambda row: not row.p_holm < ALPHA)[: MAX_FINDINGS // 2]:
-        clear = row.p_holm < ALPHA and (row.ci_lower > 0 or row.ci_upper < 0)
-        side = "scored higher than" if row.difference > 0 else "scored lower than"
-        verdict = (
-            "cannot be compared with"
-            if pd.isna(row.p_value)
-            else side
-            if clear
-            else "did not clearly differ from"
-        )
+        relation = verdict(row.difference, row.ci_lower, row.ci_upper, row.p_holm)
         elsewhere = f" on {row.other_protocol}" * (row.other_protocol != row.protocol)
         yield Finding(
             f"On {stage_name(row.protocol, row.repeat)}, {marked(row.source, row.group)} "
-            f"{verdict} {row.other}{elsewhere}.",
+            f"{relation} {row.other}{elsewhere}.",
             "A difference in score of "
             f"{with_interval(row.difference, row.ci_lower, row.ci_upper)}, with "
             f"{row.n} and {row.n_other} animals; Holm-corrected p-value {p_value(row.p_holm)}.",
@@ -161,7 +149,7 @@ def _subjects(record: Record) -> dict[str, tuple[str, str]]:
     table = record.tables["subjects"]
     others = table[table["source"] != "model"]
     chosen = (others if len(others) else table.drop_duplicates("group")).head(MAX_SUBJECTS)
-    return {f"subject-{n}": (row.source, row.subject) for n, row in enumerate(_rows(chosen), 1)}
+    return {f"subject-{n}": (row.source, row.subject) for n, row in enumerate(rows_of(chosen), 1)}
 
 
 def page_values(record: Record) -> dict[str, Any]:
@@ -177,7 +165,7 @@ def page_values(record: Record) -> dict[str, Any]:
             )
             for target in record.resolved["targets"]
         },
-        "criterion": record.resolved["operation_settings"]["criterion"],
+        "criterion": settings_of(record)["criterion"],
     }
 
 

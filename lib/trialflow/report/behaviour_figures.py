@@ -3,7 +3,6 @@
 from itertools import cycle
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from trialflow.analysis.statistics import t_interval
 from trialflow.records.reading import Record
 from trialflow.report import style
+from trialflow.report.wording import marked
 
 MAX_STAGES, MAX_SUBJECTS, MAX_LINES, MAX_POINTS = 6, 8, 40, 400
 MOST = 0.8
@@ -23,14 +23,9 @@ STRATEGY_NAMES = {
     "q_learning_1": "Q-learning on one arm",
     "q_learning_2": "Q-learning on two arms",
 }
-_COLOURS = [style.MODEL, *matplotlib.colormaps["Dark2"]([0, 3, 2, 4, 5, 6, 7])]
 
 Panel = tuple[str, int, str]
 """A protocol, which of its blocks, and a series."""
-
-
-def marked(source: str, name: str) -> str:
-    return name if source == "animal" else f"{name} (simulated)"
 
 
 def stage_name(protocol: str, repeat: int) -> str:
@@ -53,7 +48,7 @@ class Drawing:
         self._colours = dict(
             zip(
                 self._tables["rule_blocks"].set_index(["source", "group"]).index.unique(),
-                cycle(_COLOURS),
+                cycle(style.SERIES),
             )
         )
 
@@ -110,7 +105,7 @@ class Drawing:
             for (source, group), own in curves.groupby(["source", "group"], sort=False):
                 self._draw_cohort(axes, panel, (str(source), str(group)), own, is_lone)
                 self._draw_best_agents(axes, panel, (str(source), str(group)))
-        _add_legend(figure)
+        style.add_legend(figure)
         return figure
 
     def _draw_cohort(
@@ -225,7 +220,9 @@ class Drawing:
                 self._draw_subject(
                     axes, panel, curve, style.MODEL, f" {marked(source, subject)}", True
                 )
-            for colour, (strategy, name) in zip(_COLOURS[1:], STRATEGY_NAMES.items(), strict=False):
+            for colour, (strategy, name) in zip(
+                style.SERIES[1:], STRATEGY_NAMES.items(), strict=False
+            ):
                 if len(agent := _within(fitted[fitted["strategy"] == strategy], panel)):
                     axes.plot(
                         _middles(agent),
@@ -234,23 +231,12 @@ class Drawing:
                         linewidth=1,
                         label=f" {name} (simulated)",
                     )
-        _add_legend(bottom)
+        style.add_legend(bottom)
         return figure
 
 
 def _middles(windows: pd.DataFrame) -> "pd.Series[float]":
     return (windows["first_trial"] + windows["last_trial"]) / 2
-
-
-def _add_legend(figure: Any) -> None:
-    """Labels start with a space, since Matplotlib hides those that start with an underscore."""
-    entries = {
-        label.strip(): handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    labels = [style.wrapped(label, 38) for label in entries]
-    figure.legend(entries.values(), labels, loc="outside lower center", ncols=3, fontsize=8.5)
 
 
 def _draw_sessions(axes: Axes, sessions: pd.DataFrame, title: str) -> None:

@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 
 from trialflow.records.reading import Record
-from trialflow.report.behaviour_figures import STRATEGY_NAMES, marked, stage_name
+from trialflow.report.behaviour_figures import STRATEGY_NAMES, stage_name
 from trialflow.report.content import Table
-from trialflow.report.session import share
-from trialflow.report.wording import MISSING, number, p_value, span
+from trialflow.report.wording import MISSING, marked, number, p_value, share, span
 
 MAX_ROWS = 200
 

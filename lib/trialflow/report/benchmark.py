@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from trialflow.analysis.statistics import REPLICATE, paired_blocks, unit_values
 from trialflow.records.reading import Record
-from trialflow.report import simulation, style
-from trialflow.report.content import HEADLINE, Finding, Table, targets_of
+from trialflow.report import simulation, style, wording
+from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of, targets_of
 from trialflow.report.examples import MAX_CONDITIONS, example_figure
 from trialflow.report.wording import count, number, p_value, span, with_interval
 from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
@@ -20,15 +20,11 @@ answer_values = simulation.answer_values
 
 
 def _cases(record: Record) -> list[Mapping[str, Any]]:
-    return list(record.resolved["operation_settings"]["cases"])
+    return list(settings_of(record)["cases"])
 
 
 def _by_condition(table: pd.DataFrame) -> dict[tuple[str, str], Any]:
-    return {(row.case, row.condition): row for row in _rows(table)}
-
-
-def _rows(table: pd.DataFrame) -> list[Any]:
-    return list(table.itertuples())
+    return {(row.case, row.condition): row for row in rows_of(table)}
 
 
 def _scores(record: Record, case: Mapping[str, Any]) -> dict[str, "pd.Series[float]"]:
@@ -44,7 +40,7 @@ def _scores(record: Record, case: Mapping[str, Any]) -> dict[str, "pd.Series[flo
 def findings(record: Record) -> Iterator[Finding]:
     targets = targets_of(record)
     means = _by_condition(record.tables["statistics"])
-    contrasts = _rows(record.tables["contrasts"])
+    contrasts = rows_of(record.tables["contrasts"])
     for case in _cases(record):
         first = case["conditions"][0]
         unit = targets[first]["outcome"]["label"]
@@ -72,12 +68,7 @@ def _lone_finding(row: Any, unit: str) -> Finding:
 
 
 def verdict(row: Any) -> str:
-    """A difference is claimed only if the corrected test and the interval both show it."""
-    if row.n < 2:
-        return "cannot be compared with"
-    if row.p_holm < ALPHA and (row.raw_ci_lower > 0 or row.raw_ci_upper < 0):
-        return "scored higher than" if row.raw_difference > 0 else "scored lower than"
-    return "did not clearly differ from"
+    return wording.verdict(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper, row.p_holm)
 
 
 def _contrast_finding(row: Any, paired: list[float], unit: str, contrasts: int) -> Finding:
@@ -178,7 +169,7 @@ def tables(record: Record) -> dict[str, Table]:
             f"{row.normalized_floor_count:,} / {row.normalized_ceiling_count:,}",
             number(row.nonfinite_trials),
         ]
-        for row in _rows(record.tables["statistics"])
+        for row in rows_of(record.tables["statistics"])
     ]
     contrasts = [
         [
@@ -192,7 +183,7 @@ def tables(record: Record) -> dict[str, Table]:
             p_value(row.p_value),
             p_value(row.p_holm),
         ]
-        for row in _rows(record.tables["contrasts"])
+        for row in rows_of(record.tables["contrasts"])
     ]
     units = "Blocks or replicates" if REPLICATE in record.tables["blocks"] else "Blocks"
     scores = [units, "Mean", "95% CI", "SD", "Normalised", "Clipped low / high", "Diverged"]

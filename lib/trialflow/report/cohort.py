@@ -14,8 +14,7 @@ from trialflow.records.reading import Record
 from trialflow.report import style
 from trialflow.report.content import Finding, Table
 from trialflow.report.quarto import Markdown
-from trialflow.report.session import share
-from trialflow.report.wording import count
+from trialflow.report.wording import count, marked, share
 from trialflow.rig.wording import clock
 
 COLUMNS, MAX_PANELS = 3, 48
@@ -30,7 +29,7 @@ class Cohort:
         self._subjects: dict[str, list[Summary]] = {}
         for path, record in records.items():
             summary = {**record.summary, "link": quote(f"{path}/{layout.REPORT}")}
-            label = summary["subject"] + " (simulated)" * (summary["source"] != "animal")
+            label = marked(summary["source"], summary["subject"])
             self._subjects.setdefault(label, []).append(summary)
         self._sessions = [each for sessions in self._subjects.values() for each in sessions]
 

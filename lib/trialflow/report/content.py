@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from trialflow.records.reading import Record
 
 HEADLINE = "headline"
@@ -28,3 +30,11 @@ class Table:
 
 def targets_of(record: Record) -> dict[str, Mapping[str, Any]]:
     return {target["id"]: target for target in record.resolved["targets"]}
+
+
+def settings_of(record: Record) -> Any:
+    return record.resolved["operation_settings"]
+
+
+def rows_of(table: pd.DataFrame) -> list[Any]:
+    return list(table.itertuples())

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
 from trialflow.report import benchmark, evolution_figures, simulation
-from trialflow.report.content import HEADLINE, Finding, Table, targets_of
+from trialflow.report.content import HEADLINE, Finding, Table, settings_of, targets_of
 from trialflow.report.examples import example_figure
 from trialflow.report.wording import count, number, p_value, span, with_interval
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
@@ -20,12 +20,8 @@ TEMPLATE = "evolution.qmd"
 MAX_MODELS, MAX_EXAMPLES = 100, 4
 
 
-def _settings(record: Record) -> Any:
-    return record.resolved["operation_settings"]
-
-
 def findings(record: Record) -> Iterator[Finding]:
-    settings, summary = _settings(record), record.summary
+    settings, summary = settings_of(record), record.summary
     yield from (_heldout_finding(record, contrast) for contrast in summary["contrasts"])
     models, run = record.tables["models"], settings["run"]
     searches = f"{settings['replicates']} searches, each of " * (settings["replicates"] > 1)
@@ -76,7 +72,7 @@ def _heldout_finding(record: Record, contrast: Mapping[str, Any]) -> Finding:
         row.inference_unit.replace("_", " "),
     )
     label = outcome["label"] if row.measure in (RAW, outcome.get("key")) else row.measure
-    label += ", of which less is better" * (_settings(record)["run"]["direction"] == "minimise")
+    label += ", of which less is better" * (settings_of(record)["run"]["direction"] == "minimise")
     diverged = f" This leaves out {count(row.nonfinite_trials, 'trial')} that diverged."
     return Finding(
         claim,
@@ -91,17 +87,17 @@ def _heldout_finding(record: Record, contrast: Mapping[str, Any]) -> Finding:
 def answer_values(record: Record) -> dict[str, Any]:
     return simulation.answer_values(record) | {
         "role": record.summary["models"][0]["role"],
-        "n_targets": len(_settings(record)["training"]),
+        "n_targets": len(settings_of(record)["training"]),
     }
 
 
 def _examples(record: Record) -> dict[str, str]:
-    names = _settings(record)["heldout"][:MAX_EXAMPLES]
+    names = settings_of(record)["heldout"][:MAX_EXAMPLES]
     return {f"example-{position}": name for position, name in enumerate(names, 1)}
 
 
 def page_values(record: Record) -> dict[str, Any]:
-    values, run = simulation.page_values(record, _examples(record)), _settings(record)["run"]
+    values, run = simulation.page_values(record, _examples(record)), settings_of(record)["run"]
     start = {k: v for k, v in run["initialisation"].items() if k in ("centre", "scale")}
     plain = {key: run[key] for key in ("measure", "direction")} | {
         "search_seed": int(run["search_seed"])
@@ -123,7 +119,7 @@ def figures(record: Record) -> Iterator[tuple[str, Figure]]:
 
 
 def tables(record: Record) -> dict[str, Table]:
-    settings = _settings(record)
+    settings = settings_of(record)
     heldout = [
         [
             *(row["target"], number(row["replicate"]), number(row["blocks"])),
@@ -147,7 +143,7 @@ def tables(record: Record) -> dict[str, Table]:
 
 
 def _models(record: Record) -> Table:
-    settings = _settings(record)
+    settings = settings_of(record)
     names = [block["name"] for block in settings["design"]["blocks"]]
     scalars = [name for name in names if isinstance(settings["start"].get(name), float)]
     blank = [""] * (2 + len(settings["training"]))

@@ -13,17 +13,13 @@ from matplotlib.ticker import MaxNLocator
 
 from trialflow.records.reading import Record
 from trialflow.report import style
-from trialflow.report.content import targets_of
+from trialflow.report.content import settings_of, targets_of
 from trialflow.specs.designs import DesignBlock
 from trialflow.specs.plans.evolve import NORMALIZED, RAW, start_name
 
 MAX_PANELS, MAX_BLOCKS = 6, 24
 CLEAR_OF_FLOOR = 1e-3
 """At the floor, clipping lifts the null's normalised score above its chance level."""
-
-
-def _settings(record: Record) -> Any:
-    return record.resolved["operation_settings"]
 
 
 def _panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
@@ -34,7 +30,7 @@ def _panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]
 
 
 def _title(figure: Figure, text: str) -> Figure:
-    figure.suptitle(f"{text} (simulated)", x=0.005, ha="left", fontsize=10, weight="bold")
+    style.add_title(figure, f"{text} (simulated)")
     return figure
 
 
@@ -54,7 +50,7 @@ def _draw_chance(axes: Axes, record: Record, name: str, *, across: bool) -> None
     """On the scale of the search's measure, if that is the task's score."""
     outcome, measure = (
         dict(targets_of(record)[name]["outcome"]),
-        _settings(record)["run"]["measure"],
+        settings_of(record)["run"]["measure"],
     )
     if "chance" not in outcome or measure not in (NORMALIZED, RAW, outcome["key"]):
         return
@@ -69,7 +65,7 @@ def _draw_chance(axes: Axes, record: Record, name: str, *, across: bool) -> None
 
 
 def _draw_history(axes: Axes, record: Record, name: str) -> None:
-    table, settings = record.tables["evolution_history"], _settings(record)
+    table, settings = record.tables["evolution_history"], settings_of(record)
     marker = "." if settings["run"]["iterations"] <= 30 else None
     for replicate, own in table[table["target"] == name].groupby("replicate"):
         x, labels = (
@@ -85,7 +81,7 @@ def _draw_history(axes: Axes, record: Record, name: str) -> None:
 
 
 def history(record: Record) -> Figure:
-    names = _settings(record)["training"][:MAX_PANELS]
+    names = settings_of(record)["training"][:MAX_PANELS]
     figure, panels = _panels(len(names), 2, 2.8)
     for axes, name in zip(panels, names, strict=True):
         _draw_history(axes, record, name)
@@ -99,7 +95,7 @@ def headline(record: Record) -> Figure:
 
 
 def _selection(record: Record) -> Figure:
-    settings, models = _settings(record), record.tables["models"]
+    settings, models = settings_of(record), record.tables["models"]
     training, heldout = settings["training"][:MAX_PANELS], settings["heldout"][:MAX_PANELS]
     figure = Figure(
         figsize=(style.WIDTH_INCHES, max(3.2, 1 + 0.6 * (len(training) + 2 * len(heldout))))
@@ -141,12 +137,12 @@ def _selection(record: Record) -> Figure:
 
 
 def _pairs(record: Record) -> list[tuple[int, ...]]:
-    count = len(_settings(record)["training"])
+    count = len(settings_of(record)["training"])
     return [*combinations(range(count), min(2, count))][:MAX_PANELS]
 
 
 def _fronts(record: Record) -> Figure:
-    settings, pairs = _settings(record), _pairs(record)
+    settings, pairs = settings_of(record), _pairs(record)
     candidates = record.tables["candidates"].query("valid")
     scores = np.stack(list(candidates["scores"]))
     figure, panels = _panels(len(pairs), 2, 3.6)
@@ -182,7 +178,7 @@ def _fronts(record: Record) -> Figure:
 
 
 def _archive(record: Record) -> Figure:
-    settings, pairs = _settings(record), _pairs(record)
+    settings, pairs = settings_of(record), _pairs(record)
     run, names = settings["run"], settings["training"]
     elites = [*map(json.loads, record.tables["models"]["metadata"])]
     cells = pd.DataFrame([elite["cell"] for elite in elites])
@@ -213,7 +209,7 @@ def _archive(record: Record) -> Figure:
 
 def paths(record: Record) -> Figure:
     """A block of one number is drawn as its value, and any other as its root mean square."""
-    settings, candidates = _settings(record), record.tables["candidates"]
+    settings, candidates = settings_of(record), record.tables["candidates"]
     blocks = settings["design"]["blocks"][:MAX_BLOCKS]
     coordinates = np.vstack([*candidates["coordinates"], settings["centre"]])
     figure, panels = _panels(len(blocks), 4, 1.7)

@@ -98,7 +98,7 @@ def _world(axes: Axes, target: Mapping[str, Any], ticks: pd.DataFrame) -> None:
         _VIEWS[task](axes, ticks)
     else:
         for name in ("rate", *DEFAULT_REGISTRY.task_spec(task).channels):
-            axes.plot(ticks["tick"], ticks[name], linewidth=1, label=name)
+            axes.plot(ticks["tick"], np.stack(list(ticks[name])), linewidth=1)[0].set_label(name)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=4, fontsize=8.5)
 
 

@@ -85,8 +85,7 @@ def _headline(record: Record) -> Figure:
     target, shown = _target(record), _shown(record)
     rows = -(-len(shown) // COLUMNS)
     figure = Figure(figsize=(style.WIDTH_INCHES, 0.35 + 1.3 * rows))
-    title = f"{target['id']} on {target['task']} (simulated)"
-    figure.suptitle(style.wrapped(title, 80), x=0.005, ha="left", fontsize=10, fontweight="bold")
+    style.add_title(figure, f"{target['id']} on {target['task']} (simulated)")
     for position, (key, (label, row)) in enumerate(shown.items(), start=1):
         axes = figure.add_subplot(rows, min(COLUMNS, len(shown)), position)
         interval = row.mean, row.ci_lower, row.ci_upper

@@ -14,15 +14,11 @@ from trialflow.analysis.statistics import wilson_interval
 from trialflow.records.reading import Record
 from trialflow.report import style
 from trialflow.report.content import HEADLINE, Finding, Table
-from trialflow.report.wording import MISSING, count
+from trialflow.report.wording import MISSING, count, marked, share
 from trialflow.rig.wording import ENDINGS, clock
 
 TEMPLATE = "session.qmd"
 WINDOW = 20
-
-
-def share(value: float | None) -> str:
-    return MISSING if value is None else f"{value:.0%}"
 
 
 def findings(record: Record) -> Iterator[Finding]:
@@ -72,8 +68,7 @@ def figures(record: Record) -> Iterator[tuple[str, Figure]]:
         timeline.axvline(start / 60, color=style.INK, linestyle=":", linewidth=1, label=label)
     score.set_xlim(0, max(record.summary["duration_s"], 1) / 60 * 1.01)
     score.set_xlabel("Time (min)")
-    simulated = " (simulated)" * (record.summary["source"] != "animal")
-    timeline.set_title(style.wrapped(record.resolved["id"] + simulated, 84))
+    timeline.set_title(style.wrapped(marked(record.summary["source"], record.resolved["id"]), 84))
     figure.legend(loc="outside lower center", ncols=5, fontsize=8.5)
     yield HEADLINE, figure
 

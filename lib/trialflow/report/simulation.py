@@ -9,7 +9,7 @@ import pandas as pd
 from trialflow.records.reading import Record, read_columns, read_head
 from trialflow.report import agents
 from trialflow.report.content import Table, targets_of
-from trialflow.report.wording import MISSING, number
+from trialflow.report.wording import MISSING, number, signed
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.parts import Part
 from trialflow.specs.targets import ALL
@@ -133,7 +133,7 @@ def _outcomes(record: Record) -> Table:
             level = "{mean:.4f} ± {standard_error:.4f}".format(**chance) if chance else MISSING
             level = f"{chance['mean']:g}, exactly" if chance.get("trials") == 0 else level
             anchors = chance.get("trials") or None, outcome["floor"], outcome["ceiling"]
-            rows.append([task, outcome["key"], level.replace("-", "−"), *map(number, anchors)])
+            rows.append([task, outcome["key"], signed(level), *map(number, anchors)])
     return Table(["Task", "Score", "Chance ± SE", "Null trials", "Floor", "Ceiling"], rows, 2)
 
 

@@ -5,13 +5,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 WIDTH_INCHES = 8.0
 MODEL, BASELINE, WORLD, INK = "#1763a6", "#7a7f87", "#d9730d", "#1f2328"
 
+SERIES = [MODEL, *colormaps["Dark2"]([0, 3, 2, 4, 5, 6, 7])]
+"""For conditions or groups that share axes. None is the orange of chance."""
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": BASELINE,
     "axes.spines.right": False,
@@ -102,3 +106,18 @@ def draw_chance(axes: Axes, outcomes: Sequence[Mapping[str, Any]], *, across: bo
     shortcuts = {outcome.get("shortcut_score") for outcome in outcomes}
     if chance and len(shortcuts) == 1 and (score := shortcuts.pop() or 0) > max(0, chance["mean"]):
         draw_reference(axes, score, "shortcut", across=across, at=0.85)
+
+
+def add_title(figure: Figure, text: str) -> None:
+    figure.suptitle(wrapped(text, 80), x=0.005, ha="left", fontsize=10, weight="bold")
+
+
+def add_legend(figure: Any) -> None:
+    """One for all panels. A space before a label keeps Matplotlib from hiding `_name`."""
+    entries = {
+        label.strip(): handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    labels = [wrapped(label, 38) for label in entries]
+    figure.legend(entries.values(), labels, loc="outside lower center", ncols=3, fontsize=8.5)

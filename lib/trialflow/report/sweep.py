@@ -15,7 +15,7 @@ from matplotlib.ticker import LogLocator
 
 from trialflow.records.reading import Record
 from trialflow.report import simulation, style
-from trialflow.report.content import HEADLINE, Finding, Table, targets_of
+from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of, targets_of
 from trialflow.report.examples import example_figure
 from trialflow.report.wording import count, number, span, with_interval
 
@@ -35,7 +35,7 @@ def _text(value: object) -> str:
 
 def _cells(record: Record) -> pd.DataFrame:
     """With its settings as text, and its place on each axis (−1 if that is not varied)."""
-    cells, settings = record.tables["sweep_cells"], record.resolved["operation_settings"]
+    cells, settings = record.tables["sweep_cells"], settings_of(record)
     varied = [cell["parameters"] for cell in settings["cells"]]
     places = {
         f"place_{position}": [
@@ -50,7 +50,7 @@ def _cells(record: Record) -> pd.DataFrame:
 
 
 def _axes(record: Record) -> Sequence[Axis]:
-    return record.resolved["operation_settings"]["axes"]  # type: ignore[no-any-return]
+    return settings_of(record)["axes"]  # type: ignore[no-any-return]
 
 
 def _is_grid(record: Record) -> bool:
@@ -62,8 +62,8 @@ def _is_large(record: Record) -> bool:
 
 
 def findings(record: Record) -> Iterator[Finding]:
-    cells, name = _cells(record), record.resolved["operation_settings"]["target"]
-    scored: list[Any] = [*cells.dropna(subset="raw_mean").sort_values("raw_mean").itertuples()]
+    cells, name = _cells(record), settings_of(record)["target"]
+    scored = rows_of(cells.dropna(subset="raw_mean").sort_values("raw_mean"))
     if not scored:
         yield Finding(f"{name} has no score in any cell.", "Every trial diverged.")
         return
@@ -142,11 +142,10 @@ def _finish(axes: Axes, record: Record) -> None:
 def _new_figure(record: Record, height: float) -> Figure:
     figure = Figure(figsize=(style.WIDTH_INCHES, 0.4 + height))
     name, task = (
-        record.resolved["operation_settings"]["target"],
+        settings_of(record)["target"],
         record.resolved["targets"][0]["task"],
     )
-    title = style.wrapped(f"{name} on {task} (simulated)", 80)
-    figure.suptitle(title, x=0.005, ha="left", fontsize=10, fontweight="bold")
+    style.add_title(figure, f"{name} on {task} (simulated)")
     return figure
 
 
@@ -281,7 +280,7 @@ def tables(record: Record) -> dict[str, Table]:
 
 
 def _table(chosen: pd.DataFrame) -> Table:
-    cells: list[Any] = [*chosen.itertuples()]
+    cells = rows_of(chosen)
     rows = [
         [
             row.cell,

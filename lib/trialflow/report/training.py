@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
 from trialflow.report import training_figures
-from trialflow.report.content import HEADLINE, Finding, Table
+from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of
 from trialflow.report.training_figures import MEASURES
-from trialflow.report.wording import MISSING, count, number
+from trialflow.report.wording import MISSING, count, number, signed
 
 TEMPLATE = "training.qmd"
 MAX_TABLE_ROWS = 500
@@ -19,7 +19,7 @@ MAX_TABLE_ROWS = 500
 def _score(measure: str, value: float) -> str:
     if math.isnan(value):
         return MISSING
-    return f"{value:.3f}".replace("-", "−") if measure == "r2" else f"{value:.1%}"
+    return signed(f"{value:.3f}") if measure == "r2" else f"{value:.1%}"
 
 
 def _last(record: Record, table: str) -> list[Any]:
@@ -28,7 +28,7 @@ def _last(record: Record, table: str) -> list[Any]:
 
 
 def findings(record: Record) -> Iterator[Finding]:
-    settings, networks = record.resolved["operation_settings"], _last(record, "learning")
+    settings, networks = settings_of(record), _last(record, "learning")
     spec, seeds = settings["network"], len(settings["seeds"])
     for row in _last(record, "performance"):
         yield _finding(row, [each for each in networks if each.task == row.task])
@@ -71,7 +71,7 @@ def _finding(row: Any, networks: list[Any]) -> Finding:
 
 
 def answer_values(record: Record) -> dict[str, Any]:
-    if len(record.resolved["operation_settings"]["seeds"]) > 1:
+    if len(settings_of(record)["seeds"]) > 1:
         lines = "Thin lines are seeds, and the thick one is their mean, with its 95% interval."
     else:
         lines = "The band is the 95% interval over held-out trials."
@@ -81,7 +81,7 @@ def answer_values(record: Record) -> dict[str, Any]:
 def page_values(record: Record) -> dict[str, Any]:
     return {
         "tasks": record.resolved["tasks"],
-        "settings": record.resolved["operation_settings"],
+        "settings": settings_of(record),
         "curves": {*record.tables["psychometric"]["task"]},
         "most_panels": training_figures.MAX_PANELS,
     }
@@ -106,7 +106,7 @@ def tables(record: Record) -> dict[str, Table]:
         return [_score(row.measure, x) for x in (row.score, row.ci_lower, row.ci_upper)]
 
     scores, curves = ["Score", "95% CI from", "to"], record.tables["psychometric"]
-    by_value: list[Any] = [*curves[curves["choice"].isna()].itertuples()]
+    by_value = rows_of(curves[curves["choice"].isna()])
     by_seed = [
         [r.task, str(r.seed), *cells(r), number(r.response_error), number(r.loss)]
         for r in _last(record, "learning")

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from trialflow.records.reading import Record
 from trialflow.records.series import Series
 from trialflow.report import style
-from trialflow.report.content import HEADLINE, Finding, Table
-from trialflow.report.wording import count, number
+from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of
+from trialflow.report.wording import MISSING, count, number, signed
 
 TEMPLATE = "trials.qmd"
 EXAMPLES = 3
@@ -28,7 +28,7 @@ def _readout(record: Record) -> dict[str, pd.DataFrame]:
 
 
 def _score(row: Any, value: float) -> str:
-    return f"{value:.1%}" if row.measure == "accuracy" else f"{value:.2f}".replace("-", "−")
+    return f"{value:.1%}" if row.measure == "accuracy" else signed(f"{value:.2f}")
 
 
 def _is_clear(row: Any) -> bool:
@@ -86,7 +86,7 @@ def answer_values(record: Record) -> dict[str, Any]:
 
 
 def page_values(record: Record) -> dict[str, Any]:
-    return {"task": record.resolved["task"], "settings": record.resolved["operation_settings"]}
+    return {"task": record.resolved["task"], "settings": settings_of(record)}
 
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:
@@ -180,14 +180,14 @@ def tables(record: Record) -> dict[str, Table]:
         return [
             number(row.n),
             *(
-                f"{x:.3f}".replace("-", "−").replace("nan", "n/a")
+                signed(f"{x:.3f}").replace("nan", MISSING)
                 for x in (row.score, row.ci_lower, row.ci_upper)
             ),
         ]
 
     scores = ["Trials", "Score", "95% CI from", "to"]
-    by_phase: list[Any] = [*record.tables["readout"].fillna({"phase": EVERY_PHASE}).itertuples()]
-    by_value: list[Any] = [*record.tables["readout_by_variable"].itertuples()]
+    by_phase = rows_of(record.tables["readout"].fillna({"phase": EVERY_PHASE}))
+    by_value = rows_of(record.tables["readout_by_variable"])
     return {
         "Read-out by phase": Table(
             ["Target of", "Read from", "Method", *scores, "Chance"],

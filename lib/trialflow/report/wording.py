@@ -3,7 +3,14 @@
 import math
 from numbers import Integral
 
+from trialflow.specs.plans.benchmark import ALPHA
+
 MISSING = "n/a"
+
+
+def signed(text: str) -> str:
+    """With true minus signs."""
+    return text.replace("-", "−")
 
 
 def number(value: float | None) -> str:
@@ -16,11 +23,11 @@ def number(value: float | None) -> str:
         text = f"{value:.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
     else:
         text = f"{value + 0.0:.3g}"
-    return text.replace("-", "−")
+    return signed(text)
 
 
 def rough(value: float) -> str:
-    return f"about {round(value, 2) + 0.0:g}".replace("-", "−")
+    return signed(f"about {round(value, 2) + 0.0:g}")
 
 
 def span(lower: float, upper: float) -> str:
@@ -37,3 +44,20 @@ def p_value(p: float) -> str:
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def share(value: float | None) -> str:
+    return MISSING if value is None or math.isnan(value) else f"{value:.0%}"
+
+
+def verdict(difference: float, lower: float, upper: float, p_holm: float) -> str:
+    """A difference is claimed only if the corrected test and the interval both show it."""
+    if math.isnan(lower):
+        return "cannot be compared with"
+    if p_holm < ALPHA and (lower > 0 or upper < 0):
+        return "scored higher than" if difference > 0 else "scored lower than"
+    return "did not clearly differ from"
+
+
+def marked(source: str, name: str) -> str:
+    return name if source == "animal" else f"{name} (simulated)"

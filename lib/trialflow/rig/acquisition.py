@@ -1,7 +1,6 @@
 """Run a subject's session that is due, with its rig and its journals held against other runs."""
 
 import hashlib
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -88,7 +87,7 @@ def _connect(setup: Setup, archive: Archive, stack: ExitStack) -> tuple[Setup, D
         return setup, Keyboard()
     if rig.device == "serial":
         port = stack.enter_context(open_port(port_of(rig)))
-        return setup, Link(port, rig, 1 + secrets.randbelow(2**32 - 1))
+        return setup, Link(port, rig)
     learner = remembering(map(read_session, archive.sessions(setup.plan.subject).values()))
     return inhabit(VirtualMaze(Board(rig.board), paced=is_terminal()), setup, learner)
 

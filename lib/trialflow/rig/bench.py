@@ -1,6 +1,5 @@
 """The bench check: exercise each beam, door and feeder of a rig that has no animal in it."""
 
-import secrets
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -28,7 +27,7 @@ def check_rig(rig: Rig, wait_s: float, say: Callable[[str], None]) -> None:
             maze.release(wave_a_hand(maze.board, rig))
         else:
             port = stack.enter_context(open_port(port_of(rig)))
-        link = Link(port, rig, 1 + secrets.randbelow(2**32 - 1))
+        link = Link(port, rig)
         say(f"The {rig.board} ({port.name}) has the right firmware, and took the pin map.")
         try:
             try:

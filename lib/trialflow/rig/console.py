@@ -8,7 +8,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 
 
@@ -69,17 +69,12 @@ def is_terminal() -> bool:
 def operator_console() -> Iterator[Console]:
     """A live display on a terminal, and plain lines in and out anywhere else."""
     console = _Printing()
-    if is_terminal():
-        from trialflow.rig.display import live_display
+    with ExitStack() as stack:
+        if is_terminal():
+            from trialflow.rig.display import live_display
 
-        with live_display(console, console.read_lines):
-            try:
-                yield console
-            finally:
-                console.flush()
-        return
-    threading.Thread(target=console.read_lines, daemon=True).start()
-    try:
+            stack.enter_context(live_display(console, console.read_lines))
+        else:
+            threading.Thread(target=console.read_lines, daemon=True).start()
+        stack.callback(console.flush)
         yield console
-    finally:
-        console.flush()

@@ -1,6 +1,7 @@
 """The host's end of the wire protocol: a board as a `Device`."""
 
 import math
+import secrets
 from collections import Counter, deque
 from collections.abc import Iterator, Set
 from itertools import islice
@@ -32,7 +33,7 @@ _STATES = {
 class Link:
     """Constructing one greets the board, sends it the pin map and starts it, or is refused."""
 
-    def __init__(self, port: Port, rig: Rig, token: int) -> None:
+    def __init__(self, port: Port, rig: Rig, token: int | None = None) -> None:
         self._port, self._deframer = port, wire.Deframer()
         self._doors = rig.arms("door")
         self._unanswered: deque[bytes] = deque()
@@ -45,7 +46,7 @@ class Link:
         self.board_us: int | None = None
         self.facts: dict[str, Any] = {"port": port.name, "firmware": wire.VERSION}
         try:
-            self._greet(rig.board, token)
+            self._greet(rig.board, token or 1 + secrets.randbelow(2**32 - 1))
             self._heard = self._pinged = self._told = self.now()
             self._sent = self._answered = self._caught_up = self._heard
             self._set_up(rig)

@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 Options = TypeVar("Options")
 Floats = NDArray[np.float64]
 
-_REDUCERS: dict[str, Any] = {"mean": np.mean, "minimum": np.min, "maximum": np.max, "sum": np.sum}
+REDUCERS: dict[str, Any] = {
+    "mean": np.mean,
+    "median": np.median,
+    "sum": np.sum,
+    "minimum": np.min,
+    "maximum": np.max,
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Problem:
 
     def fitness(self, scores: Floats, reducer: str) -> Floats:
         """One number a candidate, of which more is better. An invalid one has −∞."""
-        reduced: Floats = self.sign * _REDUCERS[reducer](scores, axis=1)
+        reduced: Floats = self.sign * REDUCERS[reducer](scores, axis=1)
         return np.where(np.isfinite(reduced), reduced, -np.inf)
 
 

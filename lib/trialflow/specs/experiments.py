@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator
 
-from trialflow.specs.faults import Faults, invalid, require, unknown
+from trialflow.specs.faults import Faults, invalid, repeats, require, unknown
 from trialflow.specs.plans import PLAN_TYPES, Plan
 from trialflow.specs.schema import spec
 from trialflow.specs.targets import EvaluationTarget
-from trialflow.specs.values import NO_OPTIONS, FolderName, Name, Options, Text, as_list
+from trialflow.specs.values import NO_OPTIONS, FolderName, Name, Options, Text, Texts
 
 EvidenceState = Literal[
     "planned", "exploratory", "tuned", "frozen", "confirmed", "promoted", "retired"
@@ -37,16 +37,17 @@ def _checked_plan(plan: Any) -> Any:
 SemanticVersion = Annotated[Name, AfterValidator(_checked_version)]
 
 
+def version_rank(version: str) -> tuple[list[int], bool]:
+    """Numbers count first, and 1.0-draft comes before 1.0."""
+    release, dash, _ = version.partition("+")[0].partition("-")
+    if not re.fullmatch(r"\d+\.[\d.]+", release):  # such as a date
+        release, dash = version, ""
+    return [int(digits) for digits in re.findall(r"\d+", release)], not dash
+
+
 def has_risen(version: str, earlier: str) -> bool:
-    """Numbers count first, and 1.0-draft comes before 1.0. Between equals, any change is a rise."""
-
-    def rank(text: str) -> tuple[list[int], bool]:
-        release, dash, _ = text.partition("+")[0].partition("-")
-        if not re.fullmatch(r"\d+\.[\d.]+", release):  # such as a date
-            release, dash = text, ""
-        return [int(digits) for digits in re.findall(r"\d+", release)], not dash
-
-    return version != earlier and rank(version) >= rank(earlier)
+    """Between equal ranks, any change is a rise."""
+    return version != earlier and version_rank(version) >= version_rank(earlier)
 
 
 @spec
@@ -64,7 +65,7 @@ class Description:
     evidence_state: EvidenceState = "exploratory"
     """How far the results may be relied on. Only a person changes it. From `frozen` on, finished
     records are kept as they are until `version` rises."""
-    limitations: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    limitations: Texts = ()
     """What readers should know, listed in every report."""
 
     @classmethod
@@ -87,7 +88,7 @@ class ExperimentSpec:
         tuple[Annotated[Plan, PlainValidator(_checked_plan)], ...], Field(min_length=1)
     ]
     evidence_state: EvidenceState = "exploratory"
-    limitations: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    limitations: Texts = ()
     metadata: Options = NO_OPTIONS
     """Anything else; trialflow only carries it along."""
 
@@ -100,15 +101,15 @@ class ExperimentSpec:
     def _disagreements(self) -> Iterator[tuple[str, str, int]]:
         declared = {target.id: target for target in reversed(self.conditions)}
         used = {target.id for plan in self.operations for target in plan.targets}
+        for position, id in repeats(target.id for target in self.conditions).items():
+            yield f"{id!r} is listed twice; remove one", "conditions", position
+        for position, id in repeats(plan.id for plan in self.operations).items():
+            yield f"{id!r} names an earlier operation too; rename one", "operations", position
         for position, target in enumerate(self.conditions):
-            if target.id in (each.id for each in self.conditions[:position]):
-                yield f"{target.id!r} is listed twice; remove one", "conditions", position
-            elif target.id not in used:
+            if target.id not in used:
                 yield f"no operation uses {target.id!r}; remove it", "conditions", position
         for position, plan in enumerate(self.operations):
             at = "operations", position
-            if plan.id in (each.id for each in self.operations[:position]):
-                yield f"{plan.id!r} names an earlier operation too; rename one", *at
             for target in plan.targets:
                 if target.id not in declared:
                     yield f"uses {target.id!r}; add it to `conditions`", *at

@@ -1,9 +1,12 @@
 """Faults in what a user wrote, collected so that one message can list them all."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import TypeVar
+
+T = TypeVar("T", bound=Hashable)
 
 Place = tuple[str | int, ...]
 """The keys and list positions (from 0) that lead to a value."""
@@ -48,6 +51,26 @@ def invalid(message: str, *place: str | int) -> InvalidInput:
     return InvalidInput([Fault(place, message)])
 
 
+def refusal(source: object, *reasons: str) -> InvalidInput:
+    """The error for a file, folder or part as a whole."""
+    return InvalidInput([Fault((), reason) for reason in reasons], str(source))
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Name the file or folder in which the block's faults lie."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(error.faults, str(source)) from None
+
+
+def repeats(items: Iterable[T]) -> dict[int, T]:
+    """Those that equal an earlier one, by position."""
+    first: dict[T, int] = {}
+    return {at: item for at, item in enumerate(items) if first.setdefault(item, at) != at}
+
+
 def require(argument: object, *kinds: type) -> None:
     """Refuse an argument of a public function that is of the wrong kind."""
     if not isinstance(argument, kinds):
@@ -88,6 +111,11 @@ class Faults:
         """Add a fault that is independent of any other at its place."""
         self._found.append(Fault(place, message))
         self._spoilt.update(place[:length] for length in range(len(place) + 1))
+
+    def add_repeats(self, names: Iterable[Hashable], *place: str | int) -> None:
+        """Each of the list at `place` that it has had already."""
+        for position, name in repeats(names).items():
+            self.add(f"{name!r} is listed twice; remove one", *place, position)
 
     def explain(self, *place: str | int) -> None:
         """Note that a fault at `place` would only repeat one that is reported elsewhere."""

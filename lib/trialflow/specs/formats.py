@@ -22,3 +22,4 @@ class Format(NamedTuple):
 RECORD = Format("trialflow-record", 1)
 MODEL = Format("trialflow-model", 1)
 RUN = Format("trialflow-experiment-run", 1)
+CONTRIBUTION = Format("trialflow-contribution", 1)

@@ -1,6 +1,5 @@
 """Evolved models in targets: finding them, checking them, and what to warn of."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -11,6 +10,7 @@ from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import invalid
 from trialflow.specs.model_files import ModelKey, Models, read_models, recorded_checksums
 from trialflow.specs.parts import NodeSpec, TaskEntry
+from trialflow.specs.paths import short_path
 from trialflow.specs.targets import ALL, ModelReference, PendingModel, Replicate, Training
 from trialflow.specs.values import freeze
 
@@ -39,22 +39,6 @@ class Model:
         }
         source = replace(self.source, overridden=tuple(sorted(dropped)))
         return replace(self, source=source, values=freeze(values))
-
-
-def short_path(folder: Path) -> str:
-    """From the working directory if it is below that, so that records name no machine."""
-    full = Path(os.path.abspath(folder))  # noqa: PTH100 - a link such as results/ keeps its name
-    return (full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full).as_posix()
-
-
-def portable(path: str) -> str:
-    """A record outside the working directory goes by its folder's name."""
-    return Path(path).name if Path(path).is_absolute() else path
-
-
-def found_from(folder: Path, path: str) -> str:
-    """What a file in `folder` names: beside that file, or else from the working folder."""
-    return short_path(folder / path if (folder / path).exists() else Path(path))
 
 
 def completed(reference: ModelReference) -> tuple[ModelReference, Models]:

@@ -35,6 +35,11 @@ def has_kernel(node: NodeSpec, dtype: Dtype) -> bool:
     return node.implementation in KERNELS and dtype == "float32"
 
 
+def power_of_two(limit: float) -> int:
+    """The largest that is within a limit, or else 1."""
+    return 1 << max(1, int(limit)).bit_length() - 1
+
+
 def batch_width(composition: ResolvedComposition, engine: Engine) -> int:
     """How many trials advance in step. It follows from the condition, since it may set rounding.
 
@@ -48,7 +53,7 @@ def batch_width(composition: ResolvedComposition, engine: Engine) -> int:
         fitting = min(MAX_KERNEL_BATCH, KERNEL_BATCH_WORK // composition.work)
     else:
         return 1
-    return 1 << max(1, int(fitting)).bit_length() - 1
+    return power_of_two(fitting)
 
 
 def batch_trials(width: int, recorded: int) -> int:

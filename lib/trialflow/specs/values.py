@@ -163,6 +163,9 @@ Name = Annotated[Text, AfterValidator(_checked_name)]
 FolderName = Annotated[Name, AfterValidator(_checked_folder_name)]
 """An experiment, plan or operation, after which a folder is named."""
 
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+SomeNames = Annotated[Names, Field(min_length=1)]
 MAY_BE_BLANK = BeforeValidator(_blank_as_empty)
 """Annotates a table: in YAML, one whose lines are all commented out reads as null."""
 

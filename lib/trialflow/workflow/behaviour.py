@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from trialflow.operations.binding import pending_in
 from trialflow.operations.digests import code_digest
-from trialflow.operations.sessions.sources import relative
 from trialflow.operations.workloads import Workload
 from trialflow.records.files import sha256
 from trialflow.rig.journal.entries import ANIMAL, SIMULATED_RIG
@@ -15,7 +14,7 @@ from trialflow.specs.behaviour.plan import Absence, BehaviourPlan
 from trialflow.specs.files.plan import target_data
 from trialflow.specs.maze.protocols import VISIT_SECONDS, protocol_data
 from trialflow.specs.maze.study import MazeStudy
-from trialflow.specs.models import portable, short_path
+from trialflow.specs.paths import portable, relative, short_path
 from trialflow.specs.plans.section import Measures
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import to_data

@@ -13,6 +13,14 @@ START_SECONDS = 3.0
 """A job's imports and compilation, or Quarto."""
 
 
+GATHER_CODE = (
+    "trialflow.analysis",
+    "trialflow.operations",
+    "trialflow.records",
+    "trialflow.specs.catalogue.probes",
+)
+
+
 class Cost(NamedTuple):
     """What a job takes, by a fixed model of its work. None of it changes a result."""
 

@@ -2,15 +2,16 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from trialflow.operations.binding import Selection, bound_plan, bound_workload, pending_in
 from trialflow.operations.chunks import ChunkStore
 from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import canonical
 from trialflow.operations.searches.search import Search, searches_of
+from trialflow.operations.training.course import Course
 from trialflow.operations.workloads import Workload
 from trialflow.records import layout
 from trialflow.records.files import building, files_in, write_atomically
@@ -31,6 +32,7 @@ from trialflow.workflow.locations import Workspace
 from trialflow.workflow.progress import Progress
 from trialflow.workflow.receipts import write_receipt
 
+Work = TypeVar("Work", Workload, Search, Dataset, Course)
 _STALE = "the code has changed since this job was planned; run the command again"
 
 
@@ -47,10 +49,15 @@ def run_job(folder: Path, stage: str, name: str, threads: int) -> None:
         write_receipt(workspace.receipt(stage, name), folder, _STAGES[stage](job))
 
 
-def _workload(job: RunningJob, item: dict[str, Any]) -> Workload:
-    workload = Workload.thaw(item["workload"])
-    if workload.frozen != item["workload"]:
+def _thawed(kind: type[Work], frozen: Mapping[str, Any]) -> Work:
+    work = kind.thaw(frozen)
+    if canonical(work.frozen) != canonical(frozen):
         raise invalid(_STALE)
+    return work
+
+
+def _workload(job: RunningJob, item: dict[str, Any]) -> Workload:
+    workload = _thawed(Workload, item["workload"])
     if model := item.get("model"):
         return bound_workload(
             workload, job.workspace.output("select_models", model["selection"]), model
@@ -76,9 +83,8 @@ def _simulate_trials(job: RunningJob) -> list[Path]:
 
 
 def _evolve_generations(job: RunningJob) -> list[Path]:
-    search, generations = Search.thaw(job.settings["search"]), range(*job.settings["generations"])
-    if canonical(search.frozen) != canonical(job.settings["search"]):
-        raise invalid(_STALE)
+    search = _thawed(Search, job.settings["search"])
+    generations = range(*job.settings["generations"])
     store = search.store(job.workspace.chunks)
     if gaps := store.gaps(generations):
         from trialflow.operations.searches.running import run_generations
@@ -108,9 +114,7 @@ def _select_models(job: RunningJob) -> list[Path]:
 
 
 def _generate_trials(job: RunningJob) -> list[Path]:
-    dataset, split = Dataset.thaw(job.settings["dataset"]), job.settings["split"]
-    if canonical(dataset.frozen) != canonical(job.settings["dataset"]):
-        raise invalid(_STALE)
+    dataset, split = _thawed(Dataset, job.settings["dataset"]), job.settings["split"]
     stores = dataset.stores(job.workspace.chunks, split)
     chunks = [*dataset.chunks(range(*job.settings["trials"]))]
     if missing := [trials for trials in chunks if not all(store.find(trials) for store in stores)]:
@@ -124,7 +128,8 @@ def _generate_trials(job: RunningJob) -> list[Path]:
 def _train_network(job: RunningJob) -> list[Path]:
     from trialflow.operations.training.running import train
 
-    return train(job.settings, job.workspace.chunks, Progress)
+    course, seed = _thawed(Course, job.settings["course"]), job.settings["seed"]
+    return train(course, seed, job.settings["steps"], job.workspace.chunks, Progress)
 
 
 def _simulate_sessions(job: RunningJob) -> list[Path]:

@@ -16,7 +16,7 @@ from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.schema import to_data
 from trialflow.workflow.behaviour import behaviour_jobs
-from trialflow.workflow.job import Cost, Job, core_seconds, table_cost
+from trialflow.workflow.job import GATHER_CODE, Cost, Job, core_seconds, table_cost
 from trialflow.workflow.pages import CONDITION_SECONDS, Pages
 from trialflow.workflow.searches import kept_models, search_jobs
 from trialflow.workflow.sessions import session_tables
@@ -26,13 +26,6 @@ from trialflow.workflow.study import Study
 from trialflow.workflow.training import training_jobs
 
 READ_BYTES_PER_SECOND = 2e8
-
-_GATHER_CODE = (
-    "trialflow.analysis",
-    "trialflow.operations",
-    "trialflow.records",
-    "trialflow.specs.catalogue.probes",
-)
 
 
 def plan_jobs(study: Study, site: Site = Site()) -> list[Job]:
@@ -128,7 +121,7 @@ def _simulation_tables(
         "warnings": plan.warnings,
         "selections": {search: job.name for search, job in awaited.items()},
         "in_run": study.bundle and {each.plan.id: each.record for each in study.operations},
-        "code": code_digest(_GATHER_CODE),
+        "code": code_digest(GATHER_CODE),
     }
     # Recordings count as the rows that would take as much room. Conditions are read in turn.
     rows = [each.all_trials * each.trial_bytes / ROW_BYTES for each in workloads.values()]
@@ -164,7 +157,7 @@ def _dataset_tables(plan: TrialsPlan, sizing: Sizing) -> Job:
         "id": plan.id,
         "dataset": dataset.frozen,
         "splits": [[name, trials.start, len(trials)] for name, trials in splits.items()],
-        "code": code_digest(_GATHER_CODE),
+        "code": code_digest(GATHER_CODE),
     }
     # Its steps are only linked and checksummed, and a row is a fifth of a simulated trial's.
     cost = table_cost(plan.n_trials / 5, dataset.chunk_trials)

@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from trialflow.nodes.kernel.building import library
 from trialflow.operations.digests import canonical
 from trialflow.records import layout
 from trialflow.records.files import sha256, write_atomically
-from trialflow.specs.faults import InvalidInput, invalid, unknown
+from trialflow.specs.faults import InvalidInput, blaming, invalid, unknown
 from trialflow.specs.files.experiment import OVERVIEWS, SESSIONS, SIMULATED_SESSIONS
 from trialflow.specs.machine import cache_folder
 from trialflow.specs.schema import field_names, parse
@@ -55,8 +56,8 @@ def prepare_module(config: Mapping[str, Any], dry_run: bool) -> list[str]:
 
 def prepare(files: Sequence[Path], overrides: Mapping[str, Any], dry_run: bool) -> list[str]:
     """Check the experiment, freeze its jobs' specs, and return the receipts to be made."""
-    if _BOOKKEEPING.is_dir():
-        write_atomically(_BOOKKEEPING / ".gitignore", b"*\n")
+    with suppress(OSError), (_BOOKKEEPING / ".gitignore").open("xb") as file:
+        file.write(b"*\n")
     return _prepare(files, json.loads(os.environ.get(REQUEST_VARIABLE, "{}")), overrides, dry_run)
 
 
@@ -113,10 +114,8 @@ def _site(overrides: Mapping[str, Any]) -> Site:
         )
     # Snakemake reads True as a flag, and true as text.
     flags = {"true": True, "false": False}
-    try:
+    with blaming("--config"):
         return parse(Site, {k: flags.get(str(v).lower(), v) for k, v in overrides.items()})
-    except InvalidInput as error:
-        raise InvalidInput(error.faults, "--config") from None
 
 
 def _requested_study(files: Sequence[Path], request: Mapping[str, str]) -> Study:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from trialflow.operations.digests import code_digest
-from trialflow.operations.sessions.sources import Source, relative
+from trialflow.operations.sessions.sources import Source
 from trialflow.records.files import sha256
 from trialflow.specs.maze.nwb import nwb_metadata
 from trialflow.specs.maze.protocols import VISIT_SECONDS
 from trialflow.specs.maze.study import MazeStudy
+from trialflow.specs.paths import relative
 from trialflow.specs.schema import to_data
 from trialflow.workflow.job import Cost, Job
 from trialflow.workflow.study import Study

@@ -10,7 +10,7 @@ from trialflow.operations.sessions.sources import Source, find_sessions
 from trialflow.records.files import stamped
 from trialflow.specs.evaluation import Execution, ReportFormat
 from trialflow.specs.experiments import Description
-from trialflow.specs.faults import InvalidInput, invalid
+from trialflow.specs.faults import blaming, invalid
 from trialflow.specs.files.bundle import Bundle, is_bundle, read_bundle
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.files.experiment import OVERVIEWS, OwnPlan, read_config
@@ -84,8 +84,9 @@ def _request_text(plan: Plan | OwnPlan, execution: Execution) -> str:
 def _check_references(operations: Sequence[Operation], workspace: Workspace) -> None:
     """A model from a record that this run replaces would change with every run."""
     own = {(workspace.folder / each.record).resolve(): each.record for each in operations}
-    for plan in (each.plan for each in operations if isinstance(each.plan, ResolvedPlan)):
-        sources = [target.model.source for target in plan.targets.values() if target.model]
+    for plan in (each.plan for each in operations):
+        targets = plan.targets.values() if isinstance(plan, ResolvedPlan) else ()
+        sources = [t.model.source for t in getattr(plan, "conditions", targets) if t.model]
         if isinstance(plan.section, EvolveSection):
             sources += filter(None, [plan.section.run.initialisation.reference])
         for source in (each for each in sources if isinstance(each, ModelReference)):
@@ -151,11 +152,9 @@ def _experiment_study(file: Path, root: Path) -> Study:
     warnings = [warning for operation in operations for warning in operation.plan.warnings]
     warnings += (f"No operation uses {name}." for name in experiment.unused)
     _check_references(operations, workspace)
-    try:
+    with blaming(file):
         chosen = {each.record: each.settings for each in operations}
         kept = guard(experiment.description, workspace.folder, chosen)
-    except InvalidInput as error:
-        raise InvalidInput(error.faults, str(file)) from None
     return Study(
         workspace,
         tuple(operations),

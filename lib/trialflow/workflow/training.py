@@ -5,10 +5,8 @@ from pathlib import Path
 from trialflow.operations.digests import code_digest
 from trialflow.operations.training.course import Course
 from trialflow.specs.cognitive.train import TrainPlan
-from trialflow.workflow.job import Cost, Job, table_cost
+from trialflow.workflow.job import GATHER_CODE, Cost, Job, table_cost
 from trialflow.workflow.sizing import Sizing
-
-_GATHER_CODE = ("trialflow.analysis", "trialflow.operations", "trialflow.records")
 
 
 def training_jobs(plan: TrainPlan, sizing: Sizing) -> list[Job]:
@@ -29,7 +27,7 @@ def training_jobs(plan: TrainPlan, sizing: Sizing) -> list[Job]:
         "id": plan.id,
         "seeds": seeds,
         "warnings": warnings,
-        "code": code_digest(_GATHER_CODE),
+        "code": code_digest(GATHER_CODE),
     }
     rows = len(seeds) * (len(course.tasks) * course.held_out + plan.n_weights / 10)
     return [*networks, Job("gather_tables", settings, tuple(networks), table_cost(rows, rows))]

@@ -10,14 +10,13 @@ from typing import Any
 
 from trialflow.operations.digests import canonical
 from trialflow.operations.searches.search import searches_of
-from trialflow.operations.sessions.sources import relative
 from trialflow.records import layout
 from trialflow.records.files import write_atomically
 from trialflow.specs.evaluation import Execution
 from trialflow.specs.experiments import Description
-from trialflow.specs.faults import Fault, InvalidInput, invalid
-from trialflow.specs.models import short_path
+from trialflow.specs.faults import invalid, refusal
 from trialflow.specs.numerics import Numerics
+from trialflow.specs.paths import relative, short_path
 from trialflow.specs.plans import ResolvedPlan, resolve
 from trialflow.specs.plans.evolve import EvolutionPlan
 from trialflow.specs.plugins import adopt_parts
@@ -82,19 +81,22 @@ def is_placeholder(record: Path) -> bool:
 def unfinished_study(record: Path) -> Study:
     """The search of a record as it was begun, if it can go on exactly."""
 
-    def refusal(reason: str) -> InvalidInput:
-        return InvalidInput([Fault((), reason)], str(record))
-
     workspace, is_marked = Workspace(record.parent), (record / layout.INCOMPLETE).is_file()
     if not (path := workspace.unfinished(record.name)).is_file():
         if (record / layout.DONE).is_file():
-            raise refusal("it is finished; to search further, raise `iterations` and run it again")
+            raise refusal(
+                record, "it is finished; to search further, raise `iterations` and run it again"
+            )
         if is_marked:
-            raise refusal(f"its generations belong in {workspace.jobs}; put that folder back")
-        raise refusal("it is not an unfinished search; name one, such as results/<id>/<operation>")
+            raise refusal(
+                record, f"its generations belong in {workspace.jobs}; put that folder back"
+            )
+        raise refusal(
+            record, "it is not an unfinished search; name one, such as results/<id>/<operation>"
+        )
     state, request = read_note(path), record / layout.REQUEST
     if is_marked and request.is_file() and request.read_bytes() != state["request"].encode():
-        raise refusal(f"{layout.REQUEST} has changed since the search began; restore it")
+        raise refusal(record, f"{layout.REQUEST} has changed since the search began; restore it")
     plugins = tuple(workspace.folder / path for path in state["plugins"])
     for plugin in plugins:
         adopt_parts(plugin)
@@ -105,11 +107,12 @@ def unfinished_study(record: Path) -> Study:
     searches = searches_of(plan, Numerics(*state["numerics"]))
     if [search.digest for search in searches] != state["searches"]:
         raise refusal(
+            record,
             "the search's settings, code or packages have changed since it began, so it would not "
-            "go on as it started; restore them, or run it again to start afresh"
+            "go on as it started; restore them, or run it again to start afresh",
         )
     if not any(search.store(workspace.chunks).find(range(1)) for search in searches):
-        raise refusal("it has no whole generation to go on from; run it again")
+        raise refusal(record, "it has no whole generation to go on from; run it again")
     description = state["description"] and parse(Description, state["description"])
     operations = (Operation(plan, state["request"], record.name, state["settings"]),)
     return Study(workspace, operations, execution, description, (), part_plugins=plugins)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from trialflow.arithmetic import opposed, uniform
+from trialflow.arithmetic import opposed, pong_bearings_deg, uniform
 from trialflow.specs.catalogue.tasks import PongOptions
 from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign
 
@@ -42,7 +42,7 @@ class Pong(World[PongOptions, Court]):
 
     def sense(self, state: Court, key: Array) -> Array:
         bearing = jnp.degrees(jnp.arctan2(state.ball.y - state.paddle, state.ball.x - PADDLE_X))
-        seen = (state.ball.x >= PADDLE_X) & (abs(bearing - jnp.arange(-90.0, 91.0, 4.0)) <= 2)
+        seen = (state.ball.x >= PADDLE_X) & (abs(bearing - pong_bearings_deg()) <= 2)
         return self.options.sensory_gain * seen.astype(float)
 
     def step(self, state: Court, effectors: Array, key: Array) -> tuple[Court, Tallies]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from trialflow.arithmetic import opposed, uniform
+from trialflow.arithmetic import gaze_deg, opposed, uniform
 from trialflow.specs.catalogue.tasks import TrackingOptions
 from trialflow.worlds.angles import wrap
 from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign
@@ -37,9 +37,7 @@ class Tracking(World[TrackingOptions, Scene]):
 
     def sense(self, state: Scene, key: Array | None = None) -> Array:
         o = self.options
-        offsets = jnp.asarray(o.sensor_offsets_deg)
-        gaze = jnp.concatenate([offsets + o.eye_offset_deg, offsets - o.eye_offset_deg])
-        miss = wrap(jnp.degrees(state.heading) + gaze - jnp.degrees(state.stimulus), 180)
+        miss = wrap(jnp.degrees(state.heading) + gaze_deg(o) - jnp.degrees(state.stimulus), 180)
         return o.sensory_gain * jnp.where(abs(miss) <= PLATEAU_DEG, 1, jnp.exp(-(miss**2) / 10))
 
     def step(self, state: Scene, effectors: Array, key: Array) -> tuple[Scene, Tallies]:

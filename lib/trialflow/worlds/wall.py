@@ -6,12 +6,11 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from trialflow.arithmetic import uniform
+from trialflow.arithmetic import WALL_SIDE, uniform
 from trialflow.specs.catalogue.tasks import WallOptions
 from trialflow.worlds.angles import wrap
 from trialflow.worlds.interface import Metrics, Tallies, Totals, World, sign
 
-SIDE = 15.0
 RADIUS = 0.5
 
 
@@ -30,10 +29,10 @@ class Wall(World[WallOptions, Pose]):
     def sense(self, state: Pose, key: Array) -> Array:
         angles = state.heading + jnp.array([math.pi / 4, -math.pi / 4])
         rays = jnp.stack([jnp.cos(angles), jnp.sin(angles)])  # [axis, receptor]
-        room = jnp.where(rays > 0, SIDE - state.position[:, None], state.position[:, None])
+        room = jnp.where(rays > 0, WALL_SIDE - state.position[:, None], state.position[:, None])
         distance = jnp.min(room / abs(rays), axis=0) - RADIUS
         noise = self.options.sensory_noise * (2 * uniform(key, (2,)) - 1)
-        receptors = 1 - distance / (SIDE * math.sqrt(2)) + noise
+        receptors = 1 - distance / (WALL_SIDE * math.sqrt(2)) + noise
         return jnp.clip(receptors, 1e-6, 1) if self.options.clip_sensory_noise else receptors
 
     def rebound(self, key: Array) -> Array:
@@ -43,8 +42,8 @@ class Wall(World[WallOptions, Pose]):
     def step(self, state: Pose, effectors: Array, key: Array) -> tuple[Pose, Tallies]:
         ahead = jnp.stack([jnp.cos(state.heading), jnp.sin(state.heading)])
         wanted = state.position + effectors.mean() * ahead
-        position = jnp.clip(wanted, RADIUS, SIDE - RADIUS)
-        collided = jnp.any((wanted < RADIUS) | (wanted > SIDE - RADIUS))
+        position = jnp.clip(wanted, RADIUS, WALL_SIDE - RADIUS)
+        collided = jnp.any((wanted < RADIUS) | (wanted > WALL_SIDE - RADIUS))
         turn = effectors[1] - effectors[0] + jnp.where(collided, self.rebound(key), 0)
         distance = jnp.linalg.norm(position - state.position)
         pose = Pose(position, -wrap(-(state.heading + turn)))

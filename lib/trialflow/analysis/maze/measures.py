@@ -11,10 +11,7 @@ import numpy as np
 from scipy import special
 
 from trialflow.analysis.maze.visits import Flags, Ints, Visits
-
-
-def share(count: Any, total: Any) -> float:
-    return float(count / total) if total else math.nan
+from trialflow.analysis.statistics import share
 
 
 def transitions(visits: Visits) -> Ints:

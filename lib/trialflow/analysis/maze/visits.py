@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from trialflow.specs.maze.automaton import ALL, INBOUND, OUTBOUND
+from trialflow.specs.maze.automaton import ALL, INBOUND, OUTBOUND, on_offer
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -55,9 +55,7 @@ class Visits:
 
     @functools.cached_property
     def offered(self) -> Flags:
-        """The open arms other than the last, unless there is no other."""
-        others = self.open & (np.arange(1, self.open.shape[1] + 1) != self.previous[:, None])
-        return np.where(others.any(axis=1, keepdims=True), others, self.open)
+        return on_offer(self.open, self.previous)
 
     @functools.cached_property
     def series(self) -> dict[str, Flags]:

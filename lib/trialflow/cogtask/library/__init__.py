@@ -54,3 +54,6 @@ __all__ = [
     "ReadySetGo",
     "SingleContextDecisionMaking",
 ]
+
+
+BY_NAME = {name: globals()[name] for name in __all__}

@@ -12,10 +12,11 @@ import pandas as pd
 
 from trialflow.analysis.maze import measures, strategies
 from trialflow.analysis.maze.learning import learning_curve
-from trialflow.analysis.maze.measures import share
 from trialflow.analysis.maze.simulation import Runs, Session, simulate
 from trialflow.analysis.maze.strategies import Fit
 from trialflow.analysis.maze.visits import Floats, Visits, trips
+from trialflow.analysis.statistics import share, tail_p
+from trialflow.operations.behaviour.columns import CERTAIN
 from trialflow.specs.maze.automaton import ALL, SERIES, Automaton
 
 NULL_RUNS, AGENT_RUNS, RUNS_AT_ONCE = 999, 100, 111
@@ -73,7 +74,7 @@ class Block:
             outcomes = simulate(agent, self.sessions, RUNS_AT_ONCE, generator).outcome
             null += [*(outcomes == 1).sum(axis=1) / np.maximum(1, (outcomes >= 0).sum(axis=1))]
         lower, upper = np.quantile(null, [0.025, 0.975])
-        p_value = (1 + np.sum(np.array(null) >= row["score"])) / (1 + len(null))
+        p_value = tail_p(row["score"], null)
         return row | {"null_lower": lower, "null_upper": upper, "p_value": p_value}
 
     def learning(self) -> Iterator[tuple[Row, pd.DataFrame | None]]:
@@ -86,7 +87,7 @@ class Block:
                 "correct": outcomes.sum(),
                 "chance": chance,
             }
-            if not (len(outcomes) and 1e-9 < chance < 1 - 1e-9):
+            if not (len(outcomes) and 1 - CERTAIN < chance < CERTAIN):
                 yield row, None
                 continue
             curve = learning_curve(outcomes, chance)

@@ -1,11 +1,11 @@
 """The columns of a `behaviour` record's tables, with their types."""
 
+from trialflow.operations.columns import of
 
-def _of(kind: str, *names: str) -> dict[str, str]:
-    return dict.fromkeys(names, kind)
+CERTAIN = 1 - 1e-9
+"""A `chance` above this leaves nothing to learn."""
 
-
-WHO = _of("str", "source", "subject", "group")
+WHO = of("str", "source", "subject", "group")
 BLOCK = WHO | {"block": "int64", "protocol": "str", "repeat": "int64"}
 _TRIPS = ("inbound_correct", "inbound_choices", "outbound_correct", "outbound_choices")
 TOTALS = (
@@ -22,50 +22,48 @@ TOTALS = (
 
 COLUMNS = {
     "visits": WHO
-    | _of("int64", "session", "visit", "arm")
+    | of("int64", "session", "visit", "arm")
     | {"success": "boolean", "reason": "str", "protocol": "str", "block": "Int64", "trip": "str"}
     | {"guided": "bool", "food": "int64", "recorded_reward": "float64", "disagrees": "bool"}
     | {"time_s": "float64", "row": "Int64"},
     "sessions": WHO
     | {"session": "int64"}
-    | _of("str", "status", "note", "label", "file", "protocol", "sequence")
-    | _of("Int64", "block", "visits", "choices", "successes")
-    | _of("float64", "score", "chance"),
+    | of("str", "status", "note", "label", "file", "protocol", "sequence")
+    | of("Int64", "block", "visits", "choices", "successes")
+    | of("float64", "score", "chance"),
     "rule_blocks": BLOCK
     | {"sequence": "str"}
-    | _of("Int64", "first_session", "last_session", *TOTALS, "longest_run", "criterion_trial")
-    | _of("float64", "score", "chance", "null_lower", "null_upper", "p_value")
-    | _of("float64", "inbound_error_rate", "outbound_error_rate", "reentry_share", "return_share")
-    | _of("float64", "perseverative_share", "transition_entropy", "runs_z", "runs_p_value"),
+    | of("Int64", "first_session", "last_session", *TOTALS, "longest_run", "criterion_trial")
+    | of("float64", "score", "chance", "null_lower", "null_upper", "p_value")
+    | of("float64", "inbound_error_rate", "outbound_error_rate", "reentry_share", "return_share")
+    | of("float64", "perseverative_share", "transition_entropy", "runs_z", "runs_p_value"),
     "learning": BLOCK
     | {"series": "str", "learning_trial": "Int64", "trials": "int64", "correct": "int64"}
-    | _of("float64", "chance", "variance", "final_estimate")
+    | of("float64", "chance", "variance", "final_estimate")
     | {"converged": "boolean"},
     "curves": BLOCK
     | {"series": "str", "trial": "int64", "session": "int64", "success": "bool"}
-    | _of("float64", "estimate", "lower", "upper"),
-    "transitions": BLOCK | _of("int64", "from_arm", "to_arm", "count") | {"probability": "float64"},
-    "runs": BLOCK | _of("int64", "length", "count"),
+    | of("float64", "estimate", "lower", "upper"),
+    "transitions": BLOCK | of("int64", "from_arm", "to_arm", "count") | {"probability": "float64"},
+    "runs": BLOCK | of("int64", "length", "count"),
     "strategies": BLOCK
     | {"strategy": "str", "best": "bool", "n": "int64", "n_parameters": "int64"}
-    | _of("float64", "log_likelihood", "bic", "left_out_log_likelihood")
-    | _of("float64", "alpha", "beta", "gamma", "p_stay", "p_shift")
+    | of("float64", "log_likelihood", "bic", "left_out_log_likelihood")
+    | of("float64", "alpha", "beta", "gamma", "p_stay", "p_shift")
     | {"bias": "str"},
     "fitted_curves": BLOCK
-    | _of("str", "strategy", "series")
-    | _of("int64", "first_trial", "last_trial")
-    | _of("float64", "mean", "lower", "upper"),
+    | of("str", "strategy", "series")
+    | of("int64", "first_trial", "last_trial")
+    | of("float64", "mean", "lower", "upper"),
 }
 """The tables that are made a subject at a time."""
 
-SUBJECTS = WHO | _of("Int64", *TOTALS, "longest_run")
-FILES = {"file": "str", "sha256": "str"} | _of("int64", "rows", "visits", "filtered", "centre")
+SUBJECTS = WHO | of("Int64", *TOTALS, "longest_run")
+FILES = {"file": "str", "sha256": "str"} | of("int64", "rows", "visits", "filtered", "centre")
 _STAGE = {"source": "str", "protocol": "str", "repeat": "int64", "measure": "str", "group": "str"}
-GROUPS = (
-    _STAGE | {"n": "int64", "learnt": "Int64"} | _of("float64", "value", "ci_lower", "ci_upper")
-)
+GROUPS = _STAGE | {"n": "int64", "learnt": "Int64"} | of("float64", "value", "ci_lower", "ci_upper")
 GROUP_CONTRASTS = (
     _STAGE
     | {"other": "str", "other_protocol": "str", "n": "int64", "n_other": "int64", "test": "str"}
-    | _of("float64", "difference", "ci_lower", "ci_upper", "p_value", "p_holm")
+    | of("float64", "difference", "ci_lower", "ci_upper", "p_value", "p_holm")
 )

@@ -12,11 +12,9 @@ from trialflow.operations.behaviour.groups import group_tables
 from trialflow.operations.behaviour.histories import MODEL
 from trialflow.operations.behaviour.running import WARNINGS
 from trialflow.operations.trials import typed
-from trialflow.records import layout
+from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.tables import write_table
 from trialflow.rig.journal.entries import ANIMAL
-from trialflow.specs.files.documents import to_toml
-from trialflow.specs.values import as_json
 
 LARGE = ("visits", "curves", "fitted_curves")
 MAX_WARNINGS = 12
@@ -51,14 +49,16 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
         else warnings[:MAX_WARNINGS] + more,
         "all_warnings": warnings,
     }
-    (record / layout.SUMMARY).parent.mkdir()
-    (record / layout.SUMMARY).write_text(json.dumps(as_json(summary), indent=2) + "\n", "utf-8")
-    resolution = layout.resolution("behaviour", settings["id"], settings["dtype"]) | {
-        "operation_settings": settings["section"],
-        "protocols": settings["protocols"],
-        "targets": settings["conditions"],
-    }
-    (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
+    write_summary(record, summary)
+    write_resolution(
+        record,
+        "behaviour",
+        settings["id"],
+        settings["dtype"],
+        operation_settings=settings["section"],
+        protocols=settings["protocols"],
+        targets=settings["conditions"],
+    )
     models = {"dtype": settings["dtype"], "engine": ", ".join(settings["engines"])}
     fields = {"kind": "behaviour", "source": source, "diagnostic": False}
     return fields | (models if settings["engines"] else {})

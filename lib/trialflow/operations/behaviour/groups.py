@@ -8,7 +8,7 @@ import pandas as pd
 
 from trialflow.analysis.maze.groups import compare_means, compare_times, median_time
 from trialflow.analysis.statistics import holm, t_interval
-from trialflow.operations.behaviour.columns import GROUP_CONTRASTS, GROUPS
+from trialflow.operations.behaviour.columns import CERTAIN, GROUP_CONTRASTS, GROUPS
 from trialflow.operations.behaviour.histories import MODEL
 from trialflow.operations.trials import typed
 from trialflow.specs.maze.automaton import ALL
@@ -22,7 +22,7 @@ MAX_GROUPS = 12
 
 def _values(blocks: pd.DataFrame, learning: pd.DataFrame) -> pd.DataFrame:
     """A row for each animal and measure. One that never learnt has its number of trials."""
-    keys, blocks = [*STAGE, "block", "group"], blocks[~(blocks["chance"] > 1 - 1e-9)]
+    keys, blocks = [*STAGE, "block", "group"], blocks[~(blocks["chance"] > CERTAIN)]
     means = blocks.melt(keys, [*MEANS], "measure").dropna(subset="value")
     curves = learning[learning["variance"].notna()]
     times = curves[keys].assign(

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from trialflow.analysis.maze import measures, simulation, strategies
-from trialflow.analysis.maze.measures import share
 from trialflow.analysis.maze.visits import Visits
+from trialflow.analysis.statistics import share
 from trialflow.operations.behaviour.blocks import Block, Row, expected, strategy_rows
-from trialflow.operations.behaviour.columns import COLUMNS
+from trialflow.operations.behaviour.columns import CERTAIN, COLUMNS
 from trialflow.operations.behaviour.histories import MODEL, History, Rule, Session
 from trialflow.operations.behaviour.rescoring import Judged, Rulebook, is_timed, rescore
 from trialflow.sequence import WAlternationSeqControl, WinShiftSeqControl
@@ -58,9 +58,7 @@ class SubjectAnalysis:
                 }
             table = self._add_visits(sessions, labels)
             if rule and labels:
-                is_test = (
-                    self._add_block(rule, earlier, sessions, labels, table).chance() < 1 - 1e-9
-                )
+                is_test = self._add_block(rule, earlier, sessions, labels, table).chance() < CERTAIN
                 earlier = sessions[-1].session.rule if is_test else None
 
     def tables(self) -> dict[str, pd.DataFrame]:

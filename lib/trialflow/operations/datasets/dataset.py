@@ -11,6 +11,7 @@ from trialflow.operations.chunks import ChunkStore
 from trialflow.operations.digests import code_digest, digest
 from trialflow.records.layout import LABEL
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest, TrialsPlan
+from trialflow.specs.numerics import power_of_two
 from trialflow.specs.schema import parse, to_data
 
 CHUNK_VALUES = 8_000_000
@@ -31,10 +32,6 @@ _CODE = (
 
 def code_version() -> list[str]:
     return [code_digest(_CODE), metadata.version("jax"), metadata.version("jaxlib")]
-
-
-def _power_of_two(limit: int) -> int:
-    return 1 << max(1, limit).bit_length() - 1
 
 
 def _columns(prefix: str, features: tuple[tuple[str, int], ...]) -> list[str]:
@@ -67,19 +64,27 @@ class Dataset:
             frozen["seed"],
         )
 
+    @property
+    def placeless(self) -> dict[str, Any]:
+        """What names its stores. Where a plugin lies is no part of that."""
+        return self.frozen | {"request": self.frozen["request"] | {"plugins": []}}
+
     def stores(self, folder: Path, split: str) -> tuple[ChunkStore, ChunkStore]:
-        """Of a split's steps, and of its rows. Where a plugin lies is no part of their names."""
-        placeless = self.frozen | {"request": self.frozen["request"] | {"plugins": []}}
-        steps, rows = (ChunkStore(folder, digest([placeless, split, n])) for n in ("steps", "rows"))
+        """Of a split's steps, and of its rows."""
+        steps, rows = (
+            ChunkStore(folder, digest([self.placeless, split, n])) for n in ("steps", "rows")
+        )
         return steps, rows
 
     @property
-    def chunk_trials(self) -> int:
+    def trial_values(self) -> int:
         """A step's bookkeeping costs about as much as four values."""
-        fitting = CHUNK_VALUES // (self.facts.values_per_trial + 4 * self.facts.steps)
-        return _power_of_two(
-            min(fitting, MAX_CHUNK_TRIALS if self.facts.compiled else BATCH_TRIALS)
-        )
+        return self.facts.values_per_trial + 4 * self.facts.steps
+
+    @property
+    def chunk_trials(self) -> int:
+        fitting = CHUNK_VALUES // self.trial_values
+        return power_of_two(min(fitting, MAX_CHUNK_TRIALS if self.facts.compiled else BATCH_TRIALS))
 
     @property
     def trial_seconds(self) -> float:
@@ -99,5 +104,5 @@ class Dataset:
             "inputs": _columns("input", facts.input_features),
             "targets": _columns("target", facts.output_features) if vector else [LABEL],
             "file_trials": self.chunk_trials,
-            "group_trials": min(self.chunk_trials, _power_of_two(GROUP_STEPS // facts.steps)),
+            "group_trials": min(self.chunk_trials, power_of_two(GROUP_STEPS // facts.steps)),
         }

@@ -1,8 +1,6 @@
 """Turn a data set's chunks into its record. No more than a chunk or a column is held at once."""
 
-import json
 from collections.abc import Iterator, Mapping
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +13,12 @@ from trialflow.operations import benchmark
 from trialflow.operations.chunks import MissingChunks
 from trialflow.operations.datasets import tables
 from trialflow.operations.datasets.dataset import Dataset
-from trialflow.operations.trials import typed
+from trialflow.operations.trials import simulated_fields
 from trialflow.records import layout
+from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.files import link_or_copy
 from trialflow.records.series import Series, SeriesLayout
 from trialflow.records.tables import write_table
-from trialflow.specs.files.documents import to_toml
 
 SAMPLE_TRIALS, SAMPLE_VALUES = 4_000, 60_000_000
 
@@ -32,17 +30,19 @@ def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str,
     rows = [*_link_series(dataset, splits, chunks, record)]
     write_table(record, "trials", _frames(rows))
     task = {"name": dataset.request.name, **dataset.frozen["facts"]}
-    resolution = layout.resolution("trials", settings["id"], "float32") | {
-        "task": task | {"options": dataset.frozen["request"]["options"]},
-        "operation_settings": {"seed": dataset.seed, "splits": splits, "series": dataset.series},
-    }
-    (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
+    write_resolution(
+        record,
+        "trials",
+        settings["id"],
+        "float32",
+        task=task | {"options": dataset.frozen["request"]["options"]},
+        operation_settings={"seed": dataset.seed, "splits": splits, "series": dataset.series},
+    )
     seeds = pd.DataFrame(splits).rename(columns={"name": "split"})
     checks, notes = _checks(dataset, record)
     small = checks | {
         "seeds": seeds.assign(seed=pd.Series(dataset.seed, seeds.index, "uint64")),
-        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
-        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
+        **benchmark.empty_tables(),
     }
     for name, table in small.items():
         write_table(record, name, table)
@@ -52,16 +52,8 @@ def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str,
         "steps": dataset.facts.steps,
         "warnings": [*dataset.facts.warnings, *notes],
     }
-    (record / layout.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
-    backends = {pq.read_schema(path).metadata[b"backend"].decode() for path in rows}
-    return {
-        "kind": "trials",
-        "source": "simulated",
-        "diagnostic": False,
-        "dtype": "float32",
-        "jax_version": metadata.version("jax"),
-        "backend": ", ".join(sorted(backends)),
-    }
+    write_summary(record, summary)
+    return simulated_fields("trials", "float32", (pq.read_schema(path).metadata for path in rows))
 
 
 def _link_series(dataset: Dataset, splits: list[Any], chunks: Path, record: Path) -> Iterator[Path]:
@@ -89,13 +81,7 @@ def _checks(dataset: Dataset, record: Path) -> tuple[dict[str, pd.DataFrame], li
     file = pq.ParquetFile(record / layout.table_path("trials"))
     names = file.schema_arrow.names[2:]
     balance = [tables.balance(name, file.read([name])[name].to_numpy()) for name in names]
-    count = max(
-        1,
-        min(
-            SAMPLE_TRIALS,
-            SAMPLE_VALUES // (dataset.facts.values_per_trial + 4 * dataset.facts.steps),
-        ),
-    )
+    count = max(1, min(SAMPLE_TRIALS, SAMPLE_VALUES // dataset.trial_values))
     # Shuffled, since a task may alternate its conditions by trial number.
     sample = next(file.iter_batches(count)).to_pandas().sample(frac=1, random_state=0)
     arrays = Series(record).read(sample["trial"].to_numpy(), with_phases=True)

@@ -1,7 +1,7 @@
 """Draw the chunks of a data set."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ def draw(task: Task, trials: range) -> tuple[list[NDArray[Any]], list[str], dict
 
 def variable_columns(variables: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
     """A column for each number of a variable, with durations in milliseconds."""
-    columns = {}
+    columns: dict[str, NDArray[Any]] = {}
     for key, value in sorted(variables.items()):
         parts = jax.tree.leaves(value, is_leaf=lambda part: isinstance(part, Quantity))
         arrays = [np.asarray(_plain(part)) for part in parts]
@@ -57,10 +57,14 @@ def variable_columns(variables: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
         is_scalar = len(arrays) == 1 and arrays[0].ndim == 1
         for position, column in enumerate(flat):
             name = key if is_scalar else f"{key}_{position}"
-            while name in _OWN_COLUMNS or name in columns:
-                name = f"variable_{name}"
-            columns[name] = column
+            columns[unused_name(name, {*_OWN_COLUMNS, *columns})] = column
     return columns
+
+
+def unused_name(variable: str, taken: Container[str]) -> str:
+    while variable in taken:
+        variable = f"variable_{variable}"
+    return variable
 
 
 def _plain(value: Any) -> Any:

@@ -18,8 +18,8 @@ from trialflow.operations.searches.tables import DEVELOPMENT, History, clip_coun
 from trialflow.operations.trials import Gathered, Trials, seed_ledger, trial_tables, typed
 from trialflow.records.tables import write_table
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.models import portable
 from trialflow.specs.numerics import Numerics
+from trialflow.specs.paths import portable
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import NORMALIZED, RAW, EvolveSection, start_name
 from trialflow.specs.resolution import ResolvedTarget

@@ -21,7 +21,7 @@ from trialflow.operations.searches.generations import (
     stored,
 )
 from trialflow.operations.searches.search import Search
-from trialflow.search.interface import Floats, Problem, Strategy
+from trialflow.search.interface import REDUCERS, Floats, Problem, Strategy
 from trialflow.specs.faults import Faults, dotted, invalid
 from trialflow.specs.machine import available_cores
 from trialflow.specs.parts import checked_options
@@ -30,13 +30,6 @@ from trialflow.specs.resolution import ResolvedTarget
 REPLAY_TOLERANCE = 1e-6
 """Of the first scale. Processors round differently, and a cluster's chain may cross several."""
 
-_AGGREGATES: dict[str, Any] = {
-    "mean": np.mean,
-    "median": np.median,
-    "sum": np.sum,
-    "minimum": np.min,
-    "maximum": np.max,
-}
 
 Row = dict[str, Any]
 
@@ -118,7 +111,7 @@ def _evaluate(
                 failures[member].append(failure := refusal or _failure(own, search.measure))
                 if not failure:
                     values = [row["measure_value"] for row in own]
-                    scores[member, position] = _AGGREGATES[target.evaluation.aggregate](values)
+                    scores[member, position] = REDUCERS[target.evaluation.aggregate](values)
     return scores, failures, trials
 
 

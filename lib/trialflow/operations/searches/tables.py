@@ -1,7 +1,7 @@
 """The tables of a search's generations."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from trialflow.engine.evaluation import TRIAL_COLUMNS, column_types
 from trialflow.operations.searches.generations import Generation, read_generation, read_trials
 from trialflow.operations.searches.search import Search
 from trialflow.operations.searches.selection import found_by
+from trialflow.operations.trials import how_computed
 
 DEVELOPMENT = "development"
 PART_TRIALS = 100_000
@@ -43,7 +44,7 @@ class History:
     """Each replicate's generation files."""
     names: Sequence[str]
     """Of the training targets."""
-    computed: list[dict[bytes, bytes]] = field(default_factory=list)
+    computed: list[Mapping[bytes, bytes]] = field(default_factory=list)
     _counts: list[pd.DataFrame] = field(default_factory=list)
 
     def trials(self) -> Iterator[pd.DataFrame]:
@@ -65,7 +66,7 @@ class History:
 
     def _read(self, search: Search, iteration: int, path: Path) -> pd.DataFrame:
         table, metadata = read_trials(path)
-        self.computed.append({key: metadata[key] for key in (b"backend", b"engine", b"threads")})
+        self.computed.append(how_computed(metadata))
         # Beside a missing one, seeds would otherwise become floats, and lose digits.
         trials: pd.DataFrame = table.to_pandas(types_mapper={pa.uint64(): pd.UInt64Dtype()}.get)
         first = (iteration - 1) * search.population + 1

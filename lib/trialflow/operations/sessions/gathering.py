@@ -12,12 +12,11 @@ import pandas as pd
 from trialflow.analysis.statistics import wilson_interval
 from trialflow.operations.sessions.tables import session_tables
 from trialflow.records import layout
+from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.tables import write_table
 from trialflow.rig.journal.entries import ANIMAL
 from trialflow.rig.journal.reading import SessionLog, parse_session
 from trialflow.specs.faults import invalid
-from trialflow.specs.files.documents import to_toml
-from trialflow.specs.values import as_json
 
 
 def as_planned(journals: list[Mapping[str, Any]], results: Path) -> dict[str, bytes]:
@@ -58,13 +57,15 @@ def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path
 
         digest = hashlib.sha256(b"".join(files.values())).hexdigest()
         write_nwb(record / layout.NWB, settings["nwb"], summary, tables, digest)
-    (record / layout.SUMMARY).parent.mkdir()
-    (record / layout.SUMMARY).write_text(json.dumps(as_json(summary), indent=2) + "\n", "utf-8")
-    resolution = layout.resolution("session", f"{subject}, session {session}", None) | {
-        "plan": header.get("plan", {}),
-        "journal_sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
-    }
-    (record / layout.RESOLVED).write_bytes(to_toml(resolution).encode())
+    write_summary(record, summary)
+    write_resolution(
+        record,
+        "session",
+        f"{subject}, session {session}",
+        None,
+        plan=header.get("plan", {}),
+        journal_sha256={name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+    )
     return {"kind": "session", "source": source, "diagnostic": False}
 
 

@@ -1,7 +1,6 @@
 """The sessions of a study that can be made into records. Journals are only ever read."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from trialflow.rig.journal.reading import parse_session
 from trialflow.specs.faults import InvalidInput
 from trialflow.specs.files.experiment import SESSIONS, SIMULATED_SESSIONS
 from trialflow.specs.maze.study import MazeStudy
+from trialflow.specs.paths import relative
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,6 @@ class Source:
     def record(self) -> str:
         folder = SESSIONS if self.journals else SIMULATED_SESSIONS
         return f"{folder}/{self.subject}/{self.session:03}"
-
-
-def relative(path: Path, folder: Path) -> str:
-    """A path from the results' folder, so that a project can be moved without a rerun."""
-    path, folder = path.resolve(), folder.resolve()
-    return os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
 
 
 def find_sessions(study: MazeStudy, results: Path) -> tuple[list[Source], list[str]]:

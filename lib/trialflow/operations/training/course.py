@@ -70,11 +70,8 @@ class Course:
         return cls(tasks, **settings | {"network": parse(Network, settings["network"])})
 
     def stores(self, folder: Path, seed: int) -> dict[str, ChunkStore]:
-        """Each part's, by ranges of steps. Where a plugin lies is no part of their names."""
-        tasks = [
-            [name, task | {"request": task["request"] | {"plugins": []}}]
-            for name, task in self.frozen["tasks"]
-        ]
+        """Each part's, by ranges of steps."""
+        tasks = [[name, dataset.placeless] for name, dataset in self.tasks.items()]
         own = digest([self.frozen | {"tasks": tasks}, seed])
         return {p: ChunkStore(folder, digest([own, p])) for p in (*INTERVAL_PARTS, *FINAL_PARTS)}
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,10 @@ from trialflow.operations import benchmark
 from trialflow.operations.chunks import MissingChunks
 from trialflow.operations.training import tables
 from trialflow.operations.training.course import Course
-from trialflow.operations.trials import typed
-from trialflow.records import layout
+from trialflow.operations.trials import simulated_fields
+from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.tables import write_table
-from trialflow.specs.files.documents import to_toml
-from trialflow.specs.values import as_json, thaw
+from trialflow.specs.values import thaw
 
 
 class _Results:
@@ -58,29 +56,23 @@ def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str,
         "trajectories": results.frames("trajectories"),
         "weights": results.frames("weights"),
         "seeds": pd.DataFrame({"seed": pd.Series(settings["seeds"], dtype="uint64")}),
-        "statistics": typed([], benchmark.STATISTICS_COLUMNS),
-        "contrasts": typed([], benchmark.CONTRAST_COLUMNS),
+        **benchmark.empty_tables(),
     }
     for name, table in written.items():
         write_table(record, name, table)
-    (record / layout.RESOLVED).write_bytes(to_toml(_resolution(course, settings, found)).encode())
+    write_resolution(
+        record, "train", settings["id"], "float32", **_resolved(course, settings, found)
+    )
     last = performance[performance["step"] == settings["steps"]]
     summary = {
-        "performance": as_json(last.to_dict("records")),
+        "performance": last.to_dict("records"),
         "warnings": [*settings["warnings"], *_warnings(last)],
     }
-    (record / layout.SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
-    return {
-        "kind": "train",
-        "source": "simulated",
-        "diagnostic": False,
-        "dtype": "float32",
-        "jax_version": metadata.version("jax"),
-        "backend": ", ".join(sorted({note[b"backend"].decode() for note in notes})),
-    }
+    write_summary(record, summary)
+    return simulated_fields("train", "float32", notes)
 
 
-def _resolution(
+def _resolved(
     course: Course, settings: Mapping[str, Any], found: Mapping[str, Any]
 ) -> dict[str, Any]:
     tasks = [
@@ -90,8 +82,7 @@ def _resolution(
         for name, dataset in course.tasks.items()
     ]
     own = course.settings | {key: settings[key] for key in ("steps", "seeds")} | found["channels"]
-    resolution = layout.resolution("train", settings["id"], "float32")
-    return resolution | {"tasks": tasks, "operation_settings": own}
+    return {"tasks": tasks, "operation_settings": own}
 
 
 def _warnings(last: pd.DataFrame) -> Iterator[str]:

@@ -13,7 +13,7 @@ from trialflow.analysis.statistics import t_interval, wilson_interval
 from trialflow.cogtask import Task
 from trialflow.cogtask.batching import Batch, Parts
 from trialflow.cogtask.timeline import phase_codes
-from trialflow.operations.datasets.generation import variable_columns
+from trialflow.operations.datasets.generation import unused_name, variable_columns
 from trialflow.training.lessons import Outcome
 from trialflow.training.loop import Trainer
 from trialflow.training.networks import Weights
@@ -96,9 +96,7 @@ class HeldOut:
         ]
         variables = []
         for key, column in pd.concat(drawn, ignore_index=True).head(self._count).items():
-            name = str(key)
-            while name in (*own, "seed", "task", "target", "choice"):
-                name = f"variable_{name}"
+            name = unused_name(str(key), {*own, "seed", "task", "target", "choice"})
             own[name] = column.astype("int32") if column.dtype == bool else column
             variables.append(name)
         return pd.DataFrame(own), variables

@@ -17,7 +17,6 @@ import pandas as pd
 from trialflow.cogtask import Task
 from trialflow.operations.chunks import MissingChunks
 from trialflow.operations.datasets.generation import planned_task
-from trialflow.operations.digests import canonical
 from trialflow.operations.training.course import FINAL_PARTS, INTERVAL_PARTS, Course
 from trialflow.operations.training.held_out import HeldOut, draw
 from trialflow.records.tables import parquet_bytes
@@ -32,11 +31,10 @@ from trialflow.training.networks import Recurrent
 _POOL_SIZE = "PJRT_NPROC"
 
 
-def train(settings: Mapping[str, Any], chunks: Path, progress: Callable[..., Any]) -> list[Path]:
+def train(
+    course: Course, seed: int, steps: int, chunks: Path, progress: Callable[..., Any]
+) -> list[Path]:
     """Compute what is missing, on one thread, and return all the files."""
-    course, seed, steps = Course.thaw(settings["course"]), settings["seed"], settings["steps"]
-    if canonical(course.frozen) != canonical(settings["course"]):
-        raise invalid("the code has changed since this job was planned; run the command again")
     stores, intervals = course.stores(chunks, seed), course.intervals(steps)
     wanted = [(part, interval) for interval in intervals for part in INTERVAL_PARTS]
     wanted += [(part, range(steps)) for part in FINAL_PARTS]

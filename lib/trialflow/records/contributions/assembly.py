@@ -13,7 +13,7 @@ from trialflow.records.contributions.checking import (
     require_admissible,
 )
 from trialflow.records.contributions.comparison import compare
-from trialflow.records.contributions.documents import blaming, refuse_any
+from trialflow.records.contributions.documents import refuse_any
 from trialflow.records.contributions.evidence import Run, open_run
 from trialflow.records.contributions.history import find_experiment
 from trialflow.records.contributions.manifest import (
@@ -26,8 +26,9 @@ from trialflow.records.contributions.manifest import (
     manifest_bytes,
     parse_manifest,
 )
-from trialflow.records.contributions.repository import Repository
 from trialflow.records.files import building, sha256
+from trialflow.records.repository import Repository
+from trialflow.specs.faults import blaming
 from trialflow.specs.schema import to_data
 
 

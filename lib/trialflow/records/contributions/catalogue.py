@@ -1,6 +1,5 @@
 """The index of a research folder: what was run and where it is, with no score or ranking."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -20,11 +19,10 @@ from trialflow.records.contributions.manifest import (
     SUBMISSION,
     Id,
     RelativePath,
-    Version,
 )
-from trialflow.records.contributions.repository import Repository
 from trialflow.records.files import write_atomically
-from trialflow.specs.experiments import EvidenceState
+from trialflow.records.repository import Repository
+from trialflow.specs.experiments import EvidenceState, SemanticVersion, version_rank
 from trialflow.specs.faults import Fault, InvalidInput
 from trialflow.specs.files.documents import reading
 from trialflow.specs.schema import salvage, spec, to_data
@@ -53,7 +51,7 @@ class Index(NamedTuple):
 class _OlderRecord:
     id: Id
     experiment_id: Id
-    experiment_version: Version
+    experiment_version: SemanticVersion
     title: Text
     evidence_state: EvidenceState
     protocol_path: RelativePath
@@ -108,11 +106,10 @@ def _strays(top: Path, paths: list[PurePosixPath]) -> Iterator[str]:
 
 
 def _order(entry: Entry) -> tuple[Any, ...]:
-    """Versions go by their numbers, and 1.0.0-draft comes before 1.0.0."""
     experiment, version, id = (entry[key] for key in _IDENTITY)
-    release, dash, label = version.partition("+")[0].partition("-")
+    label = version.partition("+")[0].partition("-")[2]
     parts = [(0, int(p), "") if p.isdigit() else (1, 0, p) for p in label.split(".")]
-    return experiment, [*map(int, re.findall("[0-9]+", release))], not dash, parts, version, id
+    return experiment, version_rank(version), parts, version, id
 
 
 def _entry(contribution: Contribution, root: PurePosixPath) -> Entry:

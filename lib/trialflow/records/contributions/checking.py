@@ -11,7 +11,7 @@ from trialflow.records.contributions.comparison import (
     comparison_bytes,
     require_equal,
 )
-from trialflow.records.contributions.documents import blaming, refuse_any
+from trialflow.records.contributions.documents import refuse_any
 from trialflow.records.contributions.evidence import Run, open_run
 from trialflow.records.contributions.manifest import (
     COMPARISON,
@@ -21,8 +21,9 @@ from trialflow.records.contributions.manifest import (
     Draft,
     read_contribution,
 )
-from trialflow.records.contributions.repository import Repository
 from trialflow.records.files import write_atomically
+from trialflow.records.repository import Repository
+from trialflow.specs.faults import blaming
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from trialflow.specs.faults import Fault, InvalidInput, Place, dotted
+from trialflow.specs.faults import Place, dotted, refusal
 
 Columns = dict[str, list[Any]]
 
@@ -106,7 +106,7 @@ def _read(path: Path) -> Columns:
         return {dotted(place): [value] for place, value in _leaves(data)}
     except (ValueError, OSError, RecursionError, pa.ArrowException) as error:
         reason = f"it cannot be read ({str(error).strip()}); run the experiment again"
-        raise InvalidInput([Fault((), reason)], str(path)) from None
+        raise refusal(path, reason) from None
 
 
 def _read_csv(path: Path) -> Columns:

@@ -2,27 +2,17 @@
 
 import json
 import tomllib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from trialflow.specs.faults import Fault, InvalidInput, invalid
+from trialflow.specs.faults import invalid, refusal
 from trialflow.specs.values import as_json
 
 
-@contextmanager
-def blaming(source: Path) -> Iterator[None]:
-    """Name the file or folder in which the block's faults lie."""
-    try:
-        yield
-    except InvalidInput as error:
-        raise InvalidInput(error.faults, str(source)) from None
-
-
 def refuse_any(source: Path, reasons: Iterable[str]) -> None:
-    if faults := [Fault((), reason) for reason in reasons]:
-        raise InvalidInput(faults, str(source))
+    if found := [*reasons]:
+        raise refusal(source, *found)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

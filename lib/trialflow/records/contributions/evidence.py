@@ -8,10 +8,11 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field
 
 from trialflow.records import layout, runs
-from trialflow.records.contributions.documents import blaming, read_toml, refuse_any
+from trialflow.records.contributions.documents import read_toml, refuse_any
 from trialflow.records.contributions.manifest import RelativePath
 from trialflow.records.manifest import verify
 from trialflow.specs.experiments import Description
+from trialflow.specs.faults import blaming
 from trialflow.specs.files import bundle as bundles
 from trialflow.specs.files.bundle import PLANS
 from trialflow.specs.schema import field_names, parse, spec

@@ -15,7 +15,7 @@ from trialflow.records.contributions.manifest import (
     MANIFEST,
     Draft,
 )
-from trialflow.records.contributions.repository import Entry, Repository
+from trialflow.records.repository import Entry, Repository
 from trialflow.specs.faults import invalid
 from trialflow.specs.files import bundle as bundles
 

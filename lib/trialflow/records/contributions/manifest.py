@@ -9,14 +9,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator
 
-from trialflow.records.contributions.documents import blaming, read_toml, refuse_any
-from trialflow.specs.faults import Faults, invalid
+from trialflow.records.contributions.documents import read_toml, refuse_any
+from trialflow.specs import formats
+from trialflow.specs.experiments import SemanticVersion
+from trialflow.specs.faults import Faults, blaming, invalid
 from trialflow.specs.files.documents import to_toml
 from trialflow.specs.schema import parse, spec, to_data
 from trialflow.specs.targets import Sha256
 from trialflow.specs.values import Name, Text
 
-FORMAT, VERSION = "trialflow-contribution", 1
+FORMAT, VERSION = formats.CONTRIBUTION
 MANIFEST, COMPARISON, CATALOGUE = "contribution.toml", "comparison.json", "catalogue.json"
 CONTRIBUTIONS, EXPERIMENTS = "contributions", "experiments"
 SUBMISSION, REPLAY = "submission", "replay"
@@ -55,13 +57,6 @@ Id = Annotated[
         "lower-case letters and digits, joined by single '.', '_' or '-'",
     ),
 ]
-Version = Annotated[
-    Name,
-    _matching(
-        r"[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?",
-        'a semantic version, such as "1.0.0"',
-    ),
-]
 RelativePath = Annotated[Text, AfterValidator(_checked_path)]
 Files = Annotated[tuple[RelativePath, ...], Field(min_length=1)]
 
@@ -72,7 +67,7 @@ class Draft:
 
     id: Id
     experiment_id: Id
-    experiment_version: Version
+    experiment_version: SemanticVersion
     experiment_path: Annotated[
         RelativePath, _matching(f"{EXPERIMENTS}/.+", f"a folder under {EXPERIMENTS}/")
     ]
@@ -145,12 +140,9 @@ def read_contribution(folder: Path) -> Draft:
         refuse_any(folder, [f"it has no {MANIFEST}; name a contribution, such as {example}"])
     with blaming(path):
         keys = read_toml(path)
-        found = keys.pop("format", None), keys.pop("format_version", None)
-        if found != (FORMAT, VERSION):
-            raise invalid(
-                f"it is {found[0]} version {found[1]}, and this trialflow reads {FORMAT} version "
-                f"{VERSION}; open it with the program that wrote it, or a later one"
-            )
+        if reason := formats.CONTRIBUTION.mismatch(keys):
+            raise invalid(reason)
+        del keys["format"], keys["format_version"]
         if (state := keys.pop("reproduction_state", None)) not in (DRAFT, ACCEPTED):
             raise invalid(f'should be "{ACCEPTED}" or "{DRAFT}"', "reproduction_state")
         manifest = parse_manifest(state, keys)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from trialflow.specs.behaviour.section import BehaviourSection
 from trialflow.specs.behaviour.visits import Sitting
 from trialflow.specs.maze.protocols import Protocol
+from trialflow.specs.paths import portable
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import to_data
 
@@ -53,9 +54,7 @@ class BehaviourPlan:
     def request_data(self) -> dict[str, Any]:
         data = to_data(self.section)
         for files in filter(None, (*data["visits"], data["groups"])):
-            files["files"] = (
-                Path(files["files"]).name if Path(files["files"]).is_absolute() else files["files"]
-            )
+            files["files"] = portable(files["files"])
         return {"behaviour": data}
 
     def size(self) -> str:

@@ -9,14 +9,22 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from trialflow.specs.forms import NOTHING, TEXT, also_takes, one_item
 from trialflow.specs.schema import spec
-from trialflow.specs.values import MAY_BE_BLANK, Count, Integer, Name, Seed, Text, as_list, freeze
+from trialflow.specs.values import (
+    MAY_BE_BLANK,
+    Count,
+    Integer,
+    Name,
+    Seed,
+    Text,
+    Texts,
+    as_list,
+    freeze,
+)
 
 ALL, NO_RULE, EVERY_SESSION = "all", "none", "0-"
 
 Strategy = Literal["random_walker", "arm_bias", "win_stay", "q_learning_1", "q_learning_2"]
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
-
-Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 
 
 def session_span(text: str) -> range:

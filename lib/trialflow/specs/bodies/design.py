@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from trialflow.specs.bodies.catalogue import ComponentInfo, component_info
 from trialflow.specs.bodies.physiology import NoPhysiology, Regulated
@@ -14,20 +14,14 @@ from trialflow.specs.bodies.values import MAX_PORTS, Id, check_distinct
 from trialflow.specs.faults import Faults, unknown
 from trialflow.specs.parts import Readout, checked_options
 from trialflow.specs.schema import spec
-from trialflow.specs.values import NO_OPTIONS, Integer, Name, Options, thaw
+from trialflow.specs.values import NO_OPTIONS, Integer, Name, Options, thaw, version_of
 
 MAX_COMPONENTS = 100
 _SINGLE = ("geometry", "readout", "dynamics", "physiology")
 _AUTOMATIC = "identity_encoder"
 
 
-def _checked_version(version: int) -> int:
-    if version != 1:
-        raise ValueError("should be 1; a later version needs a later trialflow")
-    return version
-
-
-SchemaVersion = Annotated[Integer, AfterValidator(_checked_version)]
+SchemaVersion = Annotated[Integer, version_of(1)]
 
 
 @spec

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from trialflow.specs.faults import Faults
+from trialflow.specs.faults import Faults, repeats
 from trialflow.specs.values import Name, NonNegative, Number, as_list
 
 MAX_PORTS = 10_000
@@ -25,7 +25,7 @@ def _pair(values: tuple[float, ...]) -> tuple[float, ...]:
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
-    if len({*names}) < len(names):
+    if repeats(names):
         raise ValueError("should list each name once")
     return names
 
@@ -42,8 +42,5 @@ Spectrum = Annotated[tuple[NonNegative, ...], Field(min_length=2, max_length=MAX
 
 
 def check_distinct(names: Iterable[str], faults: Faults, listed: str, key: str = "name") -> None:
-    seen = set()
-    for position, name in enumerate(names):
-        if name in seen:
-            faults.add(f"{name!r} names an earlier one too; rename one", listed, position, key)
-        seen.add(name)
+    for position, name in repeats(names).items():
+        faults.add(f"{name!r} names an earlier one too; rename one", listed, position, key)

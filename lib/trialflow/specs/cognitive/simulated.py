@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import Annotated
 
-from pydantic import BeforeValidator
-
 from trialflow.specs.cognitive.durations import TimeStep
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
 from trialflow.specs.faults import Faults, unknown
 from trialflow.specs.parts import STRUCTURAL
 from trialflow.specs.schema import spec
-from trialflow.specs.values import NO_OPTIONS, Name, Options, Text, as_list, thaw
+from trialflow.specs.values import NO_OPTIONS, Name, Options, Texts, thaw
 
 _INSPECT = "trialflow.operations.datasets.checking:checked_facts"
 """Named as a part's implementation is, since trying a task takes JAX the first time."""
@@ -31,7 +29,7 @@ class CognitiveOptions:
     """The phase that is scored; by default, the one with which the trial ends."""
     written: Options = NO_OPTIONS
     """The task, if it is written out. An experiment file fills this in."""
-    plugins: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    plugins: Texts = ()
     """The files in which to look for it. An experiment file fills this in."""
 
     def request(self) -> TaskRequest:

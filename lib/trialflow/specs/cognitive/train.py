@@ -1,6 +1,6 @@
 """The `train` operation: recurrent networks, fitted to cognitive tasks by gradient descent."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from trialflow.specs.cognitive.durations import TimeStep
 from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
-from trialflow.specs.faults import Faults, Place
+from trialflow.specs.faults import Faults, Place, repeats
 from trialflow.specs.forms import NUMBER, TEXT, also_takes, one_item
 from trialflow.specs.schema import spec, to_data
 from trialflow.specs.values import NO_OPTIONS, Count, Name, Options, Positive, Seed
@@ -176,11 +176,6 @@ def plan_training(id: str, section: TrainSection, find: Find, faults: Faults) ->
     return plan
 
 
-def _repeats(items: Iterable[object]) -> list[int]:
-    first: dict[object, int] = {}
-    return [place for place, item in enumerate(items) if first.setdefault(item, place) != place]
-
-
 def _check_settings(section: TrainSection, faults: Faults) -> None:
     for key, size, limit in (
         ("task", len(section.task), MAX_TASKS),
@@ -188,9 +183,9 @@ def _check_settings(section: TrainSection, faults: Faults) -> None:
     ):
         if size > limit:
             faults.add(f"has {size:,} items and the limit is {limit:,}; use fewer", key)
-    for position in _repeats(section.seeds):
+    for position in repeats(section.seeds):
         faults.add("is listed twice and would give the same network; remove it", "seeds", position)
-    for position in _repeats(choice.name or choice.task for choice in section.task):
+    for position in repeats(choice.name or choice.task for choice in section.task):
         message = "is listed twice; tell them apart, as in {task: …, options: …, name: hard}"
         faults.add(message, "task", position)
     if section.options and (len(section.task) > 1 or section.task[0].options):

@@ -93,12 +93,11 @@ class BehaviourCheck:
         return tuple(dict.fromkeys(section.subjects or ()))
 
     def _models(self, section: BehaviourSection, faults: Faults) -> Iterator[ResolvedTarget]:
+        faults.add_repeats(section.conditions, "conditions")
         for position, name in enumerate(section.conditions):
             at, target = ("conditions", position), self.conditions.resolved.get(name)
             if name not in self.conditions.names:
                 faults.add(unknown("condition", name, self.conditions.names), *at)
-            elif name in section.conditions[:position]:
-                faults.add(f"{name!r} is listed twice; remove one", *at)
             elif target and target.composition.task.key != MAZE:
                 faults.add(
                     f"{name!r} does {target.composition.task.key}; give it the task {MAZE}", *at

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.evaluation import Dtype, Execution
@@ -18,10 +18,18 @@ from trialflow.specs.experiments import (
     ExperimentSpec,
     SemanticVersion,
 )
-from trialflow.specs.faults import Fault, Faults, InvalidInput, Place, dotted, invalid, require
+from trialflow.specs.faults import (
+    Faults,
+    InvalidInput,
+    Place,
+    dotted,
+    invalid,
+    refusal,
+    require,
+)
 from trialflow.specs.files.documents import reading, to_toml
 from trialflow.specs.files.plan import plan_text, read_request
-from trialflow.specs.models import short_path
+from trialflow.specs.paths import short_path
 from trialflow.specs.plans import Plan, ResolvedPlan, resolve
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import salvage, spec, to_data
@@ -32,7 +40,7 @@ from trialflow.specs.values import (
     Name,
     Options,
     Text,
-    as_list,
+    Texts,
     version_of,
 )
 
@@ -64,7 +72,7 @@ class BundleFile:
     evidence_state: EvidenceState
     conditions: Annotated[tuple[Name, ...], Field(min_length=1)]
     operations: Annotated[tuple[PlanEntry, ...], Field(min_length=1)]
-    limitations: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    limitations: Texts = ()
     metadata: Options = NO_OPTIONS
 
 
@@ -93,7 +101,7 @@ def bundle_folder(path: Path) -> Path:
     folder = path.parent if path.name == MANIFEST and not path.is_dir() else path
     if not (folder / MANIFEST).is_file():
         reason = f"it is not a folder with an {MANIFEST}; name a bundle's folder"
-        raise InvalidInput([Fault((), reason)], str(folder))
+        raise refusal(folder, reason)
     return folder
 
 

@@ -8,8 +8,9 @@ from trialflow.specs.catalogue.cells import CELLS
 from trialflow.specs.composition import AgentCount, CompositionSpec, InteractionCycle, NodeCount
 from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import Faults, Place, unknown
-from trialflow.specs.models import Source, load_model, short_path
+from trialflow.specs.models import Source, load_model
 from trialflow.specs.parts import Named, NodeSpec, TaskEntry
+from trialflow.specs.paths import short_path
 from trialflow.specs.plans.section import Section
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import (

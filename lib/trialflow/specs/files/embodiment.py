@@ -9,7 +9,7 @@ from typing import Any
 
 from trialflow.specs.bodies.design import Components, EmbodimentConfig, SchemaVersion, design_body
 from trialflow.specs.bodies.overrides import overridden
-from trialflow.specs.faults import Fault, Faults, InvalidInput, invalid, require
+from trialflow.specs.faults import Faults, InvalidInput, invalid, require
 from trialflow.specs.files.documents import reading, to_toml
 from trialflow.specs.schema import parse, salvage, spec, to_data
 from trialflow.specs.values import NO_OPTIONS, Name, Options, Text, thaw
@@ -76,7 +76,7 @@ def _completed(
         try:
             config = read()
         except InvalidInput as error:
-            raise InvalidInput([Fault((key,), str(error).replace("\n", "\n  "))]) from None
+            raise invalid(str(error).replace("\n", "\n  "), key) from None
     else:
         raise invalid(f"is required, unless `{key}` names an embodiment file", "components")
     faults = Faults()

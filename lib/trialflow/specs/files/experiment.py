@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from trialflow.specs.behaviour.plan import BehaviourPlan
 from trialflow.specs.behaviour.section import BehaviourSection
@@ -34,8 +34,7 @@ from trialflow.specs.values import (
     FolderName,
     Integer,
     Name,
-    Text,
-    as_list,
+    Texts,
     version_of,
 )
 
@@ -84,7 +83,7 @@ class ExperimentFile(MazeSections, Description):
     """What to compute, by name. Each gives one record."""
     tasks: Annotated[dict[Name, WrittenTask], MAY_BE_BLANK] = Field(default_factory=dict)
     """Cognitive tasks that are written out here, by name."""
-    plugins: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    plugins: Texts = ()
     """Python files that define nodes, tasks, analyses, cognitive tasks or maze controls."""
     execution: Annotated[Execution, MAY_BE_BLANK] = Execution()
     """How the work is run. Only `dtype` changes results."""

@@ -4,17 +4,15 @@ from pathlib import Path
 
 from trialflow.specs.cognitive.trials import Inspect
 from trialflow.specs.experiments import ExperimentSpec
-from trialflow.specs.faults import Faults, InvalidInput
+from trialflow.specs.faults import Faults, blaming
 from trialflow.specs.files.bundle import write_bundle
 from trialflow.specs.files.experiment import Experiment, OwnPlan, read_config
 
 
 def export_experiment(file: Path, folder: Path, inspect: Inspect) -> Path:
     experiment = read_config(file, inspect)
-    try:
+    with blaming(file):
         written = _as_spec(experiment)
-    except InvalidInput as error:
-        raise InvalidInput(error.faults, str(file)) from None
     return write_bundle(folder, written, experiment.execution)
 
 

@@ -17,14 +17,8 @@ from trialflow.specs.maze.fit import missing_doors, missing_parts
 from trialflow.specs.maze.protocols import Protocol, build_control
 from trialflow.specs.maze.rigs import Rig
 from trialflow.specs.maze.study import MazeStudy
-from trialflow.specs.maze.subjects import (
-    MAX_SESSIONS,
-    Lab,
-    Stint,
-    Subject,
-    SubjectName,
-    read_subjects,
-)
+from trialflow.specs.maze.subject_table import read_subjects
+from trialflow.specs.maze.subjects import MAX_SESSIONS, Lab, Stint, Subject, SubjectName
 from trialflow.specs.schema import spec
 from trialflow.specs.user_code import users_imports
 from trialflow.specs.values import MAY_BE_BLANK, Name, Text

@@ -7,8 +7,9 @@ from pathlib import Path
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import Faults, invalid, unknown
 from trialflow.specs.files.conditions import Conditions
-from trialflow.specs.models import Source, completed, found_from
+from trialflow.specs.models import Source, completed
 from trialflow.specs.parts import SearchStrategySpec
+from trialflow.specs.paths import found_from
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.registry import Registry
 from trialflow.specs.schema import salvage, spec

@@ -14,7 +14,7 @@ from trialflow.specs.files.datasets import CognitiveTasks
 from trialflow.specs.files.documents import Document
 from trialflow.specs.files.maze import MazeSections
 from trialflow.specs.maze.protocols import protocol_data
-from trialflow.specs.models import short_path
+from trialflow.specs.paths import short_path
 from trialflow.specs.schema import salvage
 from trialflow.specs.values import thaw
 

@@ -10,12 +10,13 @@ from pydantic import AfterValidator
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.evaluation import Dtype, EvaluationSpec, Execution
-from trialflow.specs.faults import Fault, Faults, InvalidInput, invalid, unknown
+from trialflow.specs.faults import Fault, Faults, InvalidInput, invalid, repeats, unknown
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.documents import Document, reading, to_toml
 from trialflow.specs.files.models import check_id
-from trialflow.specs.models import Source, found_from, short_path
+from trialflow.specs.models import Source
 from trialflow.specs.parts import NodeSpec, Part, TaskEntry
+from trialflow.specs.paths import found_from, short_path
 from trialflow.specs.plans import OPERATIONS, Plan, ResolvedPlan, Sections
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.plugins import adopt_parts, foreign, plugin_of
@@ -143,9 +144,10 @@ def _conditions(
     entries = entries if isinstance(entries, list) else []
     names = [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
     conditions = Conditions(names, registry, document.faults, folder)
+    repeated = repeats(target.id for target in file.targets)
     for position, target in enumerate(file.targets):
         at = ("targets", position)
-        if target.id in names[:position]:
+        if position in repeated:
             document.faults.add(f"{target.id!r} names an earlier target too; rename one", *at, "id")
         keys = target.composition
         id = keys.id or keys.preset or target.id

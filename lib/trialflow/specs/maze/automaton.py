@@ -24,6 +24,12 @@ Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 
+def on_offer(is_open: Flags, last_arm: NDArray[Any]) -> Flags:
+    """In each row, the open arms other than the last, unless there is no other."""
+    others = is_open & (np.arange(1, is_open.shape[1] + 1) != last_arm[:, None])
+    return np.where(others.any(axis=1, keepdims=True), others, is_open)
+
+
 class _Place(NamedTuple):
     state: Hashable
     recent: Recent
@@ -50,9 +56,7 @@ class Automaton:
 
     @functools.cached_property
     def choices(self) -> Flags:
-        """The open arms other than the last, unless there is no other."""
-        others = self.open & (np.arange(1, self.open.shape[1] + 1) != self.last_arm[:, None])
-        return np.where(others.any(axis=1, keepdims=True), others, self.open)
+        return on_offer(self.open, self.last_arm)
 
     @functools.cached_property
     def _walk(self) -> Floats:

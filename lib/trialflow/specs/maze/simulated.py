@@ -15,7 +15,7 @@ from trialflow.specs.maze.protocols import VISIT_SECONDS, Protocol, build_contro
 from trialflow.specs.maze.subjects import MAX_SESSIONS
 from trialflow.specs.schema import parse, spec
 from trialflow.specs.user_code import users_imports
-from trialflow.specs.values import Count, Name, Options, Text, as_list, freeze, thaw
+from trialflow.specs.values import Count, Name, Options, Texts, freeze, thaw
 
 if TYPE_CHECKING:
     from trialflow.specs.maze.automaton import Automaton
@@ -70,7 +70,7 @@ class MazeOptions:
     """In place of those, a list of `{sessions, protocol}`."""
     subject: Name = "model"
     """Whose random sequences to use."""
-    plugins: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    plugins: Texts = ()
     """The files in which to look for a control. An experiment file fills this in."""
 
     @property

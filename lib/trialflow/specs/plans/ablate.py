@@ -1,9 +1,7 @@
 """The `ablate` operation: one condition, whole and with each of some mechanisms removed."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, ClassVar, Self
-
-from pydantic import BeforeValidator, Field
+from typing import ClassVar, Self
 
 from trialflow.specs.faults import Faults, Place, invalid
 from trialflow.specs.plans.section import Section, Targets
@@ -12,11 +10,9 @@ from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedComposition
 from trialflow.specs.schema import spec
 from trialflow.specs.targets import EvaluationTarget
-from trialflow.specs.values import FolderName, Name, as_list
+from trialflow.specs.values import FolderName, Name, SomeNames
 
 BASELINE = "baseline"
-
-Ablations = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_length=1)]
 
 
 def _check(key: str, composition: ResolvedComposition, registry: Registry) -> None:
@@ -37,7 +33,7 @@ def _check(key: str, composition: ResolvedComposition, registry: Registry) -> No
 class AblationSection(Section):
     target: Name
     """The condition whose mechanisms are taken away."""
-    ablations: Ablations
+    ablations: SomeNames
     """Each is applied alone, from the first tick."""
 
     def references(self) -> Iterator[tuple[Place, str]]:
@@ -56,10 +52,9 @@ class AblationSection(Section):
     def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
         if target := targets.get(self.target):
             check_scored(target, faults)
+            faults.add_repeats(self.ablations, "ablations")
             for position, key in enumerate(self.ablations):
                 with faults.under("ablations", position):
-                    if key in self.ablations[:position]:
-                        raise invalid(f"{key!r} is listed twice; remove one")
                     _check(key, target.composition, registry)
         return self
 
@@ -78,7 +73,7 @@ class AblationPlan:
 
     id: FolderName
     target: EvaluationTarget
-    ablations: Ablations
+    ablations: SomeNames
 
     @property
     def targets(self) -> tuple[EvaluationTarget, ...]:

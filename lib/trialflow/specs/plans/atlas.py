@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.catalogue.analysis_options import (
@@ -27,16 +27,14 @@ from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
 from trialflow.specs.schema import spec
 from trialflow.specs.targets import EvaluationTarget
-from trialflow.specs.values import Count, Flag, FolderName, Name, as_list
+from trialflow.specs.values import Count, Flag, FolderName, Name, SomeNames
 
 ALL = "all"
-
-Names = Annotated[tuple[Name, ...], BeforeValidator(as_list), Field(min_length=1)]
 
 
 @spec
 class AtlasKeys:
-    cells: Names = (ALL,)
+    cells: SomeNames = (ALL,)
     """`all`, or some families or cells."""
     trials: Annotated[Count, Field(le=MAX_DECODED_TRIALS)] = 640
     """Of each wiring, in a binary cell."""
@@ -52,7 +50,7 @@ class AtlasKeys:
 
 @spec
 class AtlasSection(AtlasKeys, Section):
-    conditions: Names = Field(kw_only=True)
+    conditions: SomeNames = Field(kw_only=True)
     """Those whose nodes are probed. Their own tasks are not run."""
 
     def references(self) -> Iterator[tuple[Place, str]]:
@@ -121,10 +119,9 @@ class AtlasSection(AtlasKeys, Section):
                 f"should be {MIN_DECODED_TRIALS} or more, unless `decode` is false", "trials"
             )
         known = [targets[name] for name in self.conditions if name in targets]
+        faults.add_repeats(self.conditions, "conditions")
         for position, name in enumerate(self.conditions):
-            if name in self.conditions[:position]:
-                faults.add(f"{name!r} is listed twice; remove one", "conditions", position)
-            elif name in targets and (
+            if name in targets and (
                 reason := self._misfit(targets[name], known[0])
                 or unpaired_replicates(targets[name], targets.get(self.baseline or ""))
             ):
@@ -173,7 +170,7 @@ class AtlasPlan:
 
     id: FolderName
     conditions: Annotated[tuple[EvaluationTarget, ...], Field(min_length=1)]
-    cells: Names = AtlasKeys().cells
+    cells: SomeNames = AtlasKeys().cells
     trials: Count = AtlasKeys().trials
     sessions: Count = AtlasKeys().sessions
     blocks: Count | None = None

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field
 
 from trialflow.specs.evaluation import EvaluationSpec
-from trialflow.specs.faults import Faults, Place, unknown
+from trialflow.specs.faults import Faults, Place, repeats, unknown
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget
@@ -63,10 +63,9 @@ class CaseSection:
             message = unknown("condition of this case", self.baseline, self.conditions)
             faults.add(message, "baseline")
         first = next((targets[name] for name in self.conditions if name in targets), None)
+        faults.add_repeats(self.conditions, "conditions")
         for position, name in enumerate(self.conditions):
-            if name in self.conditions[:position]:
-                faults.add(f"{name!r} is listed twice; remove one", "conditions", position)
-            elif (
+            if (
                 first
                 and name in targets
                 and (
@@ -117,10 +116,10 @@ class BenchmarkSection(Section):
                 yield ("cases", number, "conditions", position), name
 
     def resolve(self, targets: Targets, registry: Registry, faults: Faults) -> Self:
+        for number, id in repeats(case.id for case in self.cases).items():
+            faults.add(f"{id!r} names an earlier case too; rename one", "cases", number, "id")
         for number, case in enumerate(self.cases):
             with faults.within("cases", number) as inner:
-                if any(case.id == earlier.id for earlier in self.cases[:number]):
-                    inner.add(f"{case.id!r} names an earlier case too; rename one", "id")
                 case.check(targets, inner)
         return self
 

@@ -9,10 +9,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from trialflow.specs.designs import NodeDesignSpec
-from trialflow.specs.faults import Faults, InvalidInput, Place, invalid, unknown
+from trialflow.specs.faults import Faults, InvalidInput, Place, invalid, repeats, unknown
 from trialflow.specs.forms import Schema, also_takes
-from trialflow.specs.models import chosen_coordinates, completed, found_from, load_model
+from trialflow.specs.models import chosen_coordinates, completed, load_model
 from trialflow.specs.parts import Named, SearchStrategySpec, checked_options
+from trialflow.specs.paths import found_from
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.variation import block_warnings
 from trialflow.specs.registry import Registry
@@ -32,10 +33,10 @@ from trialflow.specs.values import (
     Count,
     FolderName,
     Name,
+    Names,
     Options,
     Positive,
     Seed,
-    as_list,
 )
 
 NORMALIZED, RAW = "normalized_score", "raw_score"
@@ -45,7 +46,6 @@ MAX_GENERATION_TRIALS = 1_000_000
 MAX_COORDINATES = 100_000_000
 """Of all candidates, or of all cells of an archive."""
 
-Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 Replicates = Annotated[Count, Field(le=1_000)]
 
 
@@ -196,10 +196,10 @@ class EvolveSection(Section):
         return replace(self, run=replace(run, options=asdict(options), initialisation=start))
 
     def _check_targets(self, targets: Targets, faults: Faults) -> None:
-        seen: list[str] = []
+        repeated = repeats(self.training + self.heldout)
         trained = [targets[name] for name in self.training if name in targets]
-        for place, name in self.references():
-            if name in seen:
+        for position, (place, name) in enumerate(self.references()):
+            if position in repeated:
                 faults.add(f"{name!r} is listed twice; remove one", *place)
             elif name in map(start_name, self.heldout):
                 faults.add(f"{name!r} names a held-out start too; rename it", *place)
@@ -208,7 +208,6 @@ class EvolveSection(Section):
             elif name in targets and self.run.measure not in (known := _measures(targets[name])):
                 kind = f"measure of {targets[name].composition.task.key}"
                 faults.add(unknown(kind, self.run.measure, known), "run", "measure")
-            seen.append(name)
 
     def _checked_start(
         self, targets: Targets, faults: Faults, usable: bool

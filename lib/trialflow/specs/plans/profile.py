@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
-from typing import Annotated, Any, ClassVar, Self
-
-from pydantic import BeforeValidator
+from typing import Any, ClassVar, Self
 
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.faults import Faults, Place, unknown
@@ -19,11 +17,17 @@ from trialflow.specs.resolution import (
 )
 from trialflow.specs.schema import spec
 from trialflow.specs.targets import EvaluationTarget
-from trialflow.specs.values import NO_OPTIONS, Count, FolderName, Name, Options, as_list, thaw
+from trialflow.specs.values import (
+    NO_OPTIONS,
+    Count,
+    FolderName,
+    Name,
+    Names,
+    Options,
+    thaw,
+)
 
 MAX_KEPT_VALUES = 250_000_000
-
-Channels = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 
 
 def _check_series(
@@ -54,7 +58,7 @@ class ProfileSection(Section):
     """Record one scored tick in this many."""
     options: Options = NO_OPTIONS
     """Each analysis's options, under its name."""
-    keep: Channels = ()
+    keep: Names = ()
     """Channels to store for every trial. Otherwise only what the analyses make of them is."""
 
     def references(self) -> Iterator[tuple[Place, str]]:
@@ -69,11 +73,10 @@ class ProfileSection(Section):
         if keys is None:
             keys = target.composition.node.default_analyses if target else ()
         options = {}
+        faults.add_repeats(keys, "analyses")
         for position, key in enumerate(keys):
             with faults.under("analyses", *([position] if self.analyses else [])):
                 analysis = registry.analysis_spec(key)
-                if key in options:
-                    faults.add(f"{key!r} is listed twice; remove one", "analyses", position)
                 given = thaw(self.options.get(key)) or {}
                 options[key] = checked_options(analysis, given, faults, "options", key)
                 # Options with a fault may not say what the analysis needs.
@@ -178,7 +181,7 @@ class ProfilePlan:
     analyses: tuple[Name, ...] | None = None
     record_every: Count = 1
     options: Options = NO_OPTIONS
-    keep: Channels = ()
+    keep: Names = ()
 
     @property
     def targets(self) -> tuple[EvaluationTarget, ...]:

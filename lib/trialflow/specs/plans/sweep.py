@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, PlainSerializer
 
 from trialflow.specs.bodies import overrides
 from trialflow.specs.bodies.object_world import config_of
-from trialflow.specs.faults import Faults, InvalidInput, Place, unknown
+from trialflow.specs.faults import Faults, InvalidInput, Place, repeats, unknown
 from trialflow.specs.plans.section import Section, Targets
 from trialflow.specs.plans.variation import block_warnings, check_one_model, check_scored, varied
 from trialflow.specs.registry import Registry
@@ -116,7 +116,7 @@ class SweepSection(Section):
         return filled
 
     def _check_axes(self, target: ResolvedTarget, faults: Faults) -> None:
-        known, names = settings_of(target.composition), [axis.parameter for axis in self.axes]
+        known, repeated = settings_of(target.composition), repeats(a.parameter for a in self.axes)
         for position, axis in enumerate(self.axes):
             at = ("axes", position)
             if axis.parameter not in known and OPTION + axis.parameter in known:
@@ -125,11 +125,10 @@ class SweepSection(Section):
                 faults.add(f"is the body's; write {BODY}{axis.parameter}", *at, "parameter")
             elif axis.parameter not in known:
                 faults.add(unknown("parameter", axis.parameter, known), *at, "parameter")
-            elif axis.parameter in names[:position]:
+            elif position in repeated:
                 faults.add("is an earlier axis too; join their values", *at, "parameter")
-            for place, value in enumerate(axis.values):
-                if value in axis.values[:place]:
-                    faults.add(f"{thaw(value)!r} is listed twice; remove one", *at, "values", place)
+            for place, value in repeats(axis.values).items():
+                faults.add(f"{thaw(value)!r} is listed twice; remove one", *at, "values", place)
         sizes = [len(axis.values) for axis in self.axes]
         cells = math.prod(sizes) if self.mode == "factorial" else sum(sizes)
         if cells > MAX_CELLS:

@@ -1,6 +1,6 @@
-"""What a spec's keys mean: the strings that follow its fields.
+"""Specs in words: their keys' bounds, and their meanings, which are the strings after the fields.
 
-Pydantic can read them too, but only as a class is made, which adds a third to every job's imports.
+Pydantic can read those too, but only as a class is made, which adds a third to every job's imports.
 """
 
 import ast
@@ -8,8 +8,34 @@ import dataclasses
 import inspect
 import itertools
 import textwrap
+from collections.abc import Mapping
+from typing import Any
 
+from trialflow.specs.forms import Schema
 from trialflow.specs.schema import field_names
+
+BOUND_KEYWORDS = {
+    "ge": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lt": "exclusiveMaximum",
+}
+"""Pydantic leaves its own names on a bound that follows a validator."""
+_SIGNS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+
+
+def bounds(schema: Schema) -> list[str]:
+    """Those of a number, such as `≥ 0`."""
+    given = {BOUND_KEYWORDS.get(key, key): value for key, value in schema.items()}
+    return [f"{sign} {_number(given[key])}" for key, sign in _SIGNS.items() if key in given]
+
+
+def _number(value: float) -> str:
+    return "2⁶⁴ − 1" if value == 2**64 - 1 else f"{value:,.15g}"
+
+
+def first_lines(classes: Mapping[str, Any]) -> dict[str, str]:
+    return {name: str(inspect.getdoc(cls)).splitlines()[0] for name, cls in classes.items()}
 
 
 def descriptions(cls: type) -> dict[str, str]:

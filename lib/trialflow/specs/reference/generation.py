@@ -10,13 +10,10 @@ from pydantic_core import core_schema
 
 from trialflow.specs.files.experiment import ExperimentFile
 from trialflow.specs.forms import FORMS, Schema
-from trialflow.specs.reference.descriptions import descriptions
+from trialflow.specs.reference.descriptions import BOUND_KEYWORDS, descriptions
 from trialflow.specs.reference.names import BuiltInNames, cognitive_task
 from trialflow.specs.reference.unions import either, members
 from trialflow.specs.schema import adapter
-
-_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
-"""Pydantic leaves its own names on a bound that follows a validator."""
 
 
 def experiment_schema(library: Mapping[str, Any]) -> Schema:
@@ -44,7 +41,10 @@ class _Generator(GenerateJsonSchema):
         return False
 
     def generate_inner(self, schema: Any) -> Schema:
-        return {_BOUNDS.get(key, key): each for key, each in super().generate_inner(schema).items()}
+        return {
+            BOUND_KEYWORDS.get(key, key): each
+            for key, each in super().generate_inner(schema).items()
+        }
 
     def get_union_of_schemas(self, schemas: list[Schema]) -> Schema:
         return either(*schemas)

@@ -3,7 +3,6 @@
 Names are only suggested, since plugins add more. The options of a built-in one are checked.
 """
 
-import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from trialflow.specs.plans.ablate import AblationSection
 from trialflow.specs.plans.atlas import ALL, AtlasKeys
 from trialflow.specs.plans.evolve import RunConfig
 from trialflow.specs.plans.profile import ProfileSection
+from trialflow.specs.reference.descriptions import first_lines
 
 _NO_TABLE: Schema = {"type": ["string", "number", "null"]}
 
@@ -39,10 +39,6 @@ def _suggest(key: str, summaries: Mapping[str, str], listed: bool = False) -> Sc
 
 def _summaries(entries: Iterable[Any]) -> dict[str, str]:
     return {entry.key: entry.summary for entry in entries}
-
-
-def _first_lines(classes: Mapping[str, Any]) -> dict[str, str]:
-    return {name: str(inspect.getdoc(cls)).splitlines()[0] for name, cls in classes.items()}
 
 
 def _is(key: str, *names: str) -> Schema:
@@ -69,7 +65,7 @@ class BuiltInNames:
             AtlasKeys: self._cells,
             RunConfig: self._strategies,
             ComponentConfig: self._components,
-            Protocol: lambda: [_suggest("control", _first_lines(CONTROLS))],
+            Protocol: lambda: [_suggest("control", first_lines(CONTROLS))],
         }
         for owner in (MazeOptions, ModelStint):
             makers[owner] = lambda: [{"properties": {"protocol": self._keys(Protocol, _NO_TABLE)}}]
@@ -145,7 +141,7 @@ class BuiltInNames:
 
 def cognitive_task(library: Mapping[str, Any]) -> Schema:
     """The rules for any table with a cognitive `task` and its `options`."""
-    rules = [_suggest("task", _first_lines(library), listed=True)]
+    rules = [_suggest("task", first_lines(library), listed=True)]
     for name, task in library.items():
         defaults = {option: getattr(task, option) for option in task.option_checks}
         keys: Schema = {

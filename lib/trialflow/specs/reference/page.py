@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from trialflow.specs.forms import Schema
+from trialflow.specs.reference.descriptions import bounds
 from trialflow.specs.reference.unions import members, types
 
 _HEAD = """\
@@ -16,7 +17,6 @@ strategy or component, and so does [an editor](experiments.md#in-an-editor).
 `scripts/write_reference.py` writes this page from the code.
 """
 _TOP = "Top level"
-_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
 def reference_page(schema: Schema) -> str:
@@ -41,10 +41,6 @@ def _below(path: str, table: Schema) -> Iterator[tuple[str, str]]:
 
 def _short(path: str) -> str:
     return path.removeprefix("operations.NAME.")
-
-
-def _number(value: float) -> str:
-    return "2⁶⁴ − 1" if value == 2**64 - 1 else f"{value:,.15g}"
 
 
 class _Page:
@@ -111,8 +107,7 @@ class _Page:
                 is_free = values in (True, {})
                 return "table" if is_free else f"NAME: {self._inner_type(values)}"
             case "integer" | "number":
-                limits = (f"{s} {_number(member[k])}" for k, s in _BOUNDS.items() if k in member)
-                return f"{kind} {', '.join(limits)}".strip()
+                return f"{kind} {', '.join(bounds(member))}".strip()
         return "true/false" if kind == "boolean" else ""
 
 

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from trialflow.arithmetic import row_sums
 from trialflow.bodies.space import Arena, Motion, length, unit
 from trialflow.worlds.interface import Tallies
 
@@ -14,11 +15,6 @@ def motion_channels(motion: Motion, alive: Array) -> dict[str, Array]:
     (x, y), (velocity_x, velocity_y) = motion.position.T, motion.velocity.T
     velocities = {"velocity_x": velocity_x, "velocity_y": velocity_y}
     return {"x": x, "y": y, "heading": motion.heading, "alive": alive.astype(float)} | velocities
-
-
-def row_sums(values: Array) -> Array:
-    """As a product: on a CPU a long sum is split into several slow steps."""
-    return values @ jnp.ones(values.shape[-1])
 
 
 def offsets_between(position: Array, arena: Arena) -> Array:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from trialflow.arithmetic import uniform
+from trialflow.arithmetic import row_sums, uniform
 from trialflow.bodies.dynamics import turn_and_move
 from trialflow.bodies.space import Arena, Motion, at_rest, length, rotated
 from trialflow.specs.catalogue.populations import LEADING_SLOTS, RAYS_DEG, START_GAP, TorusOptions
@@ -70,9 +70,7 @@ class Torus(World[Any, Group]):
             view = offsets, motion.heading, o.agent_radius, o.vision_range
             rays = self.noisy(jnp.stack([self.rays(*view, others & own) for own in banks], 1), key)
             if o.sensory_scaling and o.norm_mode != "raw":
-                total = measures.row_sums(rays)[..., None] + o.norm_sigma * (
-                    o.norm_mode == "divisive"
-                )
+                total = row_sums(rays)[..., None] + o.norm_sigma * (o.norm_mode == "divisive")
                 rays /= jnp.where(total > 0, total, 1)
         flat = o.conspecific_gain * rays.reshape(self.n_agents, -1)
         return jnp.pad(flat, ((0, 0), (LEADING_SLOTS, 0)))

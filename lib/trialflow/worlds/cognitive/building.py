@@ -36,7 +36,7 @@ def build_task(request: TaskRequest, seed: int | None) -> tuple[Task, Plugin | N
 
 
 def _find(request: TaskRequest) -> tuple[Any, Plugin | None]:
-    known: dict[str, Any] = {name: (getattr(library, name), None) for name in library.__all__}
+    known: dict[str, Any] = {name: (task, None) for name, task in library.BY_NAME.items()}
     for position, path in enumerate(map(Path, request.plugins)):
         try:
             plugin = load_plugin(path)

@@ -69,6 +69,10 @@ class Repository:
         found = self._answer("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         return found if found and found.isalnum() else None
 
+    def has_changes(self) -> bool:
+        """Whether a tracked file differs from its last commit."""
+        return bool(self._output("status", "--porcelain", "--untracked-files=no"))
+
     def merge_base(self, one: str, other: str) -> str | None:
         return self._answer("merge-base", one, other)
 
