@@ -334,10 +334,21 @@ def test_a_plan_of_a_search_round_trips_and_needs_version_two(tmp_path):
         read_plan(path)
 
 
-def test_a_search_cannot_start_from_the_record_that_it_replaces(record, tmp_path):
+@pytest.mark.parametrize("user", ["search", "benchmark", "behaviour"])
+def test_no_model_comes_from_a_record_that_the_file_replaces(record, tmp_path, user):
     shutil.copytree(record, tmp_path / "results/study/search")
-    with pytest.raises(InvalidInput, match="which this file's search replaces"):
-        planned(
-            tmp_path,
-            start(centre="model", reference={"path": "results/study/search", "id": "selected"}),
-        )
+    model = {"path": "results/study/search", "id": "selected"}
+    maze = {"node": "falandays", "task": "maze", "task_options": {"protocol": "p"}}
+    operation = {
+        "search": start(centre="model", reference=model),
+        "benchmark": {"benchmark": {"cases": [{"id": "c", "conditions": ["m"]}]}},
+        "behaviour": {"behaviour": {"protocol": "p", "conditions": ["m"]}},
+    }[user]
+    file = saved(
+        tmp_path,
+        {"search": evolve()} | {user: operation},
+        {"m": (maze if user == "behaviour" else WALL) | {"model": model}},
+        protocols={"p": {"control": "w_alternation", "sequence": [1, 2, 3], "max_visits": 5}},
+    )
+    with pytest.raises(InvalidInput, match=f"{user}: .*which this file's search replaces"):
+        load_study(file)

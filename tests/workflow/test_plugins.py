@@ -55,14 +55,17 @@ def test_its_parts_work_in_every_operation(project):
 
 def test_a_request_runs_as_a_plan_in_jobs_of_their_own(project, tmp_path):
     shutil.copy(project / "results/own_parts/excursions/request.toml", tmp_path)
-    (tmp_path / "own_parts.py").write_text(PLUGIN)
+    with_vector = PLUGIN.replace(": state}", ': state, "felt": self.sense(state, None)}')
+    (tmp_path / "own_parts.py").write_text(
+        with_vector.replace('("temperature",),\n    )', '("temperature", "felt"),\n    )')
+    )
     record = read_record(
         tmp_path / trialflow(tmp_path, "run", "request.toml").stdout.splitlines()[-1]
     )
     assert record.tables["analyses"].equals(tables(project, "excursions")["analyses"])
     page = Page((record.directory / "report/index.html").read_bytes())
     assert "largest excursion" in page.text
-    assert "temperature" in " ".join(page.figures())
+    assert all(name in " ".join(page.figures()) for name in ("temperature", "felt"))
 
 
 def test_an_edit_reruns_what_uses_it(project, tmp_path, one_process):

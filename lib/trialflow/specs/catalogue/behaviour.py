@@ -100,7 +100,7 @@ class QLearningParameters:
     """The learning rate."""
     beta: NonNegative = 4.0
     """The inverse temperature."""
-    gamma: Annotated[Fraction, Field(lt=1)] = 0.0
+    gamma: Annotated[NonNegative, Field(lt=1)] = 0.0
     """The discount of later rewards."""
     context: Annotated[Count, Field(le=2)] = 2
     """How many of its last arms it tells apart."""
