@@ -1,3 +1,4 @@
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -45,17 +46,17 @@ def test_numbers(value, text):
 
 
 @pytest.mark.parametrize(
-    ("n", "p_holm", "lower", "upper", "expected"),
+    ("p_holm", "lower", "upper", "expected"),
     [
-        (8, 0.01, 0.1, 0.3, "scored higher"),
-        (8, 0.01, -0.3, -0.1, "scored lower"),
-        (8, 0.06, 0.1, 0.3, "did not clearly"),
-        (8, 0.01, -0.1, 0.3, "did not clearly"),
-        (1, 1.0, 0.0, 0.0, "cannot be compared"),
+        (0.01, 0.1, 0.3, "scored higher"),
+        (0.01, -0.3, -0.1, "scored lower"),
+        (0.06, 0.1, 0.3, "did not clearly"),
+        (0.01, -0.1, 0.3, "did not clearly"),
+        (math.nan, math.nan, math.nan, "cannot be compared"),
     ],
 )
-def test_a_claim_needs_both_the_test_and_the_interval(n, p_holm, lower, upper, expected):
+def test_a_claim_needs_both_the_test_and_the_interval(p_holm, lower, upper, expected):
     row = SimpleNamespace(
-        n=n, p_holm=p_holm, raw_ci_lower=lower, raw_ci_upper=upper, raw_difference=lower + upper
+        p_holm=p_holm, raw_ci_lower=lower, raw_ci_upper=upper, raw_difference=lower + upper
     )
     assert verdict(row).startswith(expected)

@@ -237,6 +237,7 @@ it shows no link.
         summary="Accuracy of a linear decoder of a trial's label",
         implementation="trialflow.analysis.decoding:probe_features",
         combination="trialflow.analysis.decoding:probe_decodability",
+        helpers=("trialflow.analysis.statistics",),
         options=DecoderOptions,
         channels=("spikes", "go", "cue_end", "label", "choice"),
         optional_channels=("target",),
