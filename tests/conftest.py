@@ -1,6 +1,6 @@
 import gc
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from unittest import mock
 
 import jax
@@ -11,6 +11,8 @@ from support.projects import run
 from support.running import one_process_path
 from trialflow import DEFAULT_REGISTRY
 from trialflow.engine import program
+from trialflow.specs.machine import cache_folder
+from trialflow.workflow.allotment import PROGRAMS, compiler_target, sharing
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -23,17 +25,31 @@ def float64():
         yield
 
 
+def pytest_collection_modifyitems(items):
+    """Whole runs are slow, so they go first, and no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("tests", "workflow"))
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """One for all workers, so that the kernel and each program are compiled once."""
-    base = tmp_path_factory.getbasetemp()
-    with pytest.MonkeyPatch.context() as patch:
-        shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+def private_cache(pytestconfig, tmp_path_factory):
+    """It starts empty, but for the programs that XLA has compiled, which pytest's cache keeps.
+
+    They are found by their contents, so an edit cannot leave one stale.
+    """
+    base, kept = tmp_path_factory.getbasetemp(), pytestconfig.cache.mkdir
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch, sharing(kept("own") / compiler_target()) as own:
         patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
-        jax.config.update("jax_compilation_cache_dir", str(shared / "programs"))
-        jax.config.update("jax_compilation_cache_max_size", 2**32)  # a limit makes JAX lock it
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.15)
-        jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (cache_folder() / PROGRAMS).symlink_to(kept("jobs"))
+        for name, value in {
+            "jax_compilation_cache_dir": str(own),
+            "jax_persistent_cache_min_compile_time_secs": 0,
+            "jax_persistent_cache_enable_xla_caches": "none",
+        }.items():
+            jax.config.update(name, value)
+            patch.setenv(name.upper(), str(value))
         yield
 
 

@@ -3,11 +3,11 @@
 import json
 import os
 import sys
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from pathlib import Path
 from unittest import mock
 
-from trialflow.workflow import launch, locking
+from trialflow.workflow import allotment, launch, locking
 from trialflow.workflow.jobs import run_job
 from trialflow.workflow.locations import REQUEST_VARIABLE
 from trialflow.workflow.preparing import prepare
@@ -24,7 +24,10 @@ without_snakemake().start()
 
 def _run(request, until):
     ran, environment = [], mock.patch.dict(os.environ, {REQUEST_VARIABLE: json.dumps(request)})
-    with environment, mock.patch.object(locking, "_held", []) as locks:
+    # JAX takes its cache's folder once in a process, so all of these jobs use that of the tests.
+    programs = nullcontext(os.environ["JAX_COMPILATION_CACHE_DIR"])
+    sharing = mock.patch.object(allotment, "sharing", return_value=programs)
+    with environment, sharing, mock.patch.object(locking, "_held", []) as locks:
         try:
             for receipt in map(Path, prepare([], {}, dry_run=False)):
                 stage = receipt.parent.name

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from fractions import Fraction
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -25,30 +26,41 @@ TRIALS = 2_048
 _compiled = {}
 
 
-def run(node, task, options=(), trials=TRIALS, ticks=0):
-    """Many trials side by side: their tallies, or else the channels of their first ticks."""
-    condition = resolved(node, task, n_nodes=None, options=options, horizon=None)
-    structure, numbers = separate(condition, Numerics())
+def run_each(nodes, task, options, trials, ticks=0):
+    """For each node, many trials side by side: their tallies, or the channels of their first ticks.
 
-    def one(numbers, key):
+    The nodes share one program, in which the trials are drawn once.
+    """
+    conditions = (resolved(n, task, n_nodes=None, options=options, horizon=None) for n in nodes)
+    structures, numbers = zip(*(separate(each, Numerics()) for each in conditions), strict=True)
+
+    def one(structure, numbers, keys):
         loop = build_loop(structure, numbers)
-        trial = loop.start(*jax.random.split(key, 3))
+        trial = loop.start(*keys)
         if ticks:
             return loop.sample(trial, ticks, ticks, 1)[1]
         totals = loop.advance(trial, 10**6).totals.sum(axis=0)
         return dict(zip(loop.tally_names(), totals, strict=True))
 
-    many = _compiled.setdefault((structure, ticks), jax.jit(jax.vmap(one, (None, 0))))
+    def every(numbers, key):
+        return [*map(partial(one, keys=[*jax.random.split(key, 3)]), structures, numbers)]
+
+    many = _compiled.setdefault((structures, ticks), jax.jit(jax.vmap(every, (None, 0))))
     return jax.tree.map(np.asarray, many(numbers, jax.random.split(jax.random.key(1), trials)))
 
 
-def assert_scores(node, task, options, expected):
+def run(node, *arguments):
+    return run_each([node], *arguments)[0]
+
+
+def assert_scores(task, options, expected):
     adapts = task == "reversal_adaptation"
-    totals = run(node, task, options, 256 if adapts else TRIALS)
-    scores = totals["after_correct"] / 16 if adapts else totals["correct"]
-    assert abs(scores.mean() - expected) <= 4 * stats.sem(scores), (node, options, scores.mean())
     known = resolved("oracle", task, options=options, horizon=None).composition.options
-    assert known.expected_scores().get(node, expected) == pytest.approx(expected)
+    tallies = run_each(expected, task, options, 256 if adapts else TRIALS)
+    for (node, score), totals in zip(expected.items(), tallies, strict=True):
+        scores = totals["after_correct"] / 16 if adapts else totals["correct"]
+        assert abs(scores.mean() - score) <= 4 * stats.sem(scores), (node, options, scores.mean())
+        assert known.expected_scores().get(node, score) == pytest.approx(score)
 
 
 def stated(cell):
@@ -75,8 +87,7 @@ def test_every_controller_scores_what_it_should_in_every_cell(task):
     controllers = {node.key for node in specs if task in node.tasks}
     for cell in (cell for cell in CELLS if cell.task == task):
         assert stated(cell).keys() == controllers
-        for node, expected in stated(cell).items():
-            assert_scores(node, task, cell.task_options, expected)
+        assert_scores(task, cell.task_options, stated(cell))
 
 
 LONG = {"delay": 128, "distractors": 3, "distractor_ticks": 8}
@@ -101,8 +112,7 @@ LONG = {"delay": 128, "distractors": 3, "distractor_ticks": 8}
     ],
 )
 def test_control_modes(task, options, scores):
-    for node, expected in scores.items():
-        assert_scores(node, task, options, expected)
+    assert_scores(task, options, scores)
 
 
 def test_the_contract_of_a_delayed_cue():

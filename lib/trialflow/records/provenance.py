@@ -32,5 +32,5 @@ def commit_of(folder: Path) -> dict[str, str]:
 
 def installed_packages() -> dict[str, str]:
     """Each distribution's version. Of two with one name, the first on the path is in use."""
-    found = reversed([*metadata.distributions()])
-    return {package.name.lower(): package.version for package in found}
+    found = reversed([package.metadata for package in metadata.distributions()])
+    return {package["Name"].lower(): package["Version"] for package in found}

@@ -29,7 +29,7 @@ def allotted(threads: int, gpu: bool) -> Iterator[None]:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     else:
         os.environ["JAX_PLATFORMS"] = "cpu"
-    with sharing(cache_folder() / PROGRAMS / digest(_compiler_target())) as private:
+    with sharing(cache_folder() / PROGRAMS / compiler_target()) as private:
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(private)
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
         # These would put the private folder's name into each key.
@@ -37,15 +37,15 @@ def allotted(threads: int, gpu: bool) -> Iterator[None]:
         yield
 
 
-def _compiler_target() -> list[str]:
+def compiler_target() -> str:
     """A program that was compiled for another processor may hold instructions that this lacks."""
     target = [metadata.version("jaxlib"), platform.machine()]
     try:
         described = Path("/proc/cpuinfo").read_text()
     except OSError:
-        return [*target, platform.node()]
+        return digest([*target, platform.node()])
     kind = r"^(?:model name|flags|Features|CPU part)\s*:.*"
-    return target + sorted(set(re.findall(kind, described, re.MULTILINE)))
+    return digest(target + sorted(set(re.findall(kind, described, re.MULTILINE))))
 
 
 @contextmanager
