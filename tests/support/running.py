@@ -13,8 +13,9 @@ from trialflow.workflow.locations import REQUEST_VARIABLE
 from trialflow.workflow.preparing import prepare
 
 WITHOUT_SNAKEMAKE = f"""
-import gc, sys
+import atexit, gc, sys
 gc.set_threshold(50_000)
+atexit.register(gc.freeze)
 sys.path.append({str(Path(__file__).parents[1])!r})
 from support.running import without_snakemake
 without_snakemake().start()
