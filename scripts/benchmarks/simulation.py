@@ -22,6 +22,8 @@ PRESETS = (("falandays_tracking", 256, 200), ("falandays_pong", 16, 500))
 """Each with the trials of a round, and its nodes."""
 SPEED_TARGETS = {"avx512": 40, "avx2": 30, "portable": 15, "off": 7}
 CORES_TARGET = 1.6
+CORES_ROUNDS = 15
+"""Its two timings are seconds apart, and on a shared machine either may be off by a third."""
 SIZES, DEGREE, SCALING_TARGET = (100, 200, 500, 1_000, 2_000, 5_000), 20, 2
 MEMORY_TARGET_GB = 1.5
 
@@ -102,7 +104,7 @@ def cores() -> bool:
         gains = [
             isolated(_wall_seconds, preset, 2 * blocks, 1, one_core=True)
             / isolated(_wall_seconds, preset, 2 * blocks, 2)
-            for _ in range(ROUNDS)
+            for _ in range(CORES_ROUNDS)
         ]
         spread = f"range {min(gains):.2f} to {max(gains):.2f}"
         line = f"{preset}: two cores are {median(gains):.2f} × as fast as one ({spread})"
