@@ -83,6 +83,21 @@ def test_a_candidates_score_is_the_aggregate_of_its_own_evaluation(tmp_path):
     assert history["score_worst"].tolist() == by_generation.max(axis=1).tolist()
 
 
+@pytest.mark.parametrize("scoring", ["native", "decoder"])
+def test_on_a_cognitive_task_the_winner_is_scored_as_it_would_be_alone(tmp_path, scoring):
+    keys = {"blocks": 1, "trials_per_block": 80, "construction_scope": "block", "root_seed": 1}
+    keys |= {"horizon": None, "scoring": scoring}
+    options = {"task": "PerceptualDecisionMaking", "dt": "100 ms"}
+    condition = WALL | {"task": "cogtask", "task_options": options, "evaluation": keys}
+    operation = evolve(training=["a"], run={"iterations": 1})
+    tables = gathered(tmp_path, operation, {"a": condition}).tables
+    [model], scores = tables["models"].itertuples(), np.stack(tables["candidates"]["scores"])[:, 0]
+    parameters = json.loads(model.parameters)
+    alone = evaluate(target(task="cogtask", options=options, parameters=parameters, **keys))
+    assert scores.min() < scores[model.candidate - 1] == scores.max()
+    assert scores.max() == pytest.approx(alone["normalized_score"].mean())
+
+
 @pytest.mark.parametrize("width", [1, 4])
 def test_a_population_is_one_compilation_and_gives_each_members_own_trials(monkeypatch, width):
     monkeypatch.setattr(program, "batch_width", lambda composition, engine: width)

@@ -4,6 +4,8 @@ import json
 
 import pandas as pd
 import pytest
+from nwbinspector import inspect_nwbfile
+from pynwb import NWBHDF5IO
 
 from support.mazes import CYCLE, Scripted
 from trialflow import InvalidInput
@@ -15,12 +17,18 @@ from trialflow.report.session import findings, tables
 from trialflow.workflow.study import load_study
 
 SETTINGS = {"experiment": "maze", "subject": "rat", "session": 1}
+NWB = {
+    "file": {"experiment_description": "A cycle", "institution": "Example Institute"}
+    | {"experimenter": ["Lab, Example"], "keywords": ["maze"]},
+    "subject": {"subject_id": "rat", "description": "A script", "species": "Rattus norvegicus"}
+    | {"sex": "F", "age": "P90D"},
+}
 
 
 def record_of(folder, **changes):
     files = {path.name: path.read_bytes() for path in sorted(folder.glob("raw/rat/*"))}
     files = {name: changes.get("edit", bytes)(content) for name, content in files.items()}
-    gather(SETTINGS | {"nwb": {"missing": ["a lab"]}}, files, folder / "record")
+    gather(SETTINGS | {"nwb": changes.get("nwb", {"missing": ["a lab"]})}, files, folder / "record")
     return open_record(folder / "record", files_in(folder / "record"), {})
 
 
@@ -30,7 +38,7 @@ def test_a_session_in_two_parts(tmp_path):
     cut = *through, ("beam", 1, True), lambda run: run.loop.interrupt("SIGTERM"), 1.0
     Scripted(tmp_path, protocol).run("feed 4", "start", 0, 3, *cut)
     Scripted(tmp_path, protocol).run("start", 2, 0, "4", "feed 4", "note -1 =typed")
-    record = record_of(tmp_path)
+    record = record_of(tmp_path, nwb=NWB)
     visits = record.tables["visits"]
     assert visits[["visit", "part", "arm", "success", "possible"]].to_numpy().tolist() == [
         [1, 1, 3, True, "3"],
@@ -53,6 +61,11 @@ def test_a_session_in_two_parts(tmp_path):
         "Units of food that were asked for, and that the board did not confirm: 1.",
         "The operator typed 1 of the 4 visits.",
     ]
+    assert [*inspect_nwbfile(record.directory / "data/session.nwb")] == []
+    with NWBHDF5IO(record.directory / "data/session.nwb") as io:
+        trials = io.read().trials.to_dataframe()
+    assert trials["arm"].tolist() == [3, 1, 2, 4]
+    assert (trials["stop_time"] > trials["start_time"]).all()
 
 
 def test_chance_follows_doors_that_were_held_open_and_changes_are_pointed_out(tmp_path):
