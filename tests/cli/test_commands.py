@@ -34,6 +34,7 @@ def test_whatever_is_listed_can_be_described(kind):
 def test_describe_shows_defaults_limits_and_meanings():
     assert "leak: 0.25  (≥ 0, ≤ 1)\n      λ, the fraction" in command(".", "describe", "falandays")
     assert "gamma: 0.0  (≥ 0, < 1)\n" in command(".", "describe", "q_learning")
+    assert "shrinkage: 0.5  (> 0, ≤ 1)\n" in command(".", "describe", "own_colour_decodability")
     assert "frames become one action" in command(".", "describe", "pong")
 
 

@@ -25,10 +25,10 @@ NWB = {
 }
 
 
-def record_of(folder, **changes):
+def record_of(folder, edit=bytes, nwb=None):
     files = {path.name: path.read_bytes() for path in sorted(folder.glob("raw/rat/*"))}
-    files = {name: changes.get("edit", bytes)(content) for name, content in files.items()}
-    gather(SETTINGS | {"nwb": changes.get("nwb", {"missing": ["a lab"]})}, files, folder / "record")
+    files = {name: edit(content) for name, content in files.items()}
+    gather(SETTINGS | {"nwb": nwb or {"missing": ["a lab"]}}, files, folder / "record")
     return open_record(folder / "record", files_in(folder / "record"), {})
 
 

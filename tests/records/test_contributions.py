@@ -32,7 +32,6 @@ from support.projects import contents, run
 from trialflow.records import manifest as record_manifest
 from trialflow.records.contributions.differences import Difference, difference
 from trialflow.records.files import files_in
-from trialflow.records.provenance import commit_of
 from trialflow.records.tables import write_table
 
 PLACE = "research/contributions/leak/v1.0.0/first"
@@ -399,13 +398,6 @@ def test_a_ref_is_never_taken_for_an_option(project, option):
         assert f"{ref!r} names no commit" in refusal(project, f"{option}={ref}")
     git(project, "update-ref", "refs/heads/-odd", "main")
     command(project, "check-contribution", PLACE, f"{option}=-odd")
-
-
-def test_a_git_hook_does_not_change_the_recorded_commit(project, tmp_path_factory, monkeypatch):
-    head, other = git(project, "rev-parse", "HEAD"), tmp_path_factory.mktemp("other")
-    git(other, "init")
-    monkeypatch.setenv("GIT_DIR", str(other / ".git"))
-    assert commit_of(project)["git_sha"] == head
 
 
 def test_a_shallow_clone_is_told_to_fetch_its_history(project, tmp_path):

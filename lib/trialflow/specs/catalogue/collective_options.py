@@ -101,7 +101,7 @@ class LookoutOptions(PairOptions):
 
 @spec
 class ColourOptions:
-    shrinkage: Annotated[Fraction, Field(gt=0)] = 0.5
+    shrinkage: Annotated[Positive, Field(le=1)] = 0.5
     """How far the covariance is moved toward a multiple of the identity."""
     permutations: Annotated[Count, Field(le=100_000)] = 500
     """Shuffles of the colours, for the null."""
