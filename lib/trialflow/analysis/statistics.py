@@ -130,6 +130,22 @@ def wilson_interval(outcomes: ArrayLike) -> Estimate:
     return Estimate(n, p, plain.std, max(0.0, centre - reach), min(1.0, centre + reach))
 
 
+def share_interval(shares: ArrayLike, trials_each: float) -> Estimate:
+    """The interval for the mean of shares, such as the accuracies of wirings. It stays in [0, 1].
+
+    Each share is one independent unit, and is over about `trials_each` trials.
+    """
+    plain = t_interval(shares)
+    n, p = plain.n, plain.mean
+    if n < 2:
+        return plain
+    spread = plain.std**2 / (p * (1 - p)) if 0 < p < 1 else 1.0
+    size = n / max(spread, 1 / trials_each) * (_Z / float(special.stdtrit(n - 1, 0.975))) ** 2
+    centre = (size * p + _Z**2 / 2) / (size + _Z**2)
+    reach = _Z * math.sqrt(size * p * (1 - p) + _Z**2 / 4) / (size + _Z**2)
+    return Estimate(n, p, plain.std, max(0.0, centre - reach), min(1.0, centre + reach))
+
+
 def newcombe_interval(outcomes: ArrayLike, baseline: ArrayLike) -> Estimate:
     """The score interval for a difference of paired proportions.
 

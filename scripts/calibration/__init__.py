@@ -1,0 +1,1 @@
+"""What `scripts/calibrate` runs: the product's claims, on simulated data whose truth is known."""
