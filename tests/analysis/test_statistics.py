@@ -106,3 +106,37 @@ def test_replicates_that_share_their_blocks_are_covered_95_times_in_100(searches
         assert estimate.n == 8
         assert covered[-1] or estimate.least_p_value < 0.05
     assert 0.91 < np.mean(covered) < 0.99
+
+
+def test_an_interval_is_students_unless_the_values_are_lopsided():
+    even, tailed = [1.0, 2, 3, 4, 5], np.array([1.0, 1, 2, 2, 3, 12])
+    assert statistics.skewed_interval(even) == statistics.t_interval(even)
+    plain, long = statistics.t_interval(tailed), statistics.skewed_interval(tailed)
+    assert long.lower == plain.lower
+    # Hall's transformation of the t statistic at the upper end gives Student's quantile.
+    skew, u = stats.skew(tailed, bias=False), (plain.mean - long.upper) / plain.std
+    transformed = 6**0.5 * (u + skew * u**2 / 3 + skew**2 * u**3 / 27 + skew / 36)
+    assert transformed == pytest.approx(stats.t.ppf(0.025, 5))
+    assert statistics.skewed_interval(-tailed).lower == pytest.approx(-long.upper)
+
+
+def test_accuracies_at_the_ceiling_keep_a_width_and_stay_below_one():
+    perfect = statistics.share_interval([1.0] * 16, 100)
+    wilson = stats.binomtest(16, 16).proportion_ci(method="wilson")
+    assert (perfect.lower, perfect.upper) == pytest.approx((wilson.low, 1))
+    assert not perfect.degenerate
+    nearly = [1, 1, 1, 0.9]
+    assert statistics.t_interval(nearly).upper > 1 == statistics.share_interval(nearly, 10).upper
+
+
+def test_accuracies_that_agree_by_luck_are_no_surer_than_their_trials():
+    estimate = statistics.share_interval([0.7] * 8, 10)
+    wilson = stats.binomtest(56, 80).proportion_ci(method="wilson")
+    assert estimate.lower < wilson.low < wilson.high < estimate.upper
+
+
+def test_two_perfect_conditions_may_still_differ():
+    pairs = pd.DataFrame({"own": 1.0, "other": 1.0}, index=pd.Index(range(16), name="block"))
+    estimate = statistics.difference_interval(pairs, (0, 1))
+    newcombe = statistics.newcombe_interval(pairs["own"], pairs["other"])
+    assert (estimate.lower, estimate.upper) == pytest.approx((newcombe.lower, newcombe.upper))

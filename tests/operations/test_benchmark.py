@@ -48,9 +48,9 @@ def test_contrasts_are_paired_over_blocks_and_corrected_within_the_case():
     assert means.loc["base", "normalized_floor_count"] == (BASE < 0).sum()
     paired = stats.ttest_rel(better.mean(axis=1), BASE.mean(axis=1))
     row = contrasts.loc["better"]
-    assert (row.raw_ci_lower, row.raw_ci_upper) == pytest.approx(
-        tuple(paired.confidence_interval())
-    )
+    assert stats.skew((better - BASE).mean(axis=1)) < 0
+    assert row.raw_ci_upper == pytest.approx(paired.confidence_interval().high)
+    assert row.raw_ci_lower < paired.confidence_interval().low
     assert row.effect_dz == pytest.approx(paired.statistic / 8**0.5)
     assert (row.p_value, row.p_holm) == (2 / 2**8, 4 / 2**8)
     assert contrasts.loc["same", "p_holm"] == contrasts.loc["same", "p_value"]

@@ -4,7 +4,7 @@ Of a condition that has all of a search's models, it is the replicate.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,13 @@ EXACT_UP_TO = 16
 DRAWS = 9_999
 REPLICATE = "replicate"
 _Z = float(special.ndtri(0.975))
+_UNSEEN_FAILURES = 0.1
+"""How much a sample at the end of its range is taken to say that units succeed or fail whole.
+
+It is in units of a sum of squares, and was chosen by simulation; see `scripts/calibrate`.
+"""
+
+ScoreRange = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,19 @@ class Estimate:
     std: float = math.nan
     lower: float = math.nan
     upper: float = math.nan
-    degenerate: bool = False
-    """All blocks agree, so the interval has no width and says nothing of the uncertainty."""
     least_p_value: float = 0.0
-    """Of replicates that share their blocks: no test of the mean against 0 may claim less."""
+    """The p-value of the mean against 0, counting both replicates and blocks as samples."""
+
+    @property
+    def degenerate(self) -> bool:
+        """All blocks agree, so the interval has no width and says nothing of the uncertainty."""
+        return self.lower == self.upper
+
+    def including(self, lower: float, upper: float) -> "Estimate":
+        return replace(self, lower=min(self.lower, lower), upper=max(self.upper, upper))
+
+    def within(self, least: float, most: float) -> "Estimate":
+        return replace(self, lower=max(self.lower, least), upper=min(self.upper, most))
 
 
 def share(count: Any, total: Any) -> float:
@@ -82,7 +98,7 @@ def t_interval(values: ArrayLike) -> Estimate:
         return Estimate(n, float(present[0]) if n else math.nan)
     if np.ptp(present) == 0:
         value = float(present[0])
-        return Estimate(n, value, 0.0, value, value, degenerate=True)
+        return Estimate(n, value, 0.0, value, value)
     scale = 2.0 ** (math.frexp(abs(present).max())[1] - 1)  # exact, and keeps squares finite
     mean, std = (
         scale * float((present / scale).mean()),
@@ -92,13 +108,33 @@ def t_interval(values: ArrayLike) -> Estimate:
     return Estimate(n, mean, std, mean - reach, mean + reach)
 
 
-def mean_interval(blocks: "pd.Series[float]") -> Estimate:
-    """Student's interval over the units, of values that are indexed by `block_keys`.
+def skewed_interval(values: ArrayLike) -> Estimate:
+    """Student's interval, lengthened on the side on which the values have a long tail.
 
-    Replicates all meet the same blocks, whose luck no number of replicates averages away. So its
-    variance is added, as in a two-way random-effects model, by Satterthwaite's approximation.
+    That end is from Hall (1992), Journal of the Royal Statistical Society B 54, 221–228.
     """
-    plain = t_interval(unit_values(blocks))
+    plain = t_interval(values)
+    n = plain.n
+    if n < 3 or plain.degenerate:
+        return plain
+    cubes = ((_present(values) - plain.mean) / plain.std) ** 3
+    skewness = float(cubes.sum()) * n / ((n - 1) * (n - 2))
+    if abs(skewness) < 1e-6:
+        return plain
+    quantiles = float(special.stdtrit(n - 1, 0.975)) * np.array([1, -1])
+    cubic = 1 + skewness * (quantiles / math.sqrt(n) - skewness / (6 * n))
+    lower, upper = plain.mean - plain.std * 3 / skewness * (np.cbrt(cubic) - 1)
+    return plain.including(float(lower), float(upper))
+
+
+def mean_interval(blocks: "pd.Series[float]") -> Estimate:
+    """The interval over the units, of values that are indexed by `block_keys`.
+
+    Every replicate is tested on the same blocks, so more replicates do not reduce the error from
+    sampling blocks. That variance is added, as in a two-way random-effects model, with
+    Satterthwaite's degrees of freedom.
+    """
+    plain = skewed_interval(unit_values(blocks))
     if REPLICATE not in blocks.index.names or plain.n < 2:
         return plain
     table = blocks.dropna().unstack("block")
@@ -114,36 +150,84 @@ def mean_interval(blocks: "pd.Series[float]") -> Estimate:
     error = math.sqrt(own + shared)
     reach = float(special.stdtrit(freedom, 0.975)) * error
     p_value = 2 * float(special.stdtr(freedom, -abs(plain.mean) / error))
-    return Estimate(
-        plain.n, plain.mean, plain.std, plain.mean - reach, plain.mean + reach, False, p_value
-    )
+    return replace(plain, least_p_value=p_value).including(plain.mean - reach, plain.mean + reach)
+
+
+def _wilson_ends(share: float, size: float) -> tuple[float, float]:
+    centre = (size * share + _Z**2 / 2) / (size + _Z**2)
+    reach = _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4) / (size + _Z**2)
+    return max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach))
 
 
 def wilson_interval(outcomes: ArrayLike) -> Estimate:
     """Wilson's score interval for 0/1 outcomes. It keeps a width when they all agree."""
     plain = t_interval(outcomes)
-    n, p = plain.n, plain.mean
-    if n < 2:
+    if plain.n < 2:
         return plain
-    centre = (n * p + _Z**2 / 2) / (n + _Z**2)
-    reach = _Z * math.sqrt(n * p * (1 - p) + _Z**2 / 4) / (n + _Z**2)
-    return Estimate(n, p, plain.std, max(0.0, centre - reach), min(1.0, centre + reach))
+    return Estimate(plain.n, plain.mean, plain.std, *_wilson_ends(plain.mean, plain.n))
+
+
+def _bounded_interval(values: ArrayLike, limits: ScoreRange, trials_each: float) -> Estimate:
+    """Wilson's interval for as many 0/1 outcomes as would vary as much as these values do.
+
+    That size follows Korn and Graubard (1998), Survey Methodology 24, 193–201. A value at a limit
+    does not show how far a failure would fall, so the more there are, the nearer the size comes
+    to the number of values.
+    """
+    plain, (least, most) = t_interval(values), limits
+    shares, n = (_present(values) - least) / (most - least), plain.n
+    mean = float(np.clip(shares.mean(), 0, 1))
+    at_a_limit = max(np.mean(shares <= 0), np.mean(shares >= 1))
+    allowance = _UNSEEN_FAILURES * float(at_a_limit) ** 2
+    squares = (n - 1) * (plain.std / (most - least)) ** 2
+    dispersion = (squares + allowance) / ((n - 1) * mean * (1 - mean) + allowance)
+    if not (dispersion := max(dispersion, 1 / trials_each)):
+        return plain
+    size = n * max(1, (_Z / float(special.stdtrit(n - 1, 0.975))) ** 2 / dispersion)
+    lower, upper = (least + (most - least) * end for end in _wilson_ends(mean, size))
+    return replace(plain, lower=lower, upper=upper)
+
+
+def score_interval(
+    blocks: "pd.Series[float]", limits: ScoreRange | None, trials_each: float = math.inf
+) -> Estimate:
+    """The interval of a mean score, which stays within the `limits` that a score can reach.
+
+    `trials_each` is for an accuracy: the number of 0/1 trials behind each unit's value.
+    """
+    estimate = mean_interval(blocks)
+    if limits is None or estimate.n < 2:
+        return estimate
+    bounded = _bounded_interval(unit_values(blocks), limits, trials_each)
+    return estimate.including(bounded.lower, bounded.upper).within(*limits)
 
 
 def share_interval(shares: ArrayLike, trials_each: float) -> Estimate:
-    """The interval for the mean of shares, such as the accuracies of wirings. It stays in [0, 1].
+    """The interval for the mean of independent accuracies, each over `trials_each` trials."""
+    return score_interval(pd.Series(np.asarray(shares, float)), (0.0, 1.0), trials_each)
 
-    Each share is one independent unit, and is over about `trials_each` trials.
-    """
-    plain = t_interval(shares)
-    n, p = plain.n, plain.mean
-    if n < 2:
-        return plain
-    spread = plain.std**2 / (p * (1 - p)) if 0 < p < 1 else 1.0
-    size = n / max(spread, 1 / trials_each) * (_Z / float(special.stdtrit(n - 1, 0.975))) ** 2
-    centre = (size * p + _Z**2 / 2) / (size + _Z**2)
-    reach = _Z * math.sqrt(size * p * (1 - p) + _Z**2 / 4) / (size + _Z**2)
-    return Estimate(n, p, plain.std, max(0.0, centre - reach), min(1.0, centre + reach))
+
+def _ends_of_difference(a: Estimate, b: Estimate, correlation: float) -> tuple[float, float]:
+    """The ends for `a` minus `b`, from their own intervals, as Newcombe combines them."""
+
+    def reach(x: float, y: float) -> float:
+        return math.sqrt(max(0.0, x**2 - 2 * correlation * x * y + y**2))
+
+    lower = a.mean - b.mean - reach(a.mean - a.lower, b.upper - b.mean)
+    upper = a.mean - b.mean + reach(a.upper - a.mean, b.mean - b.lower)
+    return lower, upper
+
+
+def difference_interval(pairs: pd.DataFrame, limits: ScoreRange | None) -> Estimate:
+    """The interval of `own` minus `other` in `paired_blocks`, for scores within any `limits`."""
+    estimate = mean_interval(pairs["own"] - pairs["other"])
+    if limits is None or estimate.n < 2:
+        return estimate
+    own, other = unit_values(pairs["own"]), unit_values(pairs["other"])
+    a, b = (_bounded_interval(side, limits, math.inf) for side in (own, other))
+    correlation = float(np.corrcoef(own, other)[0, 1]) if a.std and b.std else 0.0
+    width = limits[1] - limits[0]
+    return estimate.including(*_ends_of_difference(a, b, correlation)).within(-width, width)
 
 
 def newcombe_interval(outcomes: ArrayLike, baseline: ArrayLike) -> Estimate:
@@ -161,13 +245,7 @@ def newcombe_interval(outcomes: ArrayLike, baseline: ArrayLike) -> Estimate:
     agreement = max(agreement - n / 2, 0) if agreement > 0 else agreement
     margins = first.sum() * (n - first.sum()) * second.sum() * (n - second.sum())
     correlation = agreement / math.sqrt(margins) if margins else 0.0
-
-    def reach(x: float, y: float) -> float:
-        return math.sqrt(x**2 - 2 * correlation * x * y + y**2)
-
-    lower = plain.mean - reach(a.mean - a.lower, b.upper - b.mean)
-    upper = plain.mean + reach(a.upper - a.mean, b.mean - b.lower)
-    return Estimate(n, plain.mean, plain.std, lower, upper)
+    return Estimate(n, plain.mean, plain.std, *_ends_of_difference(a, b, correlation))
 
 
 def sign_flip_p(differences: ArrayLike, seed: int) -> float:
@@ -178,12 +256,15 @@ def sign_flip_p(differences: ArrayLike, seed: int) -> float:
         return math.nan
     # Patterns whose sums are equal but for rounding count as equally extreme.
     observed = abs(present.sum()) - 1e-12 * np.abs(present).sum()
+    if n <= EXACT_UP_TO:
+        sums = np.zeros(1)
+        for difference in present:
+            sums = np.concatenate([sums + difference, sums - difference])
+        return float(np.mean(abs(sums) >= observed))
 
     def count_extreme(flips: NDArray[np.integer]) -> int:
         return int(np.count_nonzero(abs(((1 - 2 * flips) * present).sum(axis=1)) >= observed))
 
-    if n <= EXACT_UP_TO:
-        return count_extreme(np.arange(2**n)[:, None] >> np.arange(n) & 1) / (1 << n)
     generator = np.random.default_rng(seed)
     batch = max(1, 1_000_000 // n)
     extreme = sum(

@@ -1,5 +1,6 @@
 """The tables of an atlas: a benchmark with a case for each cell, beside what bounds its scores."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,11 +12,11 @@ from trialflow.analysis.statistics import (
     REPLICATE,
     Estimate,
     block_keys,
-    mean_interval,
-    t_interval,
+    score_interval,
+    share_interval,
     wilson_interval,
 )
-from trialflow.operations import benchmark
+from trialflow.operations import atlas_claims, benchmark
 from trialflow.operations.columns import METRIC
 from trialflow.operations.trials import Gathered, Trials, stored_tables, trial_tables, typed
 from trialflow.operations.troubles import Tally
@@ -37,7 +38,8 @@ COLUMNS = {
     ),
     "shortcut": "str",
     "shortcut_accuracy": "float64",
-    **dict.fromkeys(("native_above_chance", "response_above_chance"), "boolean"),
+    **dict.fromkeys(atlas_claims.CLAIMS, "boolean"),
+    **{f"{claim}_p_holm": "float64" for claim in atlas_claims.CLAIMS},
 }
 
 
@@ -56,10 +58,11 @@ def gather(
         for trials in case.members():
             decoded = stored_tables([trials])
             spool.add(trial_tables([trials]) | decoded)
-            rows.append(_row(cell, trials, decoded))
+            rows.append(cell_row(cell, trials, decoded))
             means.append(benchmark.statistics_row(trials))
             _count(trials, tallies)
         contrasts += case.contrasts()
+    rows, contrasts = atlas_claims.decided(rows), benchmark.corrected(contrasts)
     tables = {
         "atlas": typed(rows, COLUMNS),
         "statistics": typed(means, benchmark.STATISTICS_COLUMNS),
@@ -85,28 +88,15 @@ def _unit(trials: Trials) -> str:
     return "block" if trials.target.evaluation.blocks > 1 else "trial"
 
 
-def _by_block(values: "pd.Series[float]", of: pd.DataFrame) -> "pd.Series[float]":
-    return values.groupby([of[key] for key in block_keys(of)]).mean()
-
-
-def _accuracy(scores: "pd.Series[float]", of: pd.DataFrame, trials: Trials) -> Estimate:
-    if _unit(trials) != "trial":
-        return mean_interval(_by_block(scores, of))
-    binary = trials.target.composition.task.binary_outcome
-    return (wilson_interval if binary else t_interval)(scores)
-
-
-def _above_chance(correct: "pd.Series[float]", of: pd.DataFrame, trials: Trials) -> bool:
-    """Above the best constant answer to the same trials. All cells share their labels, so against
-    0.5 a one-sided network that was lucky in one cell would be lucky in all."""
-    if "label" not in of:
-        estimate = _accuracy(correct, of, trials)
-        return estimate.lower > CHANCE and (not estimate.degenerate or len(correct) >= 16)
-    left = _by_block((of["label"] == 1).where(correct.notna()).astype(float), of)
-    constant = CHANCE + (left - CHANCE).abs()
-    if _unit(trials) == "trial":
-        return bool(wilson_interval(correct).lower > constant.iloc[0])
-    return mean_interval(_by_block(correct, of) - constant).lower > 1e-12
+def _accuracy(answers: pd.DataFrame, trials: Trials) -> Estimate:
+    is_binary, unit = trials.target.composition.task.binary_outcome, _unit(trials)
+    if unit == "trial" and is_binary:
+        return wilson_interval(answers["correct"])
+    if unit == "trial":
+        return share_interval(answers["correct"], math.inf)
+    blocks = answers.groupby(block_keys(answers))["correct"].mean()
+    trials_each = len(answers) / answers[unit].nunique() if is_binary else math.inf
+    return score_interval(blocks, (0.0, 1.0), trials_each)
 
 
 def _ends(name: str, estimate: Estimate) -> dict[str, float]:
@@ -114,10 +104,17 @@ def _ends(name: str, estimate: Estimate) -> dict[str, float]:
     return {f"{name}_{end}": value for end, value in zip(_ENDS, values, strict=True)}
 
 
-def _row(cell: ProbePreset, trials: Trials, decoded: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def cell_row(
+    cell: ProbePreset, trials: Trials, decoded: Mapping[str, pd.DataFrame]
+) -> dict[str, Any]:
+    """A row of the atlas, with the p-values from which `atlas_claims` decides its claims."""
     frame, target, options = trials.frame, trials.target, trials.target.composition.options
-    native, metrics = _accuracy(frame["raw_score"], frame, trials), trials.measures(METRIC)
-    shortcut, score = options.best_shortcut()
+    metrics = trials.measures(METRIC)
+    answers = frame[[*block_keys(frame), "trial"]].join(metrics.filter(["label"]))
+    answers = answers.assign(correct=frame["raw_score"])
+    native, (shortcut, score) = _accuracy(answers, trials), options.best_shortcut()
+    has_wirings = _unit(trials) != "trial" and target.composition.node.has_network
+    test = atlas_claims.p_over_wirings if has_wirings else atlas_claims.p_over_trials
     row = {
         "condition": target.id,
         "family": cell.task,
@@ -128,9 +125,8 @@ def _row(cell: ProbePreset, trials: Trials, decoded: Mapping[str, pd.DataFrame])
         "trials": len(frame),
         "nonfinite_trials": trials.nonfinite,
         **_ends("native", native),
-        "native_above_chance": _above_chance(
-            frame["raw_score"], frame[block_keys(frame)].join(metrics), trials
-        ),
+        "native_above_chance_p": test(answers),
+        "native_above_shortcut_p": test(answers, score),
         **{name: metrics[name].mean() for name in _METRICS if name in metrics},
         "distinct_trials": float(options.distinct_trials()),
         "chance": CHANCE,
@@ -142,9 +138,9 @@ def _row(cell: ProbePreset, trials: Trials, decoded: Mapping[str, pd.DataFrame])
         return row
     held_out = decoded["probe_predictions"].query("part == 'evaluation'")
     for point, own in held_out.groupby("point"):
-        correct = (own["decoded"] == own["label"]).astype(float)
-        row |= _ends(str(point), _accuracy(correct, own, trials))
+        answers = own.assign(correct=(own["decoded"] == own["label"]).astype(float))
+        row |= _ends(str(point), _accuracy(answers, trials))
         if point == "response":
-            row["response_above_chance"] = _above_chance(correct, own, trials)
+            row["response_above_chance_p"] = atlas_claims.p_over_trials(answers)
     p_values = decoded["probe_decoders"].query("point == 'response'")["p_value"]
     return row | {"response_p_value": p_values.median()}

@@ -9,13 +9,15 @@ from typing import Any
 import pandas as pd
 
 from trialflow.analysis import statistics
-from trialflow.analysis.statistics import Estimate
+from trialflow.analysis.statistics import Estimate, ScoreRange
 from trialflow.operations.columns import of
 from trialflow.operations.trials import SCORES, Gathered, Trials, trial_tables, typed
 from trialflow.records.spool import Spool
 from trialflow.specs.plans.benchmark import BenchmarkSection
 from trialflow.specs.schema import to_data
 from trialflow.specs.seeds import derive_seed
+
+RAW = "raw_score"
 
 STATISTICS_COLUMNS = {
     "case": "str",
@@ -116,6 +118,30 @@ def _one_binary_trial(trials: Trials) -> bool:
     return target.composition.task.binary_outcome and is_one
 
 
+def _limits(score: str, *conditions: Trials) -> ScoreRange | None:
+    """0 and the task's ceiling, if no trial scored outside them and blocks are not sums."""
+    ceiling = max(each.target.task.ceiling for each in conditions) if score == RAW else 1.0
+    for each in conditions:
+        evaluation = each.target.evaluation
+        is_sum = evaluation.aggregate == "sum" and evaluation.trials_per_block > 1
+        if is_sum or not each.frame[score].dropna().between(0, ceiling).all():
+            return None
+    return (0.0, ceiling) if ceiling > 0 else None
+
+
+def _mean(trials: Trials, score: str, blocks: "pd.Series[float]") -> Estimate:
+    if _one_binary_trial(trials):
+        return statistics.wilson_interval(blocks)
+    target, trials_each = trials.target, math.inf
+    if target.composition.task.binary_outcome:
+        trials_each = len(trials.frame) / (target.n_replicates or target.evaluation.blocks)
+    return statistics.score_interval(blocks, _limits(score, trials), trials_each)
+
+
+def _method(*conditions: Trials) -> str:
+    return "bounded_t_95" if _limits(RAW, *conditions) else "skewed_t_95"
+
+
 def _unit(*conditions: Trials) -> str:
     return statistics.REPLICATE if any(each.target.n_replicates for each in conditions) else "block"
 
@@ -138,10 +164,8 @@ def _clipped_blocks(trials: Trials) -> "pd.Series[float]":
 
 
 def statistics_row(trials: Trials) -> dict[str, Any]:
-    binary = _one_binary_trial(trials)
-    estimate = statistics.wilson_interval if binary else statistics.mean_interval
     blocks, bounds = trials.blocks(), trials.frame["normalized_bound"]
-    raw, normalized = (estimate(blocks[score]) for score in SCORES)
+    raw, normalized = (_mean(trials, score, blocks[score]) for score in SCORES)
     scored, clipped = int(bounds.count()), int(_clipped(trials).sum())
     return {
         "case": trials.labels.get("case"),
@@ -151,7 +175,7 @@ def statistics_row(trials: Trials) -> dict[str, Any]:
         "raw_std": raw.std,
         **_interval("normalized", "mean", normalized),
         "normalized_std": normalized.std,
-        "interval_method": "wilson_95" if binary else "student_t_95",
+        "interval_method": "wilson_95" if _one_binary_trial(trials) else _method(trials),
         "blocks": trials.target.evaluation.blocks,
         "trials": len(trials.frame),
         "inference_unit": _unit(trials),
@@ -173,8 +197,8 @@ def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
     raw, normalized = (
         statistics.newcombe_interval(each["own"], each["other"])
         if binary
-        else statistics.mean_interval(each["own"] - each["other"])
-        for each in pairs
+        else statistics.difference_interval(each, _limits(score, trials, baseline))
+        for score, each in zip(SCORES, pairs, strict=True)
     )
     differences = statistics.unit_values(pairs[0]["own"] - pairs[0]["other"])
     clipped = statistics.paired_blocks(_clipped_blocks(trials), _clipped_blocks(baseline))
@@ -187,7 +211,9 @@ def contrast_row(trials: Trials, baseline: Trials) -> dict[str, Any]:
         "n": raw.n,
         **_interval("raw", "difference", raw),
         **_interval("normalized", "difference", normalized),
-        "interval_method": "newcombe_paired_95" if binary else "paired_student_t_95",
+        "interval_method": "newcombe_paired_95"
+        if binary
+        else f"paired_{_method(trials, baseline)}",
         "inference_unit": f"paired_{_unit(trials, baseline)}",
         "normalized_censored_pair_count": clipped_pairs,
         "normalized_censored_pair_fraction": statistics.share(clipped_pairs, raw.n),

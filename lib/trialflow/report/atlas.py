@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from trialflow.operations.atlas_claims import DECODED, NATIVE, SHORTCUT
 from trialflow.records.reading import Record
 from trialflow.report import benchmark, simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table, settings_of
@@ -18,6 +19,7 @@ from trialflow.report.wording import MISSING, count, number, signed
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.catalogue.analyses import DECODER
 from trialflow.specs.catalogue.cells import CELLS
+from trialflow.specs.plans.benchmark import blocks_needed
 
 TEMPLATE = "simulation.qmd"
 FEW_TRIALS = 16
@@ -39,28 +41,49 @@ def _words(family: object) -> str:
 
 def findings(record: Record) -> Iterator[Finding]:
     for name, cells in record.tables["atlas"].groupby("condition", sort=False):
-        if not cells["n"].any():
+        if cells["n"].any():
+            yield Finding(_claim(str(name), cells), " ".join(_evidence(cells)))
+        else:
             yield Finding(f"{name} has no results.", "Every trial diverged.")
-            continue
-        native, decoded = cells["native_above_chance"], cells["response_above_chance"].dropna()
-        claim = f"{name} answered above chance in {native.sum()} of {count(len(cells), 'cell')}"
-        if len(decoded):
-            claim += f", and a decoder read the answer from it in {decoded.sum()} of {len(decoded)}"
-        yield Finding(f"{claim}.", " ".join(_evidence(cells, native, decoded)))
 
 
-def _evidence(cells: pd.DataFrame, native: Any, decoded: Any) -> Iterator[str]:
-    for word, flags in (("Answered", native), ("Decoded", decoded)):
+def _claim(name: str, cells: pd.DataFrame) -> str:
+    native, decoded = cells[NATIVE], cells[DECODED].dropna()
+    unit, n = cells["inference_unit"].iloc[0], int(cells["n"].max())
+    subject = f"In a single block, {name}" if unit == "trial" else name
+    claim = f"{subject} answered above chance in {native.sum()} of {count(len(cells), 'cell')}"
+    needed = blocks_needed(len(native) + len(decoded))
+    if unit != "trial" and n < needed and not native.any():
+        sample = count(n, unit.replace("block", "wiring"))
+        claim = (
+            f"With {sample}, it is open whether {name} answers above chance ({needed} would tell)"
+        )
+    if len(decoded):
+        claim += f", and a decoder read the answer from it in {decoded.sum()} of {len(decoded)}"
+    return f"{claim}."
+
+
+def _evidence(cells: pd.DataFrame) -> Iterator[str]:
+    for word, flags in (("Answered", cells[NATIVE]), ("Decoded", cells[DECODED].dropna())):
         families = flags.groupby(cells["family"], sort=False)
         if flags.any():
             counts = (f"{_words(name)} {own.sum()} of {len(own)}" for name, own in families)
             yield f"{word}: {', '.join(counts)}."
-    beaten = (native & (cells["native_ci_lower"] > cells["shortcut_accuracy"])).sum()
-    yield f"Its own answers beat the best shortcut in {beaten}."
-    yield "A cell counts if its 95% interval is above the best constant answer to the same trials."
-    yield "Cells share their seeds, and there is no correction for their number."
+    if SHORTCUT in cells:
+        yield f"Its own answers beat the best shortcut in {count(cells[SHORTCUT].sum(), 'cell')}."
+        yield (
+            "A cell counts if it beats the best constant answer to the same trials, with Holm's "
+            "correction over all cells."
+        )
+    else:
+        yield "This record's counts are not corrected for the number of cells."
+    if (cells["inference_unit"] == "trial").any():
+        yield "One block is one wiring, and another wiring may do quite differently."
     if few := int((cells["distinct_trials"] <= FEW_TRIALS).sum()):
-        yield f"In {few}, at most {FEW_TRIALS} trials differ, so a perfect score proves little."
+        yield (
+            f"In {count(few, 'cell')}, at most {FEW_TRIALS} trials differ, so a perfect score "
+            "proves little."
+        )
 
 
 def answer_values(record: Record) -> dict[str, Any]:

@@ -145,16 +145,23 @@ class AtlasSection(AtlasKeys, Section):
 
     def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
         replicated = [targets[name] for name in self.conditions if targets[name].n_replicates]
-        contrasts = len(self.conditions) - 1 if self.baseline else 0
-        yield from sample_warnings("The atlas", replicated, contrasts)
-        if self.blocks == 1:
+        cells = len(self.chosen())
+        tests = cells * (2 if self.decode else 1)
+        contrasts = cells * (len(self.conditions) - 1) if self.baseline else 0
+        yield from sample_warnings("The atlas", replicated, max(tests, contrasts))
+        has_network = any(targets[name].composition.node.has_network for name in self.conditions)
+        blocks = self.blocks or 1
+        if blocks == 1:
             yield (
                 "The atlas has one block, so its results and intervals hold for that one wiring. "
                 "To speak of the model, raise blocks."
             )
-        if self.baseline and (self.blocks or 1) < (
-            needed := blocks_needed(len(self.conditions) - 1)
-        ):
+        elif has_network and blocks < (needed := blocks_needed(tests)):
+            yield (
+                f"The atlas has {blocks} wirings, and needs {needed} to show that a network's "
+                "own answers are above chance. Raise blocks."
+            )
+        if contrasts and blocks < (needed := blocks_needed(contrasts)):
             yield f"The atlas's contrasts cannot reach {ALPHA} with fewer than {needed} blocks."
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "AtlasPlan":
