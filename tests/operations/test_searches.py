@@ -115,7 +115,8 @@ def test_an_invalid_candidate_is_recorded_and_never_selected(tmp_path):
     probe = {"node": "falandays", "task": "reversal_adaptation", "n_nodes": 30}
     probe["evaluation"] = {"blocks": 1, "horizon": None}
     run = {"measure": "recovery_rounds", "direction": "minimise", "iterations": 2}
-    run |= {"initialisation": {"scale": 2}, "options": {"reducer": "mean", "population": 64}}
+    run |= {"initialisation": {"centre": "zero", "scale": 2}}
+    run |= {"options": {"reducer": "mean", "population": 64}}
     result = gathered(tmp_path, evolve(training=["a"], run=run), {"a": probe})
     scores, [model] = result.tables["candidate_scores"], result.tables["models"].itertuples()
     failed = scores[~scores["valid"]]

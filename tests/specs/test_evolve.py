@@ -107,8 +107,6 @@ BAD = [
     (evolve(), {"b": {"model": SELECTED}}, "has a model already"),
     (evolve(heldout=["new"]), {"new": {"model": SELECTED}}, "has a model already"),
     (evolve("cmame"), {"b": WALL | {"evaluation": {"aggregate": "sum"}}}, "sums its trials"),
-    (evolve(), {"a": WALL | {"parameters": {"leak": 0}}}, "leak is 0, and the search covers"),
-    (evolve(training=["b"]), {"b": CELLS}, "genome is not given"),
     (evolve(), {"b": WALL | {"evaluation": {"blocks": 10**6}}}, "limit is 1,000,000"),
     (run(strategy="cma"), {}, "unknown strategy 'cma'"),
     (run(iterations=0), {}, "iterations: should be greater"),

@@ -8,7 +8,7 @@ from trialflow.specs.files.experiment import read_config
 CLEAN = """\
 id: study
 title: Größe
-evaluation: {blocks: 1000, horizon: 100}
+evaluation: {blocks: 1000, horizon: 900}
 conditions:
   a: {preset: falandays_wall, parameters: {leak: 0.001}}
   b: {node: null_random, task: wall}

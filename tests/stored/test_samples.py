@@ -1,6 +1,8 @@
 """What release 0.1.0 stored opens whole. These values stay as they are, whatever the code does."""
 
 import json
+import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -73,8 +75,15 @@ EVOLVED = {
 VISITS = list(zip([1, 3, 1, 3, 2, 1, 2, 3], [False] * 4 + [True] * 4, strict=True))
 
 
-def test_the_experiment_file_means_what_it_did(tmp_path):
-    study = load_study(SAMPLES / "config.yaml", tmp_path)
+def upgraded(text):
+    """With the keys that the changelog gives for keeping a file's meaning."""
+    text = text.replace("horizon: 220", "horizon: 220, warmup: 0")
+    return text.replace("task: wall", "task: wall\n    preset: none")
+
+
+def test_the_upgraded_experiment_file_means_what_it_did(tmp_path):
+    (tmp_path / "config.yaml").write_text(upgraded((SAMPLES / "config.yaml").read_text()))
+    study = load_study(tmp_path / "config.yaml", tmp_path)
     search, data, network = (operation.plan for operation in study.operations)
     assert (study.description.id, study.description.version) == ("sample", "1.0.0")
     assert search.to_spec() == resolve(read_plan(SAMPLES / "search/request.toml")).to_spec()
@@ -82,6 +91,24 @@ def test_the_experiment_file_means_what_it_did(tmp_path):
     assert (search.section.run.iterations, search.section.run.options["population"]) == (2, 4)
     assert (data.operation, network.operation, network.section.steps) == ("trials", "train", 200)
     assert study.maze.schedules == {"virtual": ("w_track",)}
+
+
+def test_a_frozen_record_is_kept_only_under_the_values_that_made_it(tmp_path):
+    shutil.copytree(SAMPLES / "search", tmp_path / "sample/search")
+    text = (SAMPLES / "config.yaml").read_text() + "evidence_state: frozen\n"
+
+    def kept(text):
+        (tmp_path / "config.yaml").write_text(text)
+        return [*load_study(tmp_path / "config.yaml", tmp_path).kept]
+
+    with pytest.raises(trialflow.InvalidInput, match="set a shorter `warmup`, such as 0"):
+        kept(text)
+    text = text.replace("horizon: 220", "horizon: 220, warmup: 0")
+    with pytest.raises(trialflow.InvalidInput, match="is frozen") as refusal:
+        kept(text)
+    [parameters] = re.findall(r"`([^`]*)` in conditions.development", str(refusal.value))
+    assert kept(text.replace("task: wall", f"task: wall\n    {parameters}")) == ["search"]
+    assert kept(text.replace("task: wall", "task: wall\n    preset: none")) == ["search"]
 
 
 def test_the_plan_runs_its_model():

@@ -7,7 +7,7 @@ from trialflow.operations.searches.search import searches_of
 from trialflow.specs.numerics import Numerics
 from trialflow.workflow.study import load_study
 
-WALL = {"node": "falandays", "task": "wall", "n_nodes": 30}
+WALL = {"node": "falandays", "task": "wall", "n_nodes": 30, "preset": "none"}
 OPTIONS = {
     "sepcma": {"reducer": "mean", "population": 9},
     "nsga2": {"population": 6},
@@ -31,7 +31,7 @@ def experiment(operations, conditions=(), **keys):
     }
     return {
         "id": "study",
-        "evaluation": {"blocks": 6, "horizon": 200, "root_seed": 3},
+        "evaluation": {"blocks": 6, "horizon": 200, "warmup": 0, "root_seed": 3},
         "conditions": usual | dict(conditions),
         "operations": operations,
     } | keys

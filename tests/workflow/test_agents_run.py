@@ -43,7 +43,7 @@ CASES = [
 ]
 STUDY = {
     "id": "agents",
-    "evaluation": {"blocks": 3, "horizon": 120},
+    "evaluation": {"blocks": 3, "horizon": 120, "warmup": 0},
     "conditions": {
         "robot": NETWORK | ROBOT,
         "group": NETWORK | {"task": "forage", "n_agents": 3},

@@ -21,11 +21,11 @@ STUDY = {
     "question": "Does a search help?",
     "evidence_state": "frozen",
     "conditions": {
-        "a": WALL | {"evaluation": {"blocks": 2, "horizon": 200}},
+        "a": WALL | {"evaluation": {"blocks": 2, "horizon": 200, "warmup": 0}},
         "start": WALL,
         "found": {"model": {"operation": "search", "id": "selected"}},
     },
-    "evaluation": {"blocks": 3, "horizon": 200, "root_seed": 3},
+    "evaluation": {"blocks": 3, "horizon": 200, "warmup": 0, "root_seed": 3},
     "operations": {
         "after": {
             "benchmark": {

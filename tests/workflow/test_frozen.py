@@ -8,11 +8,11 @@ from support.projects import command, contents
 from support.running import run_here
 from trialflow import read_record
 
-MODEL = {"node": "falandays", "task": "wall", "n_nodes": 30}
+MODEL = {"node": "falandays", "task": "wall", "n_nodes": 30, "preset": "none"}
 STUDY = {
     "id": "study",
     "version": "1.0.0",
-    "evaluation": {"blocks": 4, "horizon": 60},
+    "evaluation": {"blocks": 4, "horizon": 60, "warmup": 0},
     "conditions": {"a": MODEL},
     "operations": {"one": {"benchmark": {"cases": [{"id": "c", "conditions": ["a"]}]}}},
     "execution": {"reports": []},
@@ -43,7 +43,7 @@ def record(run, tmp_path):
         (LEAKY | {"evidence_state": "exploratory"}, "change in conditions.a"),
         (LEAKY | {"version": "0.9.0"}, "change in conditions.a"),
         ({"version": "0.9.0"}, "is below 1.0.0"),
-        ({"evaluation": {"blocks": 5, "horizon": 60}}, "change in conditions.a"),
+        ({"evaluation": {"blocks": 5, "horizon": 60, "warmup": 0}}, "change in conditions.a"),
         ({"execution": {"reports": [], "dtype": "float64"}}, "change in execution.dtype"),
     ],
 )
@@ -52,6 +52,12 @@ def test_a_change_is_refused_and_nothing_is_lost(run, record, change, message):
     with pytest.raises(SystemExit, match=message):
         run(FROZEN | change)
     assert contents(record.parent) == before
+
+
+def test_the_refusal_gives_the_values_that_made_the_record(run, record):
+    made_with = r"`evaluation: \{blocks: 4\}` and `parameters: \{leak: 0.25\}` in conditions.a"
+    with pytest.raises(SystemExit, match=made_with):
+        run(FROZEN | LEAKY | {"evaluation": {"horizon": 60, "warmup": 0}})
 
 
 def test_words_defaults_and_new_operations_are_no_change(run, record):

@@ -14,8 +14,8 @@ from trialflow.workflow import quarto
 
 STUDY = {
     "id": "study",
-    "evaluation": {"blocks": 4, "horizon": 60},
-    "conditions": {"a": {"node": "falandays", "task": "wall", "n_nodes": 30}},
+    "evaluation": {"blocks": 4, "horizon": 60, "warmup": 0},
+    "conditions": {"a": {"node": "falandays", "task": "wall", "n_nodes": 30, "preset": "none"}},
     "operations": {"one": {"benchmark": {"cases": [{"id": "c", "conditions": ["a"]}]}}},
 }
 

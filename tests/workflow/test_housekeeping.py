@@ -15,10 +15,16 @@ TABLES = "--", "--until", "gather_tables"
 
 
 def write(folder, id="first", leak=0.25, operation="versus"):
-    model = {"node": "falandays", "task": "wall", "n_nodes": 23, "parameters": {"leak": leak}}
+    model = {
+        "node": "falandays",
+        "task": "wall",
+        "n_nodes": 23,
+        "preset": "none",
+        "parameters": {"leak": leak},
+    }
     study = {
         "id": id,
-        "evaluation": {"blocks": 3, "horizon": 200},
+        "evaluation": {"blocks": 3, "horizon": 200, "warmup": 0},
         "conditions": {"model": model},
         "operations": {operation: {"benchmark": {"cases": [{"id": "c", "conditions": ["model"]}]}}},
         "execution": {"reports": []},

@@ -19,11 +19,11 @@ from trialflow import evaluate, read_record
 
 TITLE = "<i>A</i> *title* {{< env HOME >}} $x$"
 MODEL = "=$(touch x) <b>"
-NETWORK = {"node": "falandays", "task": "wall", "n_nodes": 30}
+NETWORK = {"node": "falandays", "task": "wall", "n_nodes": 30, "preset": "none"}
 STUDY = {
     "id": "study",
     "title": TITLE,
-    "evaluation": {"blocks": 6, "horizon": 300, "root_seed": 5},
+    "evaluation": {"blocks": 6, "horizon": 300, "warmup": 0, "root_seed": 5},
     "conditions": {
         MODEL: NETWORK,
         "wild": NETWORK | {"parameters": {"lrate_wmat": 1e30}},

@@ -69,6 +69,7 @@ def test_a_sweep_is_given_the_time_to_compile_each_cell_that_needs_it(tmp_path, 
     axes = [{"parameter": axis, "values": [n / 500 for n in range(1, 101)]}]
     text = {
         "id": "s",
+        "evaluation": {"blocks": 1},
         "conditions": {"model": {"preset": "falandays_tracking"}},
         "operations": {"grid": {"sweep": {"target": "model", "axes": axes}}},
     }

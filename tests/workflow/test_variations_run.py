@@ -13,7 +13,7 @@ from support.targets import target
 from trialflow import evaluate, read_record
 
 NAME = "<b> $x$"
-NETWORK = {"node": "falandays", "n_nodes": 30}
+NETWORK = {"node": "falandays", "n_nodes": 30, "preset": "none"}
 AXES = {"leak": [0.5, 0.1], "task_options.sensory_noise": [0, 0.1, 0.2]}
 CELLS = ["evidence_accumulation__pulses_16_evidence_500", "reversal_adaptation"]
 PARTS = {"fit_trials": 40, "validation_trials": 20, "evaluation_trials": 40}
@@ -21,7 +21,7 @@ STUDY = {
     "id": "study",
     "evaluation": {"blocks": 4},
     "conditions": {
-        NAME: NETWORK | {"task": "wall", "evaluation": {"horizon": 60}},
+        NAME: NETWORK | {"task": "wall", "evaluation": {"horizon": 60, "warmup": 0}},
         "ideal": {"node": "oracle", "task": "delayed_cue"},
         "pulses": NETWORK
         | {

@@ -5,8 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from trialflow.specs.faults import Faults, invalid
+from trialflow.specs.faults import invalid
 from trialflow.specs.values import NO_OPTIONS, freeze
+
+_MARGIN = 0.05
+"""The share of a range by which a search starts inside a bound. Nearer, the sigmoid is so flat that
+the search could hardly move."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,14 @@ class DesignBlock:
         return low + (high - low) * (1 if coordinate >= 0 else small) / (1 + small)
 
     def coordinate(self, value: float) -> float:
+        """A value at or beyond a bound has none, and gets that of a value a little inside."""
         if self.bounds is None:
             return value
         low, high = self.bounds
-        if not low < value < high:
-            raise invalid(f"{self.name} is {value:g}, and the search covers {low:g} < x < {high:g}")
+        if value <= low:
+            value = low + _MARGIN * (high - low)
+        elif value >= high:
+            value = high - _MARGIN * (high - low)
         return math.log((value - low) / (high - value))
 
 
@@ -85,17 +92,29 @@ class NodeDesignSpec:
         return freeze({**self.fixed, **parameters})  # type: ignore[no-any-return]
 
     def encode(self, parameters: Mapping[str, Any]) -> tuple[float, ...]:
-        """The coordinates of these parameters. `InvalidInput` names those that have none."""
-        faults, coordinates, used = Faults(), [], dict.fromkeys(parameters, 0)
-        for block in self.blocks:
-            with faults.under(block.key):
-                if (given := parameters[block.key]) is None:
-                    raise invalid(f"{block.key} is not given")
-                start, used[block.key] = used[block.key], used[block.key] + block.size
-                values = (given,) if block.is_scalar else given[start : used[block.key]]
-                coordinates += [block.coordinate(value) for value in values]
-        faults.raise_if_any()
+        """The coordinates of these parameters. Those of a parameter without a value are 0."""
+        coordinates: list[float] = []
+        for block, values in self._values(parameters):
+            coordinates += [0.0] * block.size if values is None else map(block.coordinate, values)
         return tuple(coordinates)
+
+    def out_of_range(self, parameters: Mapping[str, Any]) -> Iterator[DesignBlock]:
+        """The blocks in which these parameters lie beyond a bound."""
+        for block, values in self._values(parameters):
+            low, high = block.bounds or (-math.inf, math.inf)
+            if any(not low <= value <= high for value in values or ()):
+                yield block
+
+    def _values(
+        self, parameters: Mapping[str, Any]
+    ) -> Iterator[tuple[DesignBlock, Sequence[float] | None]]:
+        used = dict.fromkeys(parameters, 0)
+        for block in self.blocks:
+            start, used[block.key] = used[block.key], used[block.key] + block.size
+            if (given := parameters[block.key]) is None:
+                yield block, None
+            else:
+                yield block, (given,) if block.is_scalar else given[start : used[block.key]]
 
     def typical(self) -> Mapping[str, Any]:
         """The parameters of a model in which nothing is 0 by accident."""

@@ -311,7 +311,13 @@ def resolve_evaluation(
             faults.add(f"should be 0, since an episode of {key} is scored from its start", "warmup")
         if evaluation.scoring == "decoder":
             _check_decoding(evaluation, key, registry, faults)
-    if warmup and horizon and warmup >= horizon:
+    if warmup and horizon and warmup >= horizon and evaluation.warmup is None:
+        faults.add(
+            f"should be more than the task's warm-up of {warmup:,} ticks, which it includes "
+            f"(found {horizon:,}); raise it, or set a shorter `warmup`, such as 0",
+            "horizon",
+        )
+    elif warmup and horizon and warmup >= horizon:
         faults.add(
             f"should be less than the horizon, {horizon}, which includes it (found {warmup})",
             "warmup",
@@ -325,7 +331,7 @@ def resolve_evaluation(
             "blocks",
         )
     faults.raise_if_any()
-    return replace(evaluation, horizon=horizon, warmup=warmup)
+    return EvaluationSpec(**vars(evaluation) | {"horizon": horizon, "warmup": warmup})
 
 
 def _check_decoding(

@@ -29,6 +29,7 @@ from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import changed_data
 from trialflow.specs.targets import ModelReference
 from trialflow.specs.values import thaw
+from trialflow.workflow.recorded_settings import recorded_differences
 
 _JOURNALS = "the journals"
 
@@ -91,7 +92,10 @@ def _condition(target: ResolvedTarget) -> dict[str, Any]:
 
 
 def guard(
-    description: Description, folder: Path, settings: Mapping[str, Mapping[str, str]]
+    description: Description,
+    folder: Path,
+    settings: Mapping[str, Mapping[str, str]],
+    plans: Mapping[str, ResolvedPlan | OwnPlan],
 ) -> dict[str, dict[str, Any]]:
     """The manifest of each record that must be kept. A change to one's `settings` is refused."""
     kept, faults = {}, []
@@ -108,6 +112,8 @@ def guard(
                 f"{folder / name} is frozen at version {made['version']}, and there is a change "
                 f"in {' and '.join(changed)}; undo it, or raise `version`"
             )
+            if values := recorded_differences(folder / name, plans[name]):
+                message += f". To keep the record, write what it was made with: {'; '.join(values)}"
             faults.append(Fault(("operations", name), message))
         elif description.version != made["version"]:
             message = f"is below {made['version']}, at which {folder / name} is frozen; raise it"

@@ -53,6 +53,8 @@ class Study:
     """The manifests of the records that are frozen, and so are not made again."""
     unreported: frozenset[str | None] = frozenset()
     """The records that go without a report for lack of Quarto. None stands for the overview."""
+    notes: tuple[str, ...] = ()
+    """What `check` says of the defaults that were taken."""
 
     def reports(self, record: str | None = None) -> tuple[ReportFormat, ...]:
         """The forms of a record's report, or of the overview."""
@@ -154,7 +156,8 @@ def _experiment_study(file: Path, root: Path) -> Study:
     _check_references(operations, workspace)
     with blaming(file):
         chosen = {each.record: each.settings for each in operations}
-        kept = guard(experiment.description, workspace.folder, chosen)
+        plans = {each.record: each.plan for each in operations}
+        kept = guard(experiment.description, workspace.folder, chosen, plans)
     return Study(
         workspace,
         tuple(operations),
@@ -165,4 +168,5 @@ def _experiment_study(file: Path, root: Path) -> Study:
         tuple(sessions),
         experiment.part_plugins,
         kept=kept,
+        notes=experiment.notes,
     )

@@ -85,7 +85,7 @@ class CompositionKeys:
         return replace(preset, id=id, interaction_cycle=cycle, **tables)  # type: ignore[arg-type]
 
     def over(self, base: CompositionSpec, registry: Registry) -> "CompositionKeys":
-        """These keys, with those of the composition in which a model was trained for the rest."""
+        """These keys, with those of `base` for the rest: a preset, or a model's composition."""
         if self.preset is not None:
             return self
         keys = {key: getattr(base, key) for key in field_names(CompositionSpec)[1:]}

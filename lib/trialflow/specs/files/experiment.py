@@ -1,5 +1,6 @@
 """The YAML experiment file: conditions, the operations on them, and maze sessions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,17 +14,20 @@ from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.cognitive.train import TrainPlan, TrainSection, plan_training
 from trialflow.specs.cognitive.trials import Inspect, TrialsPlan, TrialsSection
 from trialflow.specs.cognitive.written import WrittenTask
-from trialflow.specs.evaluation import EvaluationSpec, Execution
+from trialflow.specs.evaluation import Execution
 from trialflow.specs.experiments import Description
 from trialflow.specs.faults import Faults, invalid
 from trialflow.specs.files.behaviour import BehaviourCheck
 from trialflow.specs.files.conditions import CompositionKeys, Conditions
 from trialflow.specs.files.datasets import CognitiveTasks
+from trialflow.specs.files.defaults import EvaluationKeys, EvolveKeys
 from trialflow.specs.files.documents import reading
 from trialflow.specs.files.maze import MazeCheck, MazeSections
 from trialflow.specs.files.models import ModelFinder, ModelKeys
 from trialflow.specs.files.named import Names
+from trialflow.specs.files.presets import NO_PRESET, implied_preset, preset_note
 from trialflow.specs.maze.study import MazeStudy
+from trialflow.specs.parts import Named
 from trialflow.specs.plans import Plan, Sections
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.plugins import adopt_parts, foreign
@@ -49,16 +53,29 @@ SESSIONS, SIMULATED_SESSIONS = "sessions", "simulated_sessions"
 
 @spec
 class Condition(CompositionKeys):
-    evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
+    preset: Name | None = None
+    """A published composition, in place of `node`, `task` and `n_nodes`. The three option tables
+    override its own, key by key. A `node` and `task` that have a preset take it under the other
+    keys, unless this is `none`."""
+    evaluation: Annotated[EvaluationKeys, MAY_BE_BLANK] = EvaluationKeys()
     """Overrides the experiment's `evaluation`, key by key."""
     model: ModelKeys | None = None
     """An evolved model. It brings the composition that it was trained in, for the other keys."""
+
+    def named_parts(self) -> list[Named]:
+        return self.composition_keys().named_parts()
+
+    def composition_keys(self) -> CompositionKeys:
+        """Those that a plan has too."""
+        keys = {key: getattr(self, key) for key in field_names(CompositionKeys)}
+        return CompositionKeys(**keys | ({"preset": None} if self.preset == NO_PRESET else {}))
 
 
 @spec
 class Operation(Sections):
     """It holds exactly one of these keys."""
 
+    evolve: EvolveKeys | None = None
     trials: TrialsSection | None = None
     """Store a data set of cognitive trials."""
     train: TrainSection | None = None
@@ -75,7 +92,7 @@ OwnPlan = TrialsPlan | TrainPlan | BehaviourPlan
 
 @spec
 class ExperimentFile(MazeSections, Description):
-    evaluation: Annotated[EvaluationSpec, MAY_BE_BLANK] = EvaluationSpec()
+    evaluation: Annotated[EvaluationKeys, MAY_BE_BLANK] = EvaluationKeys()
     """Defaults for every condition."""
     conditions: Annotated[dict[Name, Condition], MAY_BE_BLANK] = Field(default_factory=dict)
     """Each a model in a task, by name."""
@@ -103,6 +120,8 @@ class Experiment:
     """What no operation names, such as `condition a`."""
     part_plugins: tuple[Path, ...] = ()
     """The plugins that a job has to load, for the parts that they register."""
+    notes: tuple[str, ...] = ()
+    """Which presets were taken by conditions that do not name them."""
 
 
 def read_config(
@@ -155,6 +174,7 @@ def read_config(
         maze,
         tuple(sorted(unused)),
         part_plugins,
+        tuple(_preset_notes(file, conditions, registry)),
     )
 
 
@@ -200,24 +220,35 @@ def _conditions(file: ExperimentFile, names: Names, registry: Registry, folder: 
     for name, condition in sorted(file.conditions.items(), key=lambda item: bool(item[1].model)):
         at = ("conditions", name)
         own = document.table(*at, "evaluation")
-        evaluation = salvage(EvaluationSpec, shared | own, faults, *at, "evaluation")
+        evaluation = salvage(EvaluationKeys, shared | own, faults, *at, "evaluation")
         assert evaluation is not None  # it has no required key
         for key in shared.keys() - own.keys():
             document.lines[(*at, "evaluation", key)] = document.line(("evaluation", key))
-        keys: CompositionKeys = condition
+        keys = condition.composition_keys()
         found = None
         if condition.model and not faults.has(*at, "model"):
             with faults.under(*at, "model"):
                 _check_untrained(searches.get(condition.model.operation or ""), file)
                 found = finder.find(condition.model)
         if found:
-            keys = condition.over(found[1], registry)
+            keys = keys.over(found[1], registry)
         elif condition.model or faults.has(*at, "model"):
             continue
+        elif preset := implied_preset(condition, registry):
+            keys = keys.over(preset, registry)
         source = found and replace(found[0], overridden=tuple(condition.parameters))
         if written := names.written_out(keys, at):
             conditions.add(name, written, name, evaluation, at, (*at, "evaluation"), source)
     return conditions
+
+
+def _preset_notes(
+    file: ExperimentFile, conditions: Conditions, registry: Registry
+) -> Iterator[str]:
+    for name in sorted(conditions.used):
+        condition = file.conditions[name]
+        if not condition.model and (preset := implied_preset(condition, registry)):
+            yield preset_note(condition, preset, conditions.resolved[name])
 
 
 def _check_untrained(search: EvolveSection | None, file: ExperimentFile) -> None:

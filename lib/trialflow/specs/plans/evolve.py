@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer
 
 from trialflow.specs.designs import NodeDesignSpec
-from trialflow.specs.faults import Faults, InvalidInput, Place, invalid, repeats, unknown
+from trialflow.specs.faults import Faults, Place, invalid, repeats, unknown
 from trialflow.specs.forms import Schema, also_takes
 from trialflow.specs.models import chosen_coordinates, completed, load_model
 from trialflow.specs.parts import Named, SearchStrategySpec, checked_options
@@ -69,7 +69,8 @@ class NormalInitialisation:
     """The first generation is normal about a centre, in the coordinates of the node's design."""
 
     centre: Literal["zero", "composition", "model"] = "zero"
-    """`zero` is the middle of a bounded range. `composition` is the first training target's."""
+    """`zero` is the middle of a bounded range. `composition` is the first training target's
+    parameters, or `zero` for those that have no value there."""
     scale: Annotated[Positive, Field(le=1e6)] = Field(kw_only=True)
     """The standard deviation of the first generation."""
     reference: Annotated[ModelReference | None, BeforeValidator(_as_reference)] = None
@@ -151,7 +152,8 @@ class EvolveSection(Section):
         if self.run.initialisation.centre != "composition":
             return values
         own = targets[self.training[0]].composition.parameters
-        return {name: design.fixed.get(name, own[name]) for name in values}
+        given = {name: own[name] for name in values if own[name] is not None}
+        return {**values, **given, **design.fixed}
 
     def trained_on(self, targets: Targets) -> tuple[Training, ...]:
         met = (targets[name] for name in self.training)
@@ -223,12 +225,9 @@ class EvolveSection(Section):
                 load_model(start.reference, targets[self.training[0]].composition.node)
                 return replace(start, reference=completed(start.reference)[0])
         elif usable and self.training[0] in targets:
-            try:
-                self.centre(targets)
-            except InvalidInput as error:
-                causes = "; ".join(fault.message for fault in error.faults)
-                remedy = "change that, or use the centre 'zero'"
-                faults.add(f"in {self.training[0]!r}, {causes}; {remedy}", "centre")
+            own = targets[self.training[0]].composition.parameters
+            if all(own[block.key] is None for block in self.design(targets).blocks):
+                return replace(start, centre="zero")
         return start
 
     def _check_strategy(
@@ -296,6 +295,12 @@ class EvolveSection(Section):
                 if target.composition.parameters[name] != value:
                     yield f"The search sets {name} to {json.dumps(value)} in {target.id}."
         first = trained[0].composition.parameters
+        if self.run.initialisation.centre == "composition":
+            for block in design.out_of_range(first):
+                yield (
+                    f"The {block.name} of {trained[0].id} is outside the range that the search "
+                    "covers, so the search starts just inside that range."
+                )
         for target in (*trained[1:], *(targets[name] for name in self.heldout)):
             own = target.composition.parameters
             if lost := sorted({b.key for b in design.blocks if own[b.key] != first[b.key]}):

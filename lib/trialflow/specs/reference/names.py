@@ -18,6 +18,7 @@ from trialflow.specs.cognitive.train import TaskChoice, TrainSection
 from trialflow.specs.cognitive.trials import TrialsSection
 from trialflow.specs.files.conditions import CompositionKeys
 from trialflow.specs.files.embodiment import BodyOptions
+from trialflow.specs.files.presets import NO_PRESET
 from trialflow.specs.forms import NOTHING, Schema
 from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.maze.simulated import MazeOptions, ModelStint
@@ -94,7 +95,8 @@ class BuiltInNames:
         presets = [*map(REGISTRY.composition_spec, REGISTRY.compositions())]
         yield _suggest("node", _summaries(nodes.values()))
         yield _suggest("task", {name: entry.summary for name, entry in (tasks | cells).items()})
-        yield _suggest("preset", {p.id: f"{p.node} on {p.task}" for p in presets})
+        published = {p.id: f"{p.node} on {p.task}" for p in presets}
+        yield _suggest("preset", published | {NO_PRESET: "The node's own defaults"})
         yield _suggest("body", REGISTRY.bodies)
         yield {"properties": {"body_options": self._keys(BodyOptions)}}
         yield from self._options(
