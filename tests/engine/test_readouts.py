@@ -33,7 +33,7 @@ FRAMES = [[1, 0], [1, 0], [0, 0.25], [0, 0.25], [0.5, 0.75]]
 )
 def test_readout(readout, frames, expected):
     receptors = jnp.array(frames, float)
-    _, activity, effectors = run_frames(
+    _, activity, effectors, _ = run_frames(
         Echo(None, 2, 2, 2), (), receptors, jax.random.key(0), len(frames), readout
     )
     assert effectors.tolist() == pytest.approx(expected)

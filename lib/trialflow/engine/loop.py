@@ -34,6 +34,11 @@ class Trial(NamedTuple):
     first_rate: Array
     totals: Array
     """[2, n_tallies]: sums over the scored ticks, and the rounding error that each has dropped."""
+    extremes: Array | None
+    """[2], for each of any agents: the lowest and highest activity of any frame so far, or 0.
+
+    Built-in nodes stay in [0, 1] by construction, so they have none and pay nothing for it.
+    """
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class Loop:
     def start(self, topology_key: Array, world_key: Array, mechanism_key: Array) -> Trial:
         reset_key, world_key = jax.random.split(world_key)
         agents = self.world.n_agents
+        is_built_in = type(self.node).__module__.startswith("trialflow.")
         return Trial(
             node=lax.map(self.node.init, topology_key) if agents else self.node.init(topology_key),
             world=self.world.reset(reset_key),
@@ -69,6 +75,7 @@ class Loop:
             activity=jnp.zeros((agents or 1) * self.node.n_nodes),
             first_rate=jnp.zeros(()),
             totals=jnp.zeros((2, len(self.tally_names()))),
+            extremes=None if is_built_in else jnp.zeros((agents, 2) if agents else 2),
         )
 
     def tick(self, trial: Trial) -> Trial:
@@ -80,11 +87,13 @@ class Loop:
         else:
             receptors = self.world.sense(trial.world, sense_key)
 
-        def think(node: Any, receptors: Array, key: Array) -> tuple[Any, Array, Array]:
+        def think(node: Any, receptors: Array, key: Array, extremes: Array | None) -> Any:
             key = jax.random.fold_in(key, trial.tick)
-            return run_frames(self.node, node, receptors, key, self.frames, self.readout)
+            return run_frames(self.node, node, receptors, key, self.frames, self.readout, extremes)
 
-        node, activity, effectors = self.each(think)(trial.node, receptors, trial.mechanism_key)
+        node, activity, effectors, extremes = self.each(think)(
+            trial.node, receptors, trial.mechanism_key, trial.extremes
+        )
         if self.world.n_agents:
             activity = jnp.where(self.world.alive(trial.world)[:, None], activity, 0).ravel()
         world, tallies = self.world.step(trial.world, jnp.clip(effectors, 0, 1), step_key)
@@ -101,6 +110,7 @@ class Loop:
             activity=activity,
             first_rate=first_rate,
             totals=totals,
+            extremes=extremes,
         )
 
     def advance(self, trial: Trial, ticks: Array | int) -> Trial:
@@ -146,7 +156,12 @@ class Loop:
         floats = [x for x in jax.tree.leaves(trial.node) if jnp.issubdtype(x.dtype, jnp.floating)]
         peak = jnp.array([0.0, *(abs(leaf).max(initial=0) for leaf in floats)]).max()
         scores = {"totals": trial.totals, "final": self.world.final(trial.world)}
-        return {"tick": trial.tick, "finite": finite, "peak": peak} | scores
+        return {
+            "tick": trial.tick,
+            "finite": finite,
+            "peak": peak,
+            "extremes": trial.extremes,
+        } | scores
 
 
 def _rate(activity: Array) -> Array:

@@ -19,6 +19,7 @@ from trialflow.engine.program import Numbers, Structure, build_loop, key_data, p
 from trialflow.nodes.kernel.building import cpu_engine
 from trialflow.nodes.wiring import as_matrix
 from trialflow.specs.evaluation import MECHANISM, TOPOLOGY, WORLD, Dtype
+from trialflow.specs.faults import refusal
 from trialflow.specs.machine import available_cores
 from trialflow.specs.numerics import Numerics, batch_trials
 from trialflow.specs.resolution import ResolvedTarget, recorded_values
@@ -29,6 +30,8 @@ T = TypeVar("T")
 WEIGHT_SNAPSHOTS = 4
 TICKS_PER_CALL = 100_000
 """A compiled call cannot be interrupted, so a long trial is run in several."""
+_ROUNDING = 1e-6
+"""How far float32 may carry an activity outside [0, 1]."""
 
 
 @dataclass(frozen=True)
@@ -296,6 +299,20 @@ class _Runner:
             channels["weights"] = [as_matrix(s[lane], w[lane]) for s, w in snapshots]
         return channels
 
+    def _check_range(self, at: tuple[int, int], extremes: NDArray[Any] | None) -> None:
+        """Rates, spike counts and all analyses take activity to be a share of the time."""
+        if extremes is None:
+            return
+        lowest, highest = float(extremes.min()), float(extremes.max())
+        if lowest < -_ROUNDING or highest > 1 + _ROUNDING:
+            found = lowest if -lowest > highest - 1 else highest
+            raise refusal(
+                f"The node {self._target.composition.node.key}",
+                f"`step` emitted an activity of {found:.7g} in block {at[0]}, trial {at[1]} of "
+                f"{self._target.id}; keep it in [0, 1], as `jax.nn.sigmoid(x)` and "
+                "`(jnp.tanh(x) + 1) / 2` do, and hold other values in the state",
+            )
+
     def _result(
         self,
         at: tuple[int, int],
@@ -303,6 +320,7 @@ class _Runner:
         start: list[float] | None,
         channels: dict[str, Any],
     ) -> TrialResult:
+        self._check_range(at, summary["extremes"])
         ticks = int(summary["tick"]) - self._target.warmup
         if not summary["finite"] or ticks < 1:
             return TrialResult(*at, ticks, False, {}, np.nan, np.nan, start, np.nan, channels)

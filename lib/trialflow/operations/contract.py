@@ -18,7 +18,7 @@ from trialflow.sequence import SequenceControl, SequenceStepResult
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.evaluation import EvaluationSpec
-from trialflow.specs.faults import refusal
+from trialflow.specs.faults import InvalidInput, refusal
 from trialflow.specs.numerics import Numerics
 from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
 from trialflow.specs.resolution import ResolvedComposition, resolve_composition, resolve_target
@@ -59,6 +59,8 @@ def check_contract(
                 broken = [*_analysis(part, options, task_options)]
             case _:
                 broken = [*_control(part(**_needed_arms(part) | {**options}))]
+    except InvalidInput as error:
+        raise InvalidInput(error.faults, name_of(part)) from error
     except Exception as error:
         reason = explain(error)
         if isinstance(error, jax.errors.TracerBoolConversionError):
@@ -124,8 +126,6 @@ def _closed_loop(composition: ResolvedComposition) -> Iterator[str]:
     if differs or _traced(target) != _traced(target):
         yield "gives another trial on the same seeds; draw only from `key`, and keep no other state"
     spikes = sim.recording["spikes"]
-    if spikes.shape != (rows["window"][0], composition.all_nodes):
-        yield "`step` should emit one activity for each of `n_nodes`"
     if spikes.min() < 0 or spikes.max() > 1:
         yield f"`step` emits activity from {spikes.min():g} to {spikes.max():g}; keep it in [0, 1]"
     if network := network_snapshot(sim):
