@@ -55,11 +55,9 @@ def _claim(name: str, cells: pd.DataFrame) -> str:
     needed = blocks_needed(len(native) + len(decoded))
     if unit != "trial" and n < needed and not native.any():
         sample = count(n, unit.replace("block", "wiring"))
-        claim = (
-            f"With {sample}, it is open whether {name} answers above chance ({needed} would tell)"
-        )
+        claim = f"{name} has {sample}, and it takes {needed} to tell if it answers above chance"
     if len(decoded):
-        claim += f", and a decoder read the answer from it in {decoded.sum()} of {len(decoded)}"
+        claim += f"; a decoder read the answer from it in {decoded.sum()} of {len(decoded)}"
     return f"{claim}."
 
 

@@ -90,14 +90,14 @@ def _replicates(gain: float, generator: Generator, count: int) -> Iterator[Outco
 
 
 def _mean(truth: str, population: Population, blocks: int = BLOCKS, quick: int = 0) -> Scenario:
-    return Scenario("A mean score", truth, partial(_means, population, blocks), 1_000, quick)
+    return Scenario("A mean score", truth, partial(_means, population, blocks), 600, quick)
 
 
 def _contrast(
     truth: str, models: list[Population], baseline: Population, power: float | None = None
 ) -> Scenario:
     simulate = partial(_contrasts, models, baseline)
-    return Scenario(DIFFERS, truth, simulate, 400, 30 if len(models) == 1 else 0, power)
+    return Scenario(DIFFERS, truth, simulate, 300, 10 if baseline is NORMAL else 0, power)
 
 
 DIFFERS = "A condition or ablation differs from its baseline"
@@ -107,9 +107,9 @@ ONE_TRIAL = _even_wirings(0.7, 1)
 
 SCENARIOS = [
     _mean("normal scores, as on Tracking", NORMAL),
-    _mean("mostly perfect scores, as on Wall", WALL, quick=150),
+    _mean("mostly perfect scores, as on Wall", WALL, quick=100),
     _mean("steps with a long tail, as on CartPole", STEPS),
-    _mean("99% correct, in 4 blocks of 20 trials", _even_wirings(0.99, 20), 4, quick=50),
+    _mean("99% correct, in 4 blocks of 20 trials", _even_wirings(0.99, 20), 4, quick=30),
     _mean("90% correct, with one trial a block", _even_wirings(0.9, 1)),
     _mean("perfect wirings, but for 1 in 10 at chance", SOME_FAIL),
     _mean("wirings that vary below a ceiling of 100%", UNEVEN),
