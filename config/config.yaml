@@ -51,7 +51,7 @@ operations:
         iterations: 6
         search_seed: 42
         measure: raw_score
-        initialisation: {centre: composition, scale: 1}
+        initialisation: {scale: 1}
         options: {population: 12, reducer: mean}
   versus_published:
     benchmark:

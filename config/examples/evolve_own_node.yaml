@@ -23,7 +23,7 @@ operations:
         iterations: 8
         search_seed: 1
         measure: raw_score
-        initialisation: {centre: composition, scale: 0.5}
+        initialisation: {scale: 0.5}
         options: {reducer: mean}
   comparison:
     benchmark: {cases: [{id: wall, conditions: [winners, unevolved], baseline: unevolved}]}

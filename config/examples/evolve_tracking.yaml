@@ -20,7 +20,7 @@ operations:
         iterations: 15
         search_seed: 42
         measure: raw_score
-        initialisation: {centre: composition, scale: 0.5}
+        initialisation: {scale: 0.5}
         options: {population: 16, reducer: mean}
   lesions:
     ablate: {target: evolved, ablations: [freeze_weights, clamp_target, zero_recurrent]}

@@ -96,7 +96,7 @@ BAD = [
     (evolve(training=["a", "a"]), {}, r"training\[2\]: 'a' is listed twice"),
     (evolve(training=["aa"]), {}, "unknown condition 'aa'"),
     (evolve(heldout=["a"]), {}, r"heldout\[1\]: 'a' is listed twice"),
-    (evolve(heldout=["new"]), {"new": WALL | {"evaluation": {"root_seed": 2}}}, "worlds of 'b'"),
+    (evolve(heldout=["new"]), {"new": WALL | {"evaluation": {"root_seed": 2}}}, r"\(root_seed 2\)"),
     (evolve("nsga2", heldout=["new"]), {}, "heldout: is for a strategy that selects"),
     (evolve("cmame", heldout=["new"]), {}, "heldout: is for a strategy that selects"),
     (evolve("nsga2", training=["a"]), {}, "needs 2 or more"),
@@ -178,10 +178,11 @@ def test_warnings(tmp_path):
     def said(plan):
         return " ".join(plan.warnings)
 
-    assert "was trained" not in said(later(tmp_path, {"model": SELECTED}))
-    assert "was trained" in said(
-        later(tmp_path, {"model": SELECTED, "evaluation": {"root_seed": 2}})
-    )
+    assert "was selected" not in said(later(tmp_path, {"model": SELECTED}))
+    replay = {"model": SELECTED, "evaluation": {"root_seed": 2}}
+    assert "replays trials" in said(later(tmp_path, replay, {"profile": {"target": "m"}}))
+    same_networks = {"model": SELECTED, "evaluation": {"topology_seed": 2}}
+    assert "hold for those networks" in said(later(tmp_path, same_networks))
     everyone = {"model": SELECTED | {"replicate": "all"}}
     assert "one replicate" in said(later(tmp_path, everyone))
 
@@ -299,6 +300,65 @@ def test_a_harmed_model_file_is_refused(record, name, harm):
     for attempt in (lambda: resolve(plan), lambda: model_reference(record, "selected")):
         with pytest.raises(InvalidInput, match=name):
             attempt()
+
+
+COMPARISONS = {
+    r"benchmark.cases\[1\].conditions\[1\]": {"cases": [{"id": "c", "conditions": ["m"]}]},
+    "sweep.target": {"target": "m"},
+    "ablate.target": {"target": "m", "ablations": ["clamp_target"]},
+    r"atlas.conditions\[1\]": {"conditions": ["m"], "cells": "delayed_cue__delay_0"},
+}
+
+
+@pytest.mark.parametrize("place", COMPARISONS)
+@pytest.mark.parametrize(
+    ("model", "seed"), [(SELECTED, 2), ({"path": "found", "id": "selected"}, 2**64 - 1)]
+)
+def test_no_model_is_compared_on_the_seeds_that_selected_it(record, tmp_path, place, model, seed):
+    operation = {place.partition(".")[0]: COMPARISONS[place]}
+    message = rf"1 fault:\n.*later.{place}: 'm' would meet the worlds .* set another `root_seed`"
+    with pytest.raises(InvalidInput, match=message):
+        later(
+            tmp_path, {"model": model, "evaluation": {"root_seed": seed, "blocks": 99}}, operation
+        )
+    assert later(tmp_path, {"model": model, "evaluation": {"root_seed": 9}}, operation).runs
+
+
+def test_nor_from_python_nor_in_a_maze(record, tmp_path):
+    with pytest.raises(InvalidInput, match="would meet the worlds"):
+        resolve(benchmark_of(model_reference(record, "selected"), root_seed=2**64 - 1))
+    maze = {"node": "q_learning", "task": "maze", "task_options": {"protocol": "p"}}
+    file = saved(
+        tmp_path,
+        {"search": evolve(training=["a"]), "later": {"behaviour": {"conditions": ["m"]}}},
+        {"a": maze, "m": {"model": SELECTED}},
+        evaluation={},
+        protocols={"p": {"control": "w_alternation", "sequence": [1, 2, 3], "max_visits": 5}},
+    )
+    with pytest.raises(InvalidInput, match=r"behaviour.conditions\[1\]: 'm' would meet the worlds"):
+        load_study(file)
+
+
+def test_a_search_from_a_model_inherits_the_seeds_that_selected_it(record, tmp_path):
+    search = start(centre="model", reference={"path": "found", "id": "selected"})
+    seeds = {"evaluation": {"root_seed": 2**64 - 1}}
+    with pytest.raises(InvalidInput, match="'m' would meet the worlds"):
+        later(tmp_path, {"model": SELECTED} | seeds, search=search)
+    with pytest.raises(InvalidInput, match=r"heldout\[1\]: 'new' would meet the worlds"):
+        planned(
+            tmp_path, {"evolve": search["evolve"] | {"heldout": ["new"]}}, {"new": WALL | seeds}
+        )
+
+
+def test_the_networks_of_training_are_met_again_only_on_request(tmp_path):
+    def heldout(**seeds):
+        conditions = {"a": WALL | {"evaluation": {"root_seed": 1, "topology_seed": 5}}}
+        conditions["new"] = WALL | {"evaluation": seeds}
+        return planned(tmp_path, evolve(heldout=["new"]), conditions)
+
+    with pytest.raises(InvalidInput, match=r"would meet the networks .* `topology_seed: 5`"):
+        heldout(root_seed=5)
+    assert any("hold for those networks" in text for text in heldout(topology_seed=5).warnings)
 
 
 def test_a_model_fits_only_its_own_node_and_design(record, monkeypatch):

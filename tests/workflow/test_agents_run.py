@@ -36,9 +36,10 @@ SEARCH = {
 }
 ROBOT = {"task": "object_world", "body_options": BODY}
 ROBOT["task_options"] = {"objects": [FOOD], "outcome": "survival_ticks"}
+NEW_SEEDS = {"evaluation": {"root_seed": 1}}
 CASES = [
     {"id": "robot", "conditions": ["robot"]},
-    {"id": "group", "conditions": ["group", "evolved"], "baseline": "group"},
+    {"id": "group", "conditions": ["new_group", "evolved"], "baseline": "new_group"},
     {"id": "wall", "conditions": ["wall"]},
 ]
 STUDY = {
@@ -47,8 +48,9 @@ STUDY = {
     "conditions": {
         "robot": NETWORK | ROBOT,
         "group": NETWORK | {"task": "forage", "n_agents": 3},
+        "new_group": NETWORK | {"task": "forage", "n_agents": 3} | NEW_SEEDS,
         "wall": {"node": "null_random", "task": "wall"},
-        "evolved": {"model": {"operation": "search", "id": "selected"}},
+        "evolved": {"model": {"operation": "search", "id": "selected"}} | NEW_SEEDS,
     },
     "operations": {
         "all": {"benchmark": {"cases": CASES}},
@@ -75,12 +77,12 @@ def test_a_trial_has_one_row_and_each_agent_its_seeds(results):
     assert trials.loc["robot", "topology_seed"].tolist() == [
         derive_seed(0, "topology", block, 1, 1) for block in (1, 2, 3)
     ]
-    assert trials.loc["group", "topology_seed"].isna().all()
+    assert trials.loc["new_group", "topology_seed"].isna().all()
     assert (
         pq.read_schema(results / "all/data/trials.parquet").field("topology_seed").type == "uint64"
     )
-    own = seeds.query("condition == 'group' and block == 2 and stream == 'topology'")
-    assert own["seed"].tolist() == [derive_seed(0, "topology", 2, 1, agent) for agent in (1, 2, 3)]
+    own = seeds.query("condition == 'new_group' and block == 2 and stream == 'topology'")
+    assert own["seed"].tolist() == [derive_seed(1, "topology", 2, 1, agent) for agent in (1, 2, 3)]
     robot = trials.loc["robot"]
     assert robot["normalized_score"].tolist() == pytest.approx(robot["raw_score"] / 120)
 

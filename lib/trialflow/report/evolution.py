@@ -2,12 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from trialflow.analysis.statistics import holm
 from trialflow.records.reading import Record
 from trialflow.report import benchmark, evolution_figures, simulation
 from trialflow.report.content import HEADLINE, Finding, Table, settings_of, targets_of
@@ -20,49 +21,56 @@ TEMPLATE = "evolution.qmd"
 MAX_MODELS, MAX_EXAMPLES = 100, 4
 
 
+def corrected(contrasts: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """Held-out contrasts as rows, each with its `p_holm` over them all.
+
+    That is computed here, since not every stored record has it.
+    """
+    rows = [{key: math.nan if x is None else x for key, x in each.items()} for each in contrasts]
+    adjusted = holm([row["p_value"] for row in rows]).tolist()
+    return [SimpleNamespace(**row | {"p_holm": p}) for row, p in zip(rows, adjusted, strict=True)]
+
+
 def findings(record: Record) -> Iterator[Finding]:
-    settings, summary = settings_of(record), record.summary
-    yield from (_heldout_finding(record, contrast) for contrast in summary["contrasts"])
-    models, run = record.tables["models"], settings["run"]
-    searches = f"{settings['replicates']} searches, each of " * (settings["replicates"] > 1)
-    effort = (
-        f"From {searches}{count(run['iterations'], 'generation')} of {run['strategy']}, with "
-        f"{summary['valid_candidates']:,} valid candidates of {summary['candidates']:,}."
-    )
-    bias = "Training scores are biased, since selection reused their seeds."
-    if summary["flat"]:
+    yield from (_heldout_finding(record, row) for row in corrected(record.summary["contrasts"]))
+    if flat := record.summary["flat"]:
         yield Finding(
-            f"Fitness was flat on {', '.join(summary['flat'])}.",
-            "The search says little about that.",
+            f"Fitness was flat on {', '.join(flat)}.", "The search says little about that."
         )
+    yield _search_finding(record)
+
+
+def _search_finding(record: Record) -> Finding:
+    """What the search left. Its training scores are given only as what selection saw."""
+    settings, summary, models = settings_of(record), record.summary, record.tables["models"]
+    run, role, found = settings["run"], models["role"].iloc[0], count(len(models), "model")
+    searches = f"{settings['replicates']} searches, each of " * (settings["replicates"] > 1)
     ranges = ", and ".join(
         f"{_range([scores[position] for scores in models['scores']])} on {name}"
         for position, name in enumerate(settings["training"])
     )
-    role = models["role"].iloc[0]
-    if role == "selected":
-        untested = " There is no held-out target to correct that." * (not settings["heldout"])
-        claim = f"In training, the selected model{'s' * (len(models) > 1)} reached {ranges}."
-        yield Finding(
-            claim,
-            f"The search was to {run['direction']} {run['measure']}. {effort} {bias}{untested}",
-        )
-    else:
+    evidence = (
+        f"It was to {run['direction']} {run['measure']}, in {searches}"
+        f"{count(run['iterations'], 'generation')} of {run['strategy']}, with "
+        f"{summary['valid_candidates']:,} valid candidates of {summary['candidates']:,}. "
+        f"Training scores ({ranges}) are flattered by selection, and do not say how good a model "
+        "is."
+    )
+    if role != "selected":
         kind = "on the Pareto front" if role == "pareto" else "in the archive"
-        yield Finding(
-            f"The search left {count(len(models), 'model')} {kind}, and names no champion.",
-            f"Their {run['measure']}, which it was to {run['direction']}, is {ranges}. {effort} "
-            f"{bias} Test a model in a benchmark.",
-        )
+        claim = f"The search left {found} {kind}, and tested none on new seeds."
+        return Finding(claim, f"{evidence} To test one, put it in a benchmark.")
+    if settings["heldout"]:
+        return Finding(f"The search selected {found}.", evidence)
+    claim = f"The search selected {found}, with no test on new seeds."
+    return Finding(claim, f"{evidence} For a test, add a held-out target or a benchmark.")
 
 
 def _range(values: list[float]) -> str:
     return number(values[0]) if min(values) == max(values) else span(min(values), max(values))
 
 
-def _heldout_finding(record: Record, contrast: Mapping[str, Any]) -> Finding:
-    values = {key: math.nan if value is None else value for key, value in contrast.items()}
-    row = SimpleNamespace(**values, p_holm=values["p_value"])
+def _heldout_finding(record: Record, row: Any) -> Finding:
     models = "models" if record.summary["replicates"] > 1 else "model"
     claim = f"On held-out {row.condition}, the evolved {models} {benchmark.verdict(row)} the start."
     if not row.n:
@@ -74,11 +82,13 @@ def _heldout_finding(record: Record, contrast: Mapping[str, Any]) -> Finding:
     label = outcome["label"] if row.measure in (RAW, outcome.get("key")) else row.measure
     label += ", of which less is better" * (settings_of(record)["run"]["direction"] == "minimise")
     diverged = f" This leaves out {count(row.nonfinite_trials, 'trial')} that diverged."
+    n_targets = len(record.summary["contrasts"])
+    correction = f", after Holm's correction over {n_targets} held-out targets" * (n_targets > 1)
     return Finding(
         claim,
         f"Score ({label}): {number(row.mean)} against {number(row.start_mean)}, a difference of "
         f"{with_interval(row.raw_difference, row.raw_ci_lower, row.raw_ci_upper)} over "
-        f"{count(row.n, unit)}; p-value {p_value(row.p_value)}."
+        f"{count(row.n, unit)}; p-value {p_value(row.p_holm)}{correction}."
         + diverged
         * bool(row.nonfinite_trials),
     )
@@ -120,6 +130,7 @@ def figures(record: Record) -> Iterator[tuple[str, Figure]]:
 
 def tables(record: Record) -> dict[str, Table]:
     settings = settings_of(record)
+    rows = record.tables["heldout"]
     heldout = [
         [
             *(row["target"], number(row["replicate"]), number(row["blocks"])),
@@ -133,11 +144,11 @@ def tables(record: Record) -> dict[str, Table]:
                     ("difference", "difference_"),
                 )
             ),
-            p_value(row["p_value"]),
+            p_value(row["p_holm"]),
         ]
-        for row in record.tables["heldout"].to_dict("records")
+        for row in rows.assign(p_holm=holm(rows["p_value"].tolist())).to_dict("records")
     ]
-    header = ["Target", "Replicate", "Blocks", "Evolved", "Start", "Difference", "p"]
+    header = ["Target", "Replicate", "Blocks", "Evolved", "Start", "Difference", "p (Holm)"]
     title = f"Held-out {settings['run']['measure']}, with 95% intervals over blocks"
     return {title: Table(header, heldout), "Models": _models(record)}
 
@@ -152,5 +163,5 @@ def _models(record: Record) -> Table:
         values = [model["replicate"], model["iteration"], *model["scores"]]
         values += map(json.loads(model["parameters"]).get, scalars)
         rows.append([model["model_id"], *map(number, values)])
-    scores = [f"{name} (biased)" for name in settings["training"]]
+    scores = [f"{name} (training, flattered)" for name in settings["training"]]
     return Table(["Model", "Replicate", "Generation", *scores, *scalars], rows)

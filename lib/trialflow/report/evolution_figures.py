@@ -109,7 +109,7 @@ def _selection(record: Record) -> Figure:
         right.scatter(
             scores, [position] * len(scores), marker="D", c="none", edgecolors=style.MODEL
         )
-        labels.append(f"{name} (training, biased)")
+        labels.append(f"{name} (training, flattered)")
     for name in heldout:
         blocks = record.tables["heldout_blocks"].query("target == @name")
         rows = record.tables["heldout"].query("target == @name")

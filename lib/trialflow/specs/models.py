@@ -1,15 +1,14 @@
-"""Evolved models in targets: finding them, checking them, and what to warn of."""
+"""Evolved models in targets: finding them and checking them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from trialflow.specs.evaluation import EvaluationSpec
 from trialflow.specs.faults import invalid
 from trialflow.specs.model_files import ModelKey, Models, read_models, recorded_checksums
-from trialflow.specs.parts import NodeSpec, TaskEntry
+from trialflow.specs.parts import NodeSpec
 from trialflow.specs.paths import short_path
 from trialflow.specs.targets import ALL, ModelReference, PendingModel, Replicate, Training
 from trialflow.specs.values import freeze
@@ -25,6 +24,7 @@ class Model:
     values: Mapping[int, Mapping[str, Any]]
     """The parameters that it sets, by replicate."""
     training: tuple[Training, ...]
+    """All that it was selected on, in its own search and in any that this started from."""
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -98,43 +98,11 @@ def load_model(source: Source, node: NodeSpec) -> Model:
         raise invalid(f"it was evolved for {source.node}, not {node.key}; use that node")
     if isinstance(source, PendingModel):
         replicates = chosen_replicates(source.replicate, source.replicates)
-        values, training = dict.fromkeys(replicates, node.design.typical()), source.training
+        values = dict.fromkeys(replicates, node.design.typical())
+        training = source.training + source.earlier_training
     else:
         if models is None or models.design != node.design.described():
             raise invalid(f"the design of {node.key} has changed since it was evolved; restore it")
         chosen = chosen_coordinates(models, source.model_id, source.replicate)
         values, training = {n: node.design.decode(x) for n, x in chosen.items()}, models.training
     return Model(source, values, training).without(())
-
-
-def _wired_alike(evaluation: EvaluationSpec, trained: EvaluationSpec) -> bool:
-    """Whether every wiring of an evaluation was met in training."""
-    seeds = {
-        e.root_seed if e.topology_seed is None else e.topology_seed for e in (evaluation, trained)
-    }
-    scope = evaluation.construction_scope
-    fewer = {
-        "evaluation": True,
-        "block": evaluation.blocks <= trained.blocks,
-        "trial": evaluation.blocks <= trained.blocks
-        and evaluation.trials_per_block <= trained.trials_per_block,
-    }
-    return len(seeds) == 1 and scope == trained.construction_scope and fewer[scope]
-
-
-def model_warnings(
-    name: str, model: Model, task: TaskEntry, evaluation: EvaluationSpec
-) -> Iterator[str]:
-    if any(evaluation.root_seed == each.evaluation.root_seed for each in model.training):
-        yield (
-            f"Condition {name} has the root_seed {evaluation.root_seed}, on which its model was "
-            "trained, so its score is biased. Give the training conditions another."
-        )
-    trained = [each.evaluation for each in model.training if each.task == task.key]
-    is_native = task.binary_outcome and evaluation.scoring == "native"
-    if is_native and trained and not any(_wired_alike(evaluation, e) for e in trained):
-        yield (
-            f"Condition {name} draws wirings that its model's search did not meet. Which nodes "
-            f"give which answer is random, so on {task.key} expect chance. To keep one wiring, "
-            "give both the same topology_seed and construction_scope: evaluation."
-        )

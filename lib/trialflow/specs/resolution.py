@@ -11,9 +11,10 @@ from trialflow.specs.catalogue.analysis_options import MAX_DECODED_TRIALS, MIN_D
 from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskSpec
 from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec
 from trialflow.specs.faults import Faults, invalid, require, unknown
-from trialflow.specs.models import Model, load_model, model_warnings
+from trialflow.specs.models import Model, load_model
 from trialflow.specs.parts import NodeSpec, TaskEntry, checked_options
 from trialflow.specs.registry import Registry
+from trialflow.specs.selection import model_warnings
 from trialflow.specs.targets import ALL, EvaluationTarget
 from trialflow.specs.values import freeze
 
@@ -203,7 +204,8 @@ class ResolvedTarget:
 
     def model_warnings(self) -> Iterator[str]:
         if self.model:
-            yield from model_warnings(self.id, self.model, self.composition.task, self.evaluation)
+            node, task = self.composition.node, self.composition.task
+            yield from model_warnings(self.id, self.model.training, node, task, self.evaluation)
 
     def to_spec(self) -> EvaluationTarget:
         composition = self.composition.to_spec()

@@ -73,6 +73,8 @@ class PendingModel:
     training: tuple[Training, ...]
     replicate: Replicate = None
     overridden: tuple[Name, ...] = ()
+    earlier_training: tuple[Training, ...] = ()
+    """That of the model from which its search starts."""
 
 
 @spec

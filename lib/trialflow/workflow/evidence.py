@@ -82,8 +82,11 @@ def _condition(target: ResolvedTarget) -> dict[str, Any]:
         return {key: thaw(x) for key, x in values.items() if x != fields[key].default}
 
     written, composition = target.to_spec(), target.composition
-    is_pinned = isinstance(written.model, ModelReference)  # by its checksums, wherever it is
-    data: dict[str, Any] = changed_data(written, without={"model": {"path"}} if is_pinned else {})
+    # A stored model is pinned by its checksums, wherever it is. So is that which a search starts
+    # from, among the search's own keys.
+    is_stored = isinstance(written.model, ModelReference)
+    without = {"model": {"path" if is_stored else "earlier_training"}}
+    data: dict[str, Any] = changed_data(written, without=without)
     data["composition"] |= {
         "parameters": changed(composition.node, written.composition.parameters),
         "task_options": changed(composition.task, written.composition.task_options),

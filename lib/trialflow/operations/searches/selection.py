@@ -51,7 +51,7 @@ def write_models(plan: ResolvedPlan, numerics: Numerics, chunks: Path, folder: P
         coordinates,
         searches[0].design.described(),
         plan.targets[section.training[0]].composition.to_spec(),
-        section.trained_on(plan.targets),
+        section.trained_on(plan.targets) + section.earlier_training(),
     )
     (folder / FOLDER).mkdir()
     for name, content in model_files(models).items():

@@ -11,6 +11,7 @@ from trialflow.specs.faults import Faults, Place, unknown
 from trialflow.specs.models import Source, load_model
 from trialflow.specs.parts import Named, NodeSpec, TaskEntry
 from trialflow.specs.paths import short_path
+from trialflow.specs.plans import resolve_section
 from trialflow.specs.plans.section import Section
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import (
@@ -166,4 +167,4 @@ class Conditions:
                 self.used.add(name)
                 if name not in self.names:
                     inner.add(unknown("condition", name, self.names), *at)
-            section.resolve(self.resolved, self._registry, inner)
+            resolve_section(section, self.resolved, self._registry, inner)

@@ -28,7 +28,7 @@ from trialflow.specs.files.named import Names
 from trialflow.specs.files.presets import NO_PRESET, implied_preset, preset_note
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.parts import Named
-from trialflow.specs.plans import Plan, Sections
+from trialflow.specs.plans import Plan, Sections, check_new_seeds
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.plugins import adopt_parts, foreign
 from trialflow.specs.registry import Registry
@@ -152,6 +152,11 @@ def read_config(
             if entry.behaviour:
                 check = BehaviourCheck(maze, conditions, document, folder)
                 others.append(check.plan(name, entry.behaviour))
+                places = (
+                    (("operations", name, "behaviour", "conditions", position), condition)
+                    for position, condition in enumerate(entry.behaviour.conditions)
+                )
+                check_new_seeds(places, conditions.resolved, document.faults)
             if entry.train:
                 others.append(plan_training(name, entry.train, tasks.find, document.faults))
     # Plans state their horizons, so that the copy in a record outlives a change of default.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trialflow.specs.composition import CompositionSpec
-from trialflow.specs.faults import Faults, invalid, unknown
+from trialflow.specs.faults import Faults, InvalidInput, invalid, unknown
 from trialflow.specs.files.conditions import Conditions
 from trialflow.specs.models import Source, completed
 from trialflow.specs.parts import SearchStrategySpec
@@ -67,7 +67,10 @@ class ModelFinder:
             return None
         if search.run.strategy in self.registry.search_strategies():
             check_id(id, self.registry.search_strategy(search.run.strategy), search, "id")
-        model = search.pending(known, keys.operation, id, replicate=keys.replicate)
+        try:
+            model = search.located(self.folder).pending(known, keys.operation, id, keys.replicate)
+        except InvalidInput:  # in the model that the search starts from; its own check says so
+            return None
         return model, self.conditions.written[search.training[0]].composition
 
 

@@ -1,11 +1,11 @@
 """Plans: one operation each, on named conditions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.faults import Faults, require
+from trialflow.specs.faults import Faults, Place, require
 from trialflow.specs.plans.ablate import AblationPlan, AblationSection
 from trialflow.specs.plans.atlas import AtlasPlan, AtlasSection
 from trialflow.specs.plans.benchmark import BenchmarkPlan, BenchmarkSection
@@ -16,6 +16,7 @@ from trialflow.specs.plans.sweep import SweepPlan, SweepSection
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget, resolve_target
 from trialflow.specs.schema import field_names, spec
+from trialflow.specs.selection import reused_seeds
 
 Plan = BenchmarkPlan | ProfilePlan | SweepPlan | AblationPlan | EvolutionPlan | AtlasPlan
 PLAN_TYPES: dict[str, type[Plan]] = {plan.operation: plan for plan in get_args(Plan)}
@@ -83,7 +84,7 @@ def resolve(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> ResolvedPlan:
         with faults.under("targets", target.id):
             targets[target.id] = resolve_target(target, registry)
     with faults.within(plan.operation) as inner:
-        section = plan.section.resolve(targets, registry, inner)
+        section = resolve_section(plan.section, targets, registry, inner)
     faults.raise_if_any()
     on_their_tasks = () if plan.operation == "atlas" else targets.values()
     warnings = [text for target in on_their_tasks for text in _warnings(target, registry)]
@@ -91,6 +92,28 @@ def resolve(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> ResolvedPlan:
     warnings += section.warnings(targets, registry)
     runs = section.runs(targets, registry)
     return ResolvedPlan(plan.id, plan.operation, targets, section, tuple(warnings), runs)
+
+
+def resolve_section(
+    section: Section, targets: Targets, registry: Registry, faults: Faults
+) -> Section:
+    """The section with its defaults filled in. Only a profile may rerun a model's training."""
+    resolved = section.resolve(targets, registry, faults)
+    if not isinstance(section, ProfileSection):
+        check_new_seeds(section.references(), targets, faults)
+    return resolved
+
+
+def check_new_seeds(
+    references: Iterable[tuple[Place, str]], targets: Targets, faults: Faults
+) -> None:
+    """Refuse each named condition whose model would be scored on seeds that selected it."""
+    for place, name in references:
+        target = targets.get(name)
+        if target and target.model:
+            node, training = target.composition.node, target.model.training
+            if reason := reused_seeds(training, node, target.evaluation):
+                faults.add(f"{name!r} {reason}", *place)
 
 
 def validate(plan: Plan, registry: Registry = DEFAULT_REGISTRY) -> Plan:

@@ -19,6 +19,7 @@ from trialflow.specs.plans.variation import block_warnings
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import spec
+from trialflow.specs.selection import reused_seeds
 from trialflow.specs.targets import (
     ALL,
     EvaluationTarget,
@@ -159,13 +160,19 @@ class EvolveSection(Section):
         met = (targets[name] for name in self.training)
         return tuple(Training(each.composition.task.key, each.evaluation) for each in met)
 
+    def earlier_training(self) -> tuple[Training, ...]:
+        """What the model that the search starts from was selected on, if it starts from one."""
+        reference = self.run.initialisation.reference
+        return completed(reference)[1].training if reference else ()
+
     def pending(
         self, targets: Targets, operation: str | None, id: str, replicate: Replicate
     ) -> PendingModel:
         node = targets[self.training[0]].composition.node.key
-        return PendingModel(
+        model = PendingModel(
             operation, id, node, self.replicates, self.trained_on(targets), replicate
         )
+        return replace(model, earlier_training=self.earlier_training())
 
     def runs(self, targets: Targets, registry: Registry) -> Targets:
         """What is simulated after the search."""
@@ -192,6 +199,7 @@ class EvolveSection(Section):
         self._check_strategy(strategy, targets, faults)
         if faults.has() or not all(name in targets for name in self.training):
             return self
+        self._check_heldout_seeds(targets, faults)
         dimension = self.design(targets).dimension
         options = options.filled(dimension) if hasattr(options, "filled") else options
         self._check_size(strategy, options, targets, faults)
@@ -205,11 +213,19 @@ class EvolveSection(Section):
                 faults.add(f"{name!r} is listed twice; remove one", *place)
             elif name in map(start_name, self.heldout):
                 faults.add(f"{name!r} names a held-out start too; rename it", *place)
-            elif name in targets and (reason := _misfit(targets[name], trained, place)):
+            elif name in targets and (reason := _misfit(targets[name], trained)):
                 faults.add(f"{name!r} {reason}", *place)
             elif name in targets and self.run.measure not in (known := _measures(targets[name])):
                 kind = f"measure of {targets[name].composition.task.key}"
                 faults.add(unknown(kind, self.run.measure, known), "run", "measure")
+
+    def _check_heldout_seeds(self, targets: Targets, faults: Faults) -> None:
+        training = self.trained_on(targets) + self.earlier_training()
+        for position, name in enumerate(self.heldout):
+            if (target := targets.get(name)) and (
+                reason := reused_seeds(training, target.composition.node, target.evaluation)
+            ):
+                faults.add(f"{name!r} {reason}", "heldout", position)
 
     def _checked_start(
         self, targets: Targets, faults: Faults, usable: bool
@@ -311,7 +327,7 @@ class EvolveSection(Section):
         runs = self.runs(targets, registry)
         for name in self.heldout:
             yield from runs[name].model_warnings()
-            yield from block_warnings(runs[name], 1)
+            yield from block_warnings(runs[name], len(self.heldout))
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> "EvolutionPlan":
         training, heldout = ([targets[n] for n in names] for names in (self.training, self.heldout))
@@ -323,7 +339,7 @@ def _measures(target: ResolvedTarget) -> tuple[str, ...]:
     return (*((NORMALIZED, RAW, task.outcome_key) if task.outcome_key else ()), *task.metrics)
 
 
-def _misfit(target: ResolvedTarget, trained: list[ResolvedTarget], place: Place) -> str | None:
+def _misfit(target: ResolvedTarget, trained: list[ResolvedTarget]) -> str | None:
     node, evaluation = target.composition.node, target.evaluation
     if target.model:
         return "has a model already; remove that, or start from it with the centre 'model'"
@@ -333,12 +349,6 @@ def _misfit(target: ResolvedTarget, trained: list[ResolvedTarget], place: Place)
         return f"has the node {node.key}, but {trained[0].id!r} has {first}; use one node"
     if evaluation.aggregate == "none":
         return "has the aggregate 'none', which leaves it without a score; use 'mean'"
-    same = [each.id for each in trained if each.evaluation.root_seed == evaluation.root_seed]
-    if place[0] == "heldout" and same:
-        return (
-            f"would meet the worlds of {same[0]!r} again, since both have the root_seed "
-            f"{evaluation.root_seed}; give one of them another"
-        )
     return None
 
 
