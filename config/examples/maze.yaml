@@ -21,7 +21,7 @@ rigs:
       doors: [38, 39, 40, 41, 42, 43, 44, 45]
       feeders: [A0, A1, A2, A3, A4, A5, A6, A7]
       sync: 3
-    active: {beams: low, doorways: high}  # so a cut doorway wire reads broken, and no door closes
+    active: {beams: low, doorways: high}  # the defaults: a cut doorway wire reads as an animal
     timing: {pulse_ms: 50, travel_ms: 2000}
 
 protocols:

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from support.chip import Chip
-from support.mazes import entries, write_study
-from support.projects import CHECKOUT, TRIALFLOW
+from support.mazes import Scripted, entries, held, write_study
+from support.projects import CHECKOUT, TRIALFLOW, contents, trialflow
 from trialflow.rig.journal.archive import Archive
 from trialflow.rig.journal.reading import read_session
 from trialflow.rig.link import Link
@@ -28,6 +28,9 @@ SNAKEMAKE = [sys.executable, "-m", "snakemake", "-s", CHECKOUT / "Snakefile"]
 
 
 def write(folder, chip, protocol=W, pins=PINS, **timing):
+    """Each doorway gets a sensor that pulls its pin low while it sees light."""
+    for pin in DOORWAYS:
+        chip.drive(pin, 0)
     rig = {"device": "serial", "port": chip.port, "board": "uno", "pins": pins, "timing": timing}
     write_study(folder, protocol, rig, subject="007")
 
@@ -58,11 +61,21 @@ def start(process):
 
 
 def poke(chip, pin, ms=60):
-    at_us = chip.drive(pin, 0)
+    broken = pin in DOORWAYS
+    at_us = chip.drive(pin, broken)
     chip.wait(ms)
-    chip.drive(pin, 1)
+    chip.drive(pin, not broken)
     chip.wait(60)
     return at_us
+
+
+def walk(chip, *arms):
+    """Through each arm's doorway to its well. Returns when each well's beam broke."""
+    times_us = []
+    for arm in arms:
+        poke(chip, DOORWAYS[arm - 1])
+        times_us.append(poke(chip, BEAMS[arm]))
+    return times_us
 
 
 def until(chip, pin, level):
@@ -87,7 +100,7 @@ def test_a_whole_session_through_the_snakemake_rule(tmp_path):
         write(tmp_path, chip, W | {"max_visits": 5, "food": {"growing": True}})
         with host(tmp_path, *SNAKEMAKE, "acquire", "--config", "subject=007") as process:
             start(process)
-            poked = [poke(chip, BEAMS[zone]) for zone in (2, 2, 1, 3)]
+            poked = [*walk(chip, 2), poke(chip, BEAMS[2]), *walk(chip, 1, 3)]
             left_us = poke(chip, DOORWAYS[2]) + 60_000
             poke(chip, BEAMS[0])
             assert until(chip, DOORS[2], 1) - left_us >= 1_000_000
@@ -95,7 +108,7 @@ def test_a_whole_session_through_the_snakemake_rule(tmp_path):
             assert 0 < until(chip, DOORS[2], 0) - dash_us < 1_500
             chip.wait(1_500)
             assert chip.level(DOORS[2]) == 0, "it closed behind an animal that had gone in"
-            poked += [poke(chip, BEAMS[zone]) for zone in (2, 1)]
+            poked += walk(chip, 2, 1)
             hear(process, "reached its number of visits")
             assert process.wait(60) == 0
         assert [chip.level(pin) for pin in FEEDERS + DOORS] == [0] * 6
@@ -129,7 +142,7 @@ def test_the_outputs_go_safe_whatever_happens(tmp_path, disaster, detail, within
         write(tmp_path, chip, {"control": "linear", "total_arms": 3}, pulse_ms=5_000)
         with host(tmp_path, TRIALFLOW, "acquire", "007") as process:
             start(process)
-            poke(chip, BEAMS[1])
+            walk(chip, 1)
             until(chip, DOORS[2], 1)
             assert chip.level(FEEDERS[0]) == 1
             actions = {"kill": process.kill, "unplug": chip.unplug, "reset": chip.reset}
@@ -143,7 +156,7 @@ def test_the_outputs_go_safe_whatever_happens(tmp_path, disaster, detail, within
         if disaster == "kill":
             with host(tmp_path, TRIALFLOW, "acquire", "007", "--continue") as process:
                 start(process)
-                poke(chip, BEAMS[1]), poke(chip, BEAMS[2])
+                walk(chip, 1, 2)
                 hear(process, "visit 2: arm 2, correct")
                 until(chip, FEEDERS[1], 1)
         assert len(pulses(chip, FEEDERS[0])) == 1
@@ -158,6 +171,64 @@ def test_the_bench_check(tmp_path):
             poke(chip, 3), poke(chip, 4), poke(chip, 14)
             hear(process, "The board saw every beam")
         assert [len(pulses(chip, pin)) for pin in (6, 7, 9)] == [1, 1, 1]
+
+
+SHUTS_3 = {"control": "linear", "total_arms": 3}
+CUT = 1
+"""The level of a pin whose wire is cut, from the board's pull-up."""
+
+
+@pytest.mark.parametrize(
+    "command", [["acquire", "rat"], ["acquire", "rat", "--continue"], ["rig", "check", "--yes"]]
+)
+@pytest.mark.parametrize(
+    ("sound", "remedy"),
+    [([], "Wire them to pull the pin low while they see light"), (DOORWAYS[:2], "from the rest")],
+    ids=["all wired the other way", "one cut"],
+)
+def test_a_doorway_that_is_high_at_rest_is_refused_and_nothing_moves(
+    tmp_path, command, sound, remedy
+):
+    if "--continue" in command:
+        Scripted(tmp_path, SHUTS_3).run("start", 1)
+    journals = contents(tmp_path / "raw/rat")
+    with Chip("uno") as chip:
+        for pin in sound:  # the others are left to the pull-up, as a cut wire is
+            chip.drive(pin, 0)
+        rig = {"device": "serial", "port": chip.port, "board": "uno", "pins": PINS}
+        write_study(tmp_path, SHUTS_3, rig)
+        done = trialflow(tmp_path, *command, input="start\n0\n", expect=1)
+        assert remedy in done.stderr
+        assert {level for pin in DOORS + FEEDERS for _, level in chip.edges(pin)} == {0}
+    assert contents(tmp_path / "raw/rat") == journals
+
+
+def test_a_wire_that_is_cut_in_a_session_opens_its_door_and_keeps_it_open(tmp_path):
+    with Chip("uno") as chip:
+        write(tmp_path, chip, SHUTS_3, travel_ms=60_000)
+        with host(tmp_path, TRIALFLOW, "acquire", "007") as process:
+            start(process)
+            poke(chip, BEAMS[0])
+            until(chip, DOORS[2], 1)
+            cut_us = chip.drive(DOORWAYS[2], CUT)
+            assert 0 < until(chip, DOORS[2], 0) - cut_us < 1_500
+            walk(chip, 1, 2)
+            hear(process, "visit 2: arm 2, correct")
+            chip.wait(1_500)
+        assert [level for _, level in chip.edges(DOORS[2])] == [0, 1, 0]
+
+
+def test_stray_triggers_run_no_feeder(tmp_path):
+    with Chip("uno") as chip:
+        write(tmp_path, chip, SHUTS_3)
+        with host(tmp_path, TRIALFLOW, "acquire", "007") as process:
+            start(process)
+            for arm in (1, 2) * 6:
+                poke(chip, BEAMS[arm], 20)
+            print("end", file=process.stdin, flush=True)
+            hear(process, "0 of 0 correct")
+        assert [pulses(chip, pin) for pin in FEEDERS] == [[], [], []]
+    assert held(log_of(tmp_path)) == [1, 2] * 6
 
 
 class Stepped:
@@ -215,7 +286,13 @@ def test_the_simulated_board_does_what_the_firmware_does():
     rig = parse(Rig, {"device": "simulated", "board": "uno", "pins": PINS})
     pins = {wire[:2]: wire.pin for wire in rig.wires}
     with Chip("uno", paced=False) as chip:
-        real = play(Stepped(chip), rig, lambda *a: chip.drive(pins[a[:2]], not a[2]), script)
+
+        def sense(role, arm, broken):
+            chip.drive(pins[role, arm], broken == (role == "doorway"))
+
+        for arm in (1, 2, 3):
+            sense("doorway", arm, False)
+        real = play(Stepped(chip), rig, sense, script)
     twin = play(maze := VirtualMaze(Board("uno")), rig, maze.board.sense, script)
     assert real.keys() == twin.keys() == pins.keys()
     for part, events in real.items():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.mazes import CYCLE, LINEAR, Scripted, entries
+from support.mazes import CYCLE, LINEAR, Scripted, entries, held
 
 ALL = "12345678"
 W = {"control": "w_alternation", "start": "home"}
@@ -80,7 +80,7 @@ def test_a_beam_that_the_animal_cannot_have_reached_does_not_shut_it_in(tmp_path
     inside = [("doorway", 7, True), ("doorway", 7, False), *[("beam", 7, True)] * (not false_beam)]
     steps = ("beam", 0, True), ("beam", 0, False), *inside, ("beam", false_beam, True), 5.0
     assert run.doors_after(*steps)[-1] == "12347"
-    assert ("check both sensors" in run.console.said[-1]) == bool(false_beam)
+    assert held(run.log) == [false_beam]
 
 
 def test_an_animal_put_into_an_arm_before_the_start_is_not_shut_in_by_a_slip(tmp_path):

@@ -60,6 +60,14 @@ def test_faults(tmp_path, study, message):
     assert len(error.value.faults) == 1
 
 
+@pytest.mark.parametrize(("active", "level"), [({}, 1), ({"doorways": "low"}, 0)])
+def test_a_cut_doorway_wire_reads_as_an_animal_or_else_is_warned_of(tmp_path, active, level):
+    rig = serial(doors=[6], doorways=[7])["rig"] | {"active": active}
+    study = read_maze(write_study(tmp_path, rig=rig))
+    assert ("doorway", 1, 7, level) in study.rigs["box"].wires
+    assert ["can close on the animal" in text for text in study.warnings] == [True] * (1 - level)
+
+
 def test_a_subject_that_no_group_of_the_schedule_holds_is_pointed_out(tmp_path):
     study = read_maze(write_study(tmp_path, subjects={"r": {"group": "a"}, "s": {}}, **GROUPED))
     assert [warning[:18] for warning in study.warnings] == ["s is in no group, "]

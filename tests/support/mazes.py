@@ -15,6 +15,13 @@ from trialflow.specs.files.experiment import read_maze
 
 CYCLE = {"control": "error_correction", "sequence": [3, 1, 4, 2], "total_arms": 8}
 LINEAR = {"control": "linear"}
+SERIAL = {
+    "device": "serial",
+    "port": "unopened",
+    "pins": {"centre": 2, "beams": [3, 4, 5], "feeders": [6, 7, 8]}
+    | {"doors": [22, 23, 24], "doorways": [30, 31, 32]},
+}
+"""A real rig's keys, for `Scripted` to play on the simulated board."""
 
 
 def write_study(folder, protocol=LINEAR, rig="simulated", subject="rat", sessions=3, **more):
@@ -35,6 +42,16 @@ def entries(log, kind, *keys):
     return [value[0] for value in values] if len(keys) == 1 else values if keys else found
 
 
+def held(log):
+    """The zone of each held trigger."""
+    return [entry["arm"] for entry in entries(log, "warning") if entry.get("held")]
+
+
+def touch(role, arm):
+    """The steps that break one sensor, and nothing on the way to it."""
+    return (role, arm, True), (role, arm, False)
+
+
 class Listener(Console):
     def __init__(self, lines=()):
         super().__init__(lines)
@@ -51,9 +68,9 @@ class Scripted:
     or a function of this object. When they run out, the operator types `end`.
     """
 
-    def __init__(self, folder, protocol=LINEAR, **study):
+    def __init__(self, folder, protocol=LINEAR, raw="raw", **study):
         maze = read_maze(write_study(folder, protocol, **study))
-        self.archive, self.console = Archive(folder / "raw"), Listener()
+        self.archive, self.console = Archive(folder / raw), Listener()
         self.setup = set_up(maze.plan("rat", 1), maze.plugins, self.archive)
         self.board = Board(self.setup.plan.rig.board)
         self.maze = VirtualMaze(self.board)
@@ -72,7 +89,7 @@ class Scripted:
         zone = 0
         for step in steps:
             if isinstance(step, int):
-                for arm in {zone, step} - {0} if step != zone else ():
+                for arm in filter(None, (zone, step) if step != zone else ()):
                     for broken in (True, False):
                         self.board.sense("doorway", arm, broken)
                         yield 0.01

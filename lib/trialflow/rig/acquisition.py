@@ -49,8 +49,8 @@ def acquire(study: MazeStudy, subject: str, choice: Choice, rehearsals: Path) ->
         setup, device = _connect(setup, archive, stack)
         unattended = study.is_simulated(subject) and not is_terminal()
         console = Console(["start"]) if unattended else stack.enter_context(operator_console())
-        console.say("Ready. Type start to begin, or help.")
         session = Session(setup, device, console.say)
+        console.say(_ready(session))
         loop = Loop(session, console)
         with in_the_foreground(loop):
             outcome = loop.run()
@@ -104,6 +104,15 @@ def _opening(setup: Setup) -> str:
     if plan.rig.device == "simulated":
         text += "\nThis is a rehearsal with a simulated animal, from which no record is made."
     return text
+
+
+def _ready(session: Session) -> str:
+    lines = ["Ready. Type start to begin, or help."]
+    if session.setup.plan.rig.device == "serial" and session.setup.plan.rig.arms("doorway"):
+        lines.append("If the animal is in an arm, name it, as in: start 2")
+    if untested := session.sensors.untested:
+        lines.append(f"But {wording.doorway_test(untested)}.")
+    return "\n".join(lines)
 
 
 def _food_owed(parts: list[Path]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from trialflow.rig.simulated.animal import wave_a_hand
 from trialflow.rig.simulated.board import Board
 from trialflow.rig.simulated.maze import VirtualMaze, wired
 from trialflow.specs.faults import Faults, invalid
-from trialflow.specs.maze.rigs import Rig, Wire
+from trialflow.specs.maze.rigs import HIDDEN_CUT, Rig, Wire
 
 SIMULATED_ARMS = 3
 
@@ -29,6 +29,8 @@ def check_rig(rig: Rig, wait_s: float, say: Callable[[str], None]) -> None:
             port = stack.enter_context(open_port(port_of(rig)))
         link = Link(port, rig)
         say(f"The {rig.board} ({port.name}) has the right firmware, and took the pin map.")
+        if rig.hides_cut_doorways:
+            say(f"Warning: {HIDDEN_CUT}.")
         try:
             try:
                 _Bench(link, rig, say).run(wait_s)
@@ -74,7 +76,7 @@ class _Bench:
         self._wait(0.1)
         stuck = [line for line in inputs if line in self._on]
         for line in stuck:
-            remedy = f"clear or align it, or change `active.{line.role}s`"
+            remedy = "clear or align it, and check its wiring"
             self._faults.add_another(f"{_name(line)} reads broken at rest; {remedy}")
         left = {*inputs} - {*stuck}
         self._cycled -= left

@@ -16,8 +16,8 @@ from trialflow.specs.maze.protocols import build_control
 MAX_LINE = 2_000
 
 HELP = """\
-start, end         start or end the session
-3                  enter a visit to arm 3; 0 is the centre
+start [ARM], end   start or end the session; name the ARM if you put the animal into one
+3                  enter a visit to arm 3, or confirm a held trigger there; 0 is the centre
 shortcut [KEYS]    letters for arms 1, 2, ..., as in: shortcut asdf
 status, score      how the session stands
 visit              the visits so far: + correct, - wrong, . not scored
@@ -39,11 +39,13 @@ def status(session: Session) -> str:
     place = {None: "unknown", 0: "centre"}.get(referee.zone, f"arm {referee.zone}")
     doors = "all held open" if session.held_open else f"shut {wording.arms(session.shut)}"
     broken = ", ".join(f"{role} {arm}" for role, arm in sorted(where.broken))
+    held = session.held.waiting
     return (
         f"{plan.subject}{simulated}, session {plan.session}, {plan.protocol_name} "
         f"({referee.control.sequence_str}) on {plan.rig_name} | {state}\n"
         f"{wording.progress(referee, session.time_s)} | {wording.score(referee.score)}\n"
         f"at: {place} | due: {wording.arms(referee.possible)} | doors: {doors}"
+        f"{f' | HELD, not counted: beam {wording.arms(sorted(held))}' * bool(held)}"
         f"{f' | broken: {broken}' * bool(broken)}\n"
         f"last: {wording.history(referee.score.visits[-20:])}"
     )
@@ -56,7 +58,6 @@ class Commands:
         self._notes: list[str] = []
         self._plain: dict[str, Callable[[], str | None]] = {
             "help": lambda: HELP,
-            "start": self._start,
             "end": lambda: session.end("operator"),
             "status": lambda: status(session),
             "score": lambda: wording.score(session.referee.score),
@@ -71,6 +72,7 @@ class Commands:
             "seq": self._seq,
             "set": self._set,
             "shortcut": self._shortcut,
+            "start": self._start,
         }
 
     def obey(self, line: str) -> None:
@@ -102,10 +104,13 @@ class Commands:
         advice = f"did you mean {guess}?" if guess else "`help` lists them"
         raise invalid(f"{f'{word} {text}'.strip()[:40]!r} is not a command; {advice}")
 
-    def _start(self) -> None:
+    def _start(self, text: str) -> None:
+        last = self._session.referee.control.total_arms
         if self._session.journal:
             raise invalid("the session has started already")
-        self._session.start()
+        if text and not (_NUMBER.fullmatch(text) and 0 <= int(text) <= last):
+            raise invalid(f"start takes nothing, or the arm that the animal is in, up to {last}")
+        self._session.start(int(text or 0) or None)
 
     def _visit(self, arm: int) -> str | None:
         session, last = self._session, self._session.referee.control.total_arms
@@ -116,7 +121,7 @@ class Commands:
         if arm == session.referee.zone:
             session.where.typed(arm)
             return "The animal is there already. For a re-entry, type 0 first."
-        session.visit(arm, manual=True)
+        session.take_typed_visit(arm)
         return None
 
     def _feed(self, text: str) -> str | None:

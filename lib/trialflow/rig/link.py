@@ -10,6 +10,7 @@ from typing import Any
 from trialflow.rig import wire
 from trialflow.rig.device import DeviceFault, Edge, Report, Trouble
 from trialflow.rig.ports import Port
+from trialflow.rig.sensors import refusal_at_rest
 from trialflow.specs.faults import invalid
 from trialflow.specs.maze.rigs import Rig
 from trialflow.specs.schema import to_data
@@ -31,7 +32,7 @@ _STATES = {
 
 
 class Link:
-    """Constructing one greets the board, sends it the pin map and starts it, or is refused."""
+    """Constructing one greets the board, sets it up and checks its sensors, or is refused."""
 
     def __init__(self, port: Port, rig: Rig, token: int | None = None) -> None:
         self._port, self._deframer = port, wire.Deframer()
@@ -50,6 +51,7 @@ class Link:
             self._heard = self._pinged = self._told = self.now()
             self._sent = self._answered = self._caught_up = self._heard
             self._set_up(rig)
+            self._check_sensors(rig)
         except DeviceFault as fault:
             raise invalid(f"{port.name} could not be set up: {fault}") from None
 
@@ -122,6 +124,14 @@ class Link:
         self._start_command = self._commands_done + len(self._unanswered)
         while self._unanswered or self._events_taken < self._events_made:
             self._early.extend(self._listen(PING_S))
+
+    def _check_sensors(self, rig: Rig) -> None:
+        """Here, so that no caller can ask for a door on the word of a faulty doorway."""
+        edges = [report for report in self._early if isinstance(report, Edge)]
+        if refusal := refusal_at_rest(rig, {(edge.role, edge.arm) for edge in edges if edge.on}):
+            for _ in self.stop():
+                pass
+            raise invalid(f"nothing was started, because {refusal}")
 
     def _command(self, verb: str, *arguments: str | int) -> None:
         number = self._commands_done + len(self._unanswered) + 1

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from trialflow.rig import wording
+from trialflow.rig import held, wording
 from trialflow.rig.device import Device, Edge, Report
 from trialflow.rig.journal.writing import Journal
 from trialflow.rig.referee import Referee, Step
+from trialflow.rig.sensors import SensorWatch, refusal_at_rest
 from trialflow.rig.whereabouts import Whereabouts
 from trialflow.sequence import TICK
 from trialflow.sequence.control import CENTRE
 from trialflow.specs.faults import invalid
 from trialflow.specs.maze.fit import missing_doors
 from trialflow.specs.maze.protocols import Protocol
+from trialflow.specs.maze.rigs import HIDDEN_CUT
 from trialflow.specs.maze.study import SessionPlan
 from trialflow.specs.user_code import explain
 
@@ -45,6 +47,7 @@ class Session:
     def __init__(self, setup: Setup, device: Device, say: Callable[[str], None]) -> None:
         self.setup, self.referee, self.device, self.say = setup, setup.referee, device, say
         self.where = Whereabouts(setup.plan.rig.arms("doorway"))
+        self.sensors, self.held = SensorWatch(setup.plan.rig), held.HeldTriggers()
         self.journal: Journal | None = None
         self.ending: Ending | None = None
         self.held_open = False
@@ -53,7 +56,6 @@ class Session:
         rig = setup.plan.rig
         self._feeders, self._doors = rig.arms("feeder"), rig.arms("door")
         self._preparation: list[tuple[float, str, dict[str, Any]]] = []
-        self._doubted: set[int] = set()
         self._was_held = False
         self._zero = self._moved_s = self._clocked_s = 0.0
 
@@ -77,16 +79,15 @@ class Session:
         self.log("warning", text=text)
         self.say(f"Warning: {text}")
 
-    def start(self) -> None:
-        blocked = {
-            role: sorted(arm for each, arm in self.where.broken if each == role)
-            for role in ("doorway", "beam")
-        }
-        if blocked["doorway"]:
+    def start(self, placed_in: int | None = None) -> None:
+        """`placed_in` is the arm that the animal was put into by hand, past its doorway."""
+        if blocked := self._broken("doorway"):
             raise invalid(
-                f"doorway {wording.arms(blocked['doorway'])} reads broken; clear it, or check "
-                "its wiring with `trialflow rig check`"
+                f"doorway {wording.arms(blocked)} reads broken. If the animal is in it, type start "
+                "once it has moved. If not, type end, and run `trialflow rig check`"
             )
+        if self.sensors.untested:
+            raise invalid(wording.doorway_test(self.sensors.untested))
         now = self.device.now()
         self._moved_s = self._clocked_s = self.time_s
         self._zero = now - self.time_s
@@ -95,11 +96,13 @@ class Session:
             self.journal.write(when - self._zero, kind, **fields)
         referee, arms = self.referee, self.referee.control.total_arms
         self.log("start", arms=arms, possible=referee.possible, open=referee.open)
-        self.where.forget()
+        self.where.begin(placed_in)
         self.say("Started.")
         if open_arms := missing_doors(referee.protocol, referee.control, self.setup.plan.rig):
-            self.warn(f"arm {open_arms} has no door; chance assumes that it is shut by hand")
-        if stuck := [arm for arm in blocked["beam"] if arm != CENTRE]:
+            self.warn(f"arm {open_arms} has no door; shut it by hand, or it stays open")
+        if self.setup.plan.rig.hides_cut_doorways:
+            self.warn(HIDDEN_CUT)
+        if stuck := [arm for arm in self._broken("beam") if arm not in (CENTRE, placed_in)]:
             self.warn(f"beam {wording.arms(stuck)} reads broken, and sees no visit until it clears")
 
     def take(self, report: Report) -> None:
@@ -107,36 +110,23 @@ class Session:
             self.log("link", **report._asdict())
             return
         self.log("pin", **report._asdict())
-        before, arm = self.where.sensed, report.arm
-        unexpected = report.role == "beam" and not self.where.can_reach(arm)
         self.where.see(report)
-        if report.role != "beam" or not report.on or not self.is_running:
-            return
-        if arm != self.referee.zone and arm != before:
-            self.visit(arm, manual=False)
-        elif arm != self.referee.zone:
-            # Were the typed visit a slip, an animal that never left this well would be fed again.
-            self.warn(f"beam {arm} was also the last one broken; type {arm} if this is a new visit")
-        if unexpected and arm not in self._doubted:
-            self._doubted.add(arm)
-            self.warn(f"beam {arm} broke, but not its doorway's before it; check both sensors")
+        self.sensors.see(report)
+        if report.role == "beam" and report.on:
+            self._take_trigger(report)
+        elif report.role == "doorway" and report.on:
+            self._take_crossing(report)
+        for text in self.sensors.warnings() if self.is_running else ():
+            self.warn(text)
 
-    def visit(self, arm: int, *, manual: bool) -> None:
-        assert self.journal
-        if manual:
-            self.where.typed(arm)
-        self._moved_s = time_s = self.time_s
-        step = self._judge(arm, time_s)
-        self.journal.write(time_s, "visit", arm=arm, manual=manual, **step._asdict())
-        units = self.referee.earned() if step.success else 0
-        fed = bool(units) and self.feed(arm, units, "visit")
-        if arm != CENTRE or manual:
-            self.say(
-                wording.visit(self.referee.score, time_s, arm, step, units * fed, self.by_hand)
-            )
-        if step.success and not units and self._is_sated:
-            self.warn("the session's food limit is reached, so successes are no longer fed")
-        self._check_limits()
+    def take_typed_visit(self, zone: int) -> None:
+        """It confirms a trigger that is held at that zone."""
+        confirmation = {"confirmed_by": "operator"} if zone in self.held.waiting else {}
+        self.held.waiting.clear()
+        self.where.typed(zone)
+        if confirmation:
+            self.where.vouch(zone)
+        self._visit(zone, manual=True, **confirmation)
 
     def feed(self, arm: int, units: int, cause: str) -> bool:
         if not self.by_hand and arm not in self._feeders:
@@ -159,6 +149,8 @@ class Session:
             if time_s - self._clocked_s >= CLOCK_S:
                 self._clocked_s = time_s
                 self.log("clock", board_us=self.device.board_us)
+        else:
+            self._refuse_stuck_doorways()
         self._move_doors()
 
     def limit_reached(self, protocol: Protocol) -> str | None:
@@ -173,6 +165,69 @@ class Session:
         """The first reason stands, unless a fault follows it."""
         if self.ending is None or (reason == "fault" and self.ending.reason != "fault"):
             self.ending = Ending(reason, detail)
+
+    def _broken(self, role: str) -> list[int]:
+        return sorted(arm for each, arm in self.where.broken if each == role)
+
+    def _refuse_stuck_doorways(self) -> None:
+        """One that is wired the other way reads clear at the connection if the animal is in it."""
+        stuck = self.sensors.long_broken(self.device.board_us or 0)
+        doorways = {sensor for sensor in stuck if sensor[0] == "doorway"}
+        if refusal := doorways and refusal_at_rest(self.setup.plan.rig, doorways):
+            self.end("fault", refusal)
+
+    def _take_trigger(self, trigger: Edge) -> None:
+        """A beam broke."""
+        zone, where = trigger.arm, self.where
+        if where.can_reach(zone):
+            self._arrive(trigger)
+        elif where.was_typed(zone):
+            where.vouch(zone)
+        else:
+            where.doubt(zone)
+            if self.is_running and zone != self.referee.zone:
+                text = held.explanation(zone)
+                self.log("warning", text=text, held=True, arm=zone, board_us=trigger.board_us)
+                if self.held.hold(trigger):
+                    self.say(f"Warning: {text}")
+
+    def _take_crossing(self, doorway: Edge) -> None:
+        if trigger := self.held.confirmed_by(doorway, self.where.can_reach):
+            self._arrive(trigger, confirmed_by="doorway", board_us=trigger.board_us)
+
+    def _arrive(self, trigger: Edge, **confirmation: str | int) -> None:
+        zone, before = trigger.arm, self.where.sensed
+        is_there = self.where.reach(zone)
+        if not self.is_running:
+            return
+        self.held.waiting.clear()
+        if zone != self.referee.zone and zone != before:
+            self._visit(zone, manual=False, **confirmation)
+        elif zone != self.referee.zone:
+            # Were the typed visit a slip, an animal that never left this well would be fed again.
+            self.warn(
+                f"beam {zone} was also the last one broken; type {zone} if this is a new visit"
+            )
+        if is_there and zone != CENTRE:
+            for role, arm in self.sensors.at_well(trigger):
+                if role == "doorway":
+                    self.where.distrust(arm)
+
+    def _visit(self, arm: int, *, manual: bool, **confirmation: str | int) -> None:
+        assert self.journal
+        self._moved_s = time_s = self.time_s
+        step = self._judge(arm, time_s)
+        fields = step._asdict() | confirmation
+        self.journal.write(time_s, "visit", arm=arm, manual=manual, **fields)
+        units = self.referee.earned() if step.success else 0
+        fed = bool(units) and self.feed(arm, units, "visit")
+        if arm != CENTRE or manual:
+            self.say(
+                wording.visit(self.referee.score, time_s, arm, step, units * fed, self.by_hand)
+            )
+        if step.success and not units and self._is_sated:
+            self.warn("the session's food limit is reached, so successes are no longer fed")
+        self._check_limits()
 
     @property
     def _is_sated(self) -> bool:

@@ -1,8 +1,9 @@
-"""Where the animal may be. No door is closed on any of those arms."""
+"""Where the animal may be, and which beams it can have reached from there."""
 
 from collections.abc import Set
 
 from trialflow.rig.device import Edge
+from trialflow.sequence.control import CENTRE
 
 
 class Whereabouts:
@@ -16,53 +17,102 @@ class Whereabouts:
         self._doorways = doorways
         self.broken: set[tuple[str, int]] = set()
         self.sensed: int | None = None
+        """The last beam that the animal is known to have reached."""
         self._typed: int | None = None
         self._closed: set[int] = set()
         self._entered: set[int] = set()
+        """Doorways that were broken, at an open door, since the last beam."""
+        self._last_entered: int | None = None
+        self._not_by_animal: set[int] = set()
+        """Doorways whose last break was by a hand or a fault, for all that is known."""
         self._inside: set[int] = set()
-        """Arms in which it was sensed, and whose doorways it has not crossed since."""
+        """Arms whose wells were triggered, and whose doorways it has not crossed since."""
+        self._behind: int | None = None
+        """The arm that it is known to be in, and cannot leave unseen."""
         self._leaving: set[int] = set()
         """Doorways that its body still broke when it reached the last beam."""
+        self._stuck: set[int] = set()
 
-    def forget(self) -> None:
-        """Before a session starts, what breaks a beam may be the animal, or may be a hand."""
+    def begin(self, placed_in: int | None) -> None:
+        """Before a session starts, what breaks a beam may be the animal, or may be a hand.
+
+        Only the last doorway that was broken is taken to be one that the animal went through.
+        """
+        last = {self._last_entered} & (self._entered | {self._behind})
         self._entered |= self._inside
-        self.sensed, self._inside, self._leaving = None, set(), set()
+        self._not_by_animal = self._entered - (set() if placed_in else last)
+        self.sensed, self._leaving = None, set()
+        self._behind = placed_in if placed_in in self._doorways else None
+        self._inside = {self._behind} if self._behind else set()
 
     @property
     def occupied(self) -> set[int] | None:
-        """None if the animal may be anywhere."""
+        """The arms on which no door may close. None if the animal may be anywhere."""
         zones = {zone for zone in (self.sensed, self._typed) if zone is not None}
-        return zones | self._entered | self._inside if zones else None
+        return zones | self._entered | self._inside | self._stuck if zones else None
 
     def can_reach(self, zone: int) -> bool:
-        unguarded = self.sensed is None or zone not in self._doorways
-        return unguarded or zone in self._entered | self._inside
+        """Whether the doorways allow that the animal is at this zone's beam."""
+        if zone == CENTRE:
+            return self._behind is None
+        crossed = zone in self._entered - self._not_by_animal
+        return crossed or zone == self._behind or zone not in self._doorways
+
+    def was_typed(self, zone: int) -> bool:
+        return zone == self._typed
 
     def typed(self, zone: int) -> None:
         self._typed = zone
 
+    def distrust(self, doorway: int) -> None:
+        """Its door stays open for good, since a sensor wired the other way clears for an animal."""
+        self._stuck.add(doorway)
+        self._not_by_animal.add(doorway)
+
     def see(self, edge: Edge) -> None:
+        """A beam that breaks moves nothing until it is passed to `reach`, `vouch` or `doubt`."""
         role, arm = part = edge.role, edge.arm
         if role == "door":
             (self._closed.add if edge.on else self._closed.discard)(arm)
         elif role in ("beam", "doorway"):
             (self.broken.add if edge.on else self.broken.discard)(part)
-        if role == "beam" and edge.on:
-            self._reach(arm)
-        elif role in ("door", "doorway") and ("doorway", arm) in self.broken:
+        if role == "doorway" and edge.on:
+            self._not_by_animal.discard(arm)
+        if role in ("door", "doorway") and ("doorway", arm) in self.broken:
             if arm not in self._closed:
-                self._entered.add(arm)
-                self._inside.discard(arm)
+                self._enter(arm)
         elif role == "doorway" and arm in self._leaving:
             self._leaving.remove(arm)
             if ("beam", self.sensed) in self.broken:
                 self._entered.remove(arm)
 
-    def _reach(self, zone: int) -> None:
-        self._leaving = set()
-        if self.can_reach(zone):
-            self._leaving = {arm for arm in self._entered if ("doorway", arm) in self.broken}
-            self._entered = set(self._leaving)
-        self.sensed, self._typed = zone, None
+    def reach(self, zone: int) -> bool:
+        """A beam broke that the animal can reach. Returns whether that shows where it is.
+
+        It does not if it is the well that the animal has just left for another doorway.
+        """
+        self._typed = None
+        if zone == self.sensed and zone in self._entered and zone != self._last_entered:
+            return False
+        self._leaving = {arm for arm in self._entered if ("doorway", arm) in self.broken}
+        self._entered = set(self._leaving)
+        self.sensed = zone
+        self._behind = zone if zone in self._doorways - self._leaving else None
         self._inside |= {zone} & self._doorways
+        return True
+
+    def vouch(self, zone: int) -> None:
+        """The operator agrees with a beam that the doorways deny, so a doorway may be dead."""
+        self.sensed, self._typed, self._behind, self._leaving = zone, None, None, set()
+        self._not_by_animal |= self._entered
+        self.doubt(zone)
+
+    def doubt(self, zone: int) -> None:
+        self._inside |= {zone} & self._doorways
+
+    def _enter(self, arm: int) -> None:
+        self._entered.add(arm)
+        self._last_entered = arm
+        self._inside.discard(arm)
+        if arm == self._behind:
+            self._behind = None

@@ -28,6 +28,17 @@ def arms(numbers: Iterable[int]) -> str:
     return " ".join(map(str, numbers)) or "none"
 
 
+def beam_name(zone: int) -> str:
+    return "the centre's beam" if zone == CENTRE else f"beam {zone}"
+
+
+def doorway_test(untested: Iterable[int]) -> str:
+    return (
+        f"first pass a hand through doorway {arms(sorted(untested))}. With `active.doorways: low`, "
+        "nothing else shows that a doorway's wire is whole"
+    )
+
+
 def food(units: int) -> str:
     return f"{units} unit{'s' * (units != 1)}"
 

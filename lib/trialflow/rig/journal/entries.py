@@ -40,7 +40,8 @@ KINDS = {
     ),
     "visit": Kind(
         "The animal changed zone; arm 0 is the centre. `success` is null if it is not scored, "
-        "`guided` if it could not fail, and `manual` if it was typed.",
+        "`guided` if it could not fail, and `manual` if it was typed. If its trigger was held, "
+        "`confirmed_by` is doorway, with the trigger's `board_us`, or operator.",
         {"arm": int, "manual": bool, **_VERDICT, **_OFFER},
     ),
     "tick": Kind("A timer ran out, and the control was told.", _OFFER),
@@ -59,7 +60,11 @@ KINDS = {
         {"visit": (int, NoneType), "text": str},
     ),
     "setting": Kind("A stopping rule was changed.", {"name": str, "value": (int, str, NoneType)}),
-    "warning": Kind("The operator was warned.", {"text": str}),
+    "warning": Kind(
+        "The operator was warned. With `held`, the beam of `arm` broke where the doorways say that "
+        "the animal cannot be, and that was neither scored nor fed.",
+        {"text": str},
+    ),
     "link": Kind(
         "The link to the board put these faults right.",
         {"corrupt_frames": int, "event_gaps": int, "resent_commands": int},

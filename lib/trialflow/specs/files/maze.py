@@ -15,7 +15,7 @@ from trialflow.specs.forms import NOTHING, TEXT, also_takes
 from trialflow.specs.maze.controls import find_control
 from trialflow.specs.maze.fit import missing_doors, missing_parts
 from trialflow.specs.maze.protocols import Protocol, build_control
-from trialflow.specs.maze.rigs import Rig
+from trialflow.specs.maze.rigs import HIDDEN_CUT, Rig
 from trialflow.specs.maze.study import MazeStudy
 from trialflow.specs.maze.subject_table import read_subjects
 from trialflow.specs.maze.subjects import MAX_SESSIONS, Lab, Stint, Subject, SubjectName
@@ -147,6 +147,8 @@ class MazeCheck:
             if not self._faults.has("rigs", name):
                 with self._faults.within("rigs", name) as faults:
                     rig.check(faults)
+                if rig.hides_cut_doorways:
+                    self._warnings.append(f"On rig {name}, {HIDDEN_CUT}.")
 
     def _subjects(self) -> dict[str, Subject]:
         subjects = dict(self._sections.subjects)

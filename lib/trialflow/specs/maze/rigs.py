@@ -15,6 +15,12 @@ BOARD_ARMS = 16
 Board = Literal["mega", "uno"]
 Level = Literal["low", "high"]
 
+HIDDEN_CUT = (
+    "with `active.doorways: low`, a doorway's wire that is cut during a session reads as clear, "
+    "and its door can close on the animal. Wire the sensors to pull the pin low while they see "
+    "light, and remove that key"
+)
+
 _FIRST_ANALOGUE = {"mega": 54, "uno": 14}
 _LAST_PIN = {"mega": 69, "uno": 19}
 _RESERVED = {
@@ -65,8 +71,8 @@ class ActiveLevels:
 
     beams: Level = "low"
     """The pin's level when a beam is broken."""
-    doorways: Level = "low"
-    """Its level when a doorway's beam is broken."""
+    doorways: Level = "high"
+    """Its level when a doorway's beam is broken. With `high`, a cut wire reads as an animal."""
     feeders: Level = "high"
     """Its level when a feeder runs."""
     doors: Level = "high"
@@ -130,6 +136,11 @@ class Rig:
             Wire(role, int(arm), self._number(pin) or 0, int(getattr(self.active, key) == "high"))
             for _, key, role, arm, pin in self._entries()
         ]
+
+    @property
+    def hides_cut_doorways(self) -> bool:
+        """Whether a real door could close though the wire of its doorway is cut."""
+        return self.device == "serial" and bool(self.pins.doors) and self.active.doorways == "low"
 
     def arms(self, role: str) -> set[int]:
         return {wire.arm for wire in self.wires if wire.role == role}
