@@ -4,32 +4,15 @@ import json
 
 import pandas as pd
 import pytest
-from nwbinspector import inspect_nwbfile
 from pynwb import NWBHDF5IO
 
-from support.mazes import CYCLE, Scripted
+from support.mazes import CYCLE, SERIAL, Scripted, touch
+from support.session_records import NWB, nwb_complaints, record_of
 from trialflow import InvalidInput
-from trialflow.operations.sessions.gathering import as_planned, gather
-from trialflow.records.files import files_in
-from trialflow.records.reading import open_record
+from trialflow.operations.sessions.gathering import as_planned
 from trialflow.report.figures import draw_figures
 from trialflow.report.session import findings, tables
 from trialflow.workflow.study import load_study
-
-SETTINGS = {"experiment": "maze", "subject": "rat", "session": 1}
-NWB = {
-    "file": {"experiment_description": "A cycle", "institution": "Example Institute"}
-    | {"experimenter": ["Lab, Example"], "keywords": ["maze"]},
-    "subject": {"subject_id": "rat", "description": "A script", "species": "Rattus norvegicus"}
-    | {"sex": "F", "age": "P90D"},
-}
-
-
-def record_of(folder, edit=bytes, nwb=None):
-    files = {path.name: path.read_bytes() for path in sorted(folder.glob("raw/rat/*"))}
-    files = {name: edit(content) for name, content in files.items()}
-    gather(SETTINGS | {"nwb": nwb or {"missing": ["a lab"]}}, files, folder / "record")
-    return open_record(folder / "record", files_in(folder / "record"), {})
 
 
 def test_a_session_in_two_parts(tmp_path):
@@ -61,7 +44,7 @@ def test_a_session_in_two_parts(tmp_path):
         "Units of food that were asked for, and that the board did not confirm: 1.",
         "The operator typed 1 of the 4 visits.",
     ]
-    assert [*inspect_nwbfile(record.directory / "data/session.nwb")] == []
+    assert nwb_complaints(record) == []
     with NWBHDF5IO(record.directory / "data/session.nwb") as io:
         trials = io.read().trials.to_dataframe()
     assert trials["arm"].tolist() == [3, 1, 2, 4]
@@ -76,6 +59,29 @@ def test_chance_follows_doors_that_were_held_open_and_changes_are_pointed_out(tm
         "During the session, the operator set max_stay to 9 s.",
         "For some of the session, the operator held every door open.",
     ]
+
+
+@pytest.mark.parametrize(("visits", "chances"), [((1, 2), [1, 1]), ((1, 2, 3), [2 / 3, 0.5, 0.5])])
+def test_arms_without_doors_count_as_open_once_the_animal_enters_one(tmp_path, visits, chances):
+    rig = SERIAL | {"pins": SERIAL["pins"] | {"doors": []}}
+    Scripted(tmp_path, {"control": "linear", "total_arms": 3}, rig=rig).run("start", *visits)
+    assert record_of(tmp_path).tables["visits"]["chance"].tolist() == chances
+
+
+def test_only_confirmed_triggers_are_visits_and_the_report_counts_the_held_ones(tmp_path):
+    late = *touch("beam", 1), *touch("doorway", 1)
+    Scripted(tmp_path).run("start", 0, *touch("beam", 2) * 3, *late, 1.0, *touch("beam", 2), "2")
+    record = record_of(tmp_path)
+    visits, events = record.tables["visits"], record.tables["events"]
+    assert visits[["arm", "manual"]].to_numpy().tolist() == [[1, False], [2, True]]
+    trigger = events[(events["role"] == "beam") & (events["arm"] == 1)].iloc[0]
+    assert visits["board_time_s"][0] == trigger["board_time_s"]
+    *_, finding = findings(record)
+    assert finding.claim == "5 triggers of a beam were held."
+    assert "confirmed 2;" in finding.evidence
+    rows = tables(record)["Held triggers"].rows
+    assert [row[:2] for row in rows] == [["beam 1", "1"], ["beam 2", "4"]]
+    draw_figures(record, tmp_path)
 
 
 def test_guided_visits_are_not_choices(tmp_path):

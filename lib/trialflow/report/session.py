@@ -9,13 +9,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
 
-from trialflow.analysis.statistics import wilson_interval
+from trialflow.analysis.session_score import exact_interval
 from trialflow.records.reading import Record
+from trialflow.records.session_events import held_triggers, note_topic
 from trialflow.report import style
 from trialflow.report.content import HEADLINE, Finding, Table
 from trialflow.report.wording import MISSING, count, marked, share
-from trialflow.rig.wording import ENDINGS, clock
+from trialflow.rig.wording import ENDINGS, beam_name, clock
 
 TEMPLATE = "session.qmd"
 WINDOW = 20
@@ -36,6 +38,8 @@ def findings(record: Record) -> Iterator[Finding]:
     why = f"because {ENDINGS.get(s['ending'], s['ending'])}"
     ending = f"ended after {clock(s['duration_s'])}, {why}"
     parts = f" in {s['parts']} parts" * (s["parts"] > 1)
+    if s.get("gaps_s"):
+        parts += f", with a further {clock(s['gaps_s'])} between them"
     confirmed = f", and the board confirmed {s['food_confirmed']}"
     yield Finding(
         f"The session {ending if s['ending'] else 'has no recorded end'}.",
@@ -43,6 +47,12 @@ def findings(record: Record) -> Iterator[Finding]:
         f"Food: {count(s['food_requested'], 'unit')} asked for"
         f"{confirmed * (s['food_confirmed'] is not None)}.",
     )
+    if held := s.get("held_triggers"):
+        yield Finding(
+            f"{count(held, 'trigger')} of a beam {'was' if held == 1 else 'were'} held.",
+            "The doorways did not show the animal there. The operator or a doorway then confirmed "
+            f"{s['held_confirmed'] or 'none'}; only a confirmed trigger is scored or fed.",
+        )
 
 
 def answer_values(record: Record) -> dict[str, Any]:
@@ -62,6 +72,7 @@ def figures(record: Record) -> Iterator[tuple[str, Figure]]:
     timeline, score = figure.subplots(2, sharex=True, height_ratios=heights)
     _draw_visits(timeline, visits, record.tables["food"], arms)
     _draw_doors(timeline, events)
+    _draw_held(timeline, held_triggers(events))
     _draw_score(score, visits[visits["success"].notna() & ~visits["guided"]])
     for part, start in enumerate(events.loc[events["type"] == "start", "time_s"].iloc[1:]):
         label = "" if part else "continued"
@@ -90,6 +101,12 @@ def _draw_visits(axes: Axes, visits: pd.DataFrame, food: pd.DataFrame, arms: int
     axes.set(ylim=(0.5, arms + 0.6), ylabel="Arm")
 
 
+def _draw_held(axes: Axes, held: pd.DataFrame) -> None:
+    if len(at_wells := held[held["arm"] > 0]):
+        times, places = at_wells["time_s"] / 60, at_wells["arm"].astype(int)
+        axes.scatter(times, places, 22, "none", edgecolors=style.INK, lw=0.7, label="held trigger")
+
+
 def _draw_doors(axes: Axes, events: pd.DataFrame) -> None:
     """A door that was closed when its part was cut off is drawn to the end of that part."""
     ends = events.groupby("part")["time_s"].max()
@@ -103,14 +120,18 @@ def _draw_doors(axes: Axes, events: pd.DataFrame) -> None:
         label = ""
 
 
+def recent_scores(outcomes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """[choice, (score, lower, upper)], each over the last `WINDOW` choices."""
+    windows = (outcomes[max(0, end - WINDOW) : end] for end in range(1, len(outcomes) + 1))
+    rows = [(each.mean(), *exact_interval(each.sum(), len(each))) for each in windows]
+    return np.array(rows, float).reshape(-1, 3)
+
+
 def _draw_score(axes: Axes, choices: pd.DataFrame) -> None:
-    outcomes, minutes = choices["success"].to_numpy(float), choices["time_s"] / 60
-    recent = [
-        wilson_interval(outcomes[max(0, i + 1 - WINDOW) : i + 1]) for i in range(len(outcomes))
-    ]
-    lower, upper = [e.lower for e in recent], [e.upper for e in recent]
+    minutes = choices["time_s"] / 60
+    score, lower, upper = recent_scores(choices["success"].to_numpy(float)).T
     axes.fill_between(minutes, lower, upper, color=style.MODEL, alpha=0.15, linewidth=0)
-    axes.plot(minutes, [e.mean for e in recent], color=style.MODEL, label="recent score")
+    axes.plot(minutes, score, color=style.MODEL, label="recent score")
     chance = choices["chance"].astype(float).rolling(WINDOW, min_periods=1).mean()
     axes.plot(minutes, chance, "--", color=style.WORLD, linewidth=1, label="chance")
     axes.set(ylim=(-0.03, 1.03), ylabel="Correct")
@@ -123,12 +144,13 @@ def tables(record: Record) -> dict[str, Table]:
     started = events["type"].eq("start").groupby(events["part"]).cummax()
     ready = events["part"].map(lambda part: "before the start" if part == 1 else "between parts")
     events = events.assign(when=events["time_s"].map(clock).where(started, ready))
-    typed = events[events["type"].isin(["note", "command", "warning"])]
+    held = held_triggers(events)
+    typed = events[events["type"].isin(["note", "command", "warning"])].drop(held.index)
     notes = typed[typed["type"] == "note"]
     return {
         "Notes": Table(
             ["Time", "On", "Note"],
-            [[str(row.when), _about(row.details), str(row.text)] for row in notes.itertuples()],
+            [[str(row.when), note_topic(row.details), str(row.text)] for row in notes.itertuples()],
             3,
         ),
         "Food": Table(
@@ -136,6 +158,7 @@ def tables(record: Record) -> dict[str, Table]:
             [_food_row(rows) for _, rows in by_arm],
             2,
         ),
+        **_held_table(held),
         "Visits": Table(
             ["Visit", "Time", "Due", "Arm", "Result", "Food"],
             [_visit_row(row) for row in visits.itertuples()],
@@ -153,9 +176,12 @@ def tables(record: Record) -> dict[str, Table]:
     }
 
 
-def _about(details: Any) -> str:
-    visit = json.loads(details)["visit"]
-    return f"visit {visit}" if visit else "the session"
+def _held_table(held: pd.DataFrame) -> dict[str, Table]:
+    rows = [
+        [beam_name(own["arm"].iloc[0]), f"{len(own):,}", *own["when"].iloc[[0, -1]]]
+        for _, own in held.groupby("arm")
+    ]
+    return {"Held triggers": Table(["At", "Triggers", "First", "Last"], rows, 1)} if rows else {}
 
 
 def _food_row(rows: pd.DataFrame) -> list[str]:

@@ -19,10 +19,11 @@ CORE_SECONDS = 0.003
 
 _RIG_CODE = ("trialflow.rig", "trialflow.sequence", "trialflow.specs.maze", "trialflow.specs.seeds")
 _TABLE_CODE = (
-    "trialflow.analysis.statistics",
+    "trialflow.analysis.session_score",
     "trialflow.operations.sessions",
     "trialflow.records",
     "trialflow.rig.journal",
+    "trialflow.rig.wording",
 )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
@@ -9,13 +10,15 @@ from typing import Any
 
 import pandas as pd
 
-from trialflow.analysis.statistics import wilson_interval
+from trialflow.analysis.session_score import score_interval
 from trialflow.operations.sessions.tables import session_tables
+from trialflow.operations.sessions.timeline import Gap, timeline
 from trialflow.records import layout
 from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.tables import write_table
 from trialflow.rig.journal.entries import ANIMAL
 from trialflow.rig.journal.reading import SessionLog, parse_session
+from trialflow.rig.wording import beam_name
 from trialflow.specs.faults import invalid
 
 
@@ -38,6 +41,7 @@ def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path
     tables = session_tables(log, source=source, subject=subject, session=session)
     for name, table in tables.items():
         write_table(record, name, table, source)
+    gaps = timeline(log).gaps
     summary = {
         "source": source,
         "subject": subject,
@@ -46,9 +50,14 @@ def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path
         "started": header.get("started"),
         "parts": len(log.parts),
         "ending": log.end and log.end["reason"],
-        **_measures(tables, log.duration_s),
+        **measures(tables, log.duration_s),
+        "gaps_s": round(sum(gap.stop_s - gap.start_s for gap in gaps), 6),
+        "held_triggers": sum(bool(entry.get("held")) for entry in log.entries),
+        "held_confirmed": sum("confirmed_by" in entry for entry in log.entries),
         "warnings": [*_troubles(log, settings), *_doubts(log, tables)],
     }
+    if source == ANIMAL:  # a simulated session keeps virtual time, which no wall clock can match
+        summary["warnings"] += (_unmeasured(gap) for gap in gaps if not gap.is_measured)
     summary["nwb_needs"] = (
         settings["nwb"].get("missing", []) if header else ["a journal with a header"]
     )
@@ -56,7 +65,7 @@ def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path
         from trialflow.operations.sessions.nwb import write_nwb  # pynwb takes seconds to import
 
         digest = hashlib.sha256(b"".join(files.values())).hexdigest()
-        write_nwb(record / layout.NWB, settings["nwb"], summary, tables, digest)
+        write_nwb(record / layout.NWB, settings["nwb"], summary, tables, gaps, digest)
     write_summary(record, summary)
     write_resolution(
         record,
@@ -69,25 +78,35 @@ def gather(settings: Mapping[str, Any], files: Mapping[str, bytes], record: Path
     return {"kind": "session", "source": source, "diagnostic": False}
 
 
-def _measures(tables: Mapping[str, pd.DataFrame], duration_s: float) -> dict[str, Any]:
+def measures(tables: Mapping[str, pd.DataFrame], duration_s: float) -> dict[str, Any]:
+    """The summary's numbers, from a session's visits and food."""
     visits, food = tables["visits"], tables["food"]
     choices = visits[visits["success"].notna() & ~visits["guided"]]
     outcomes = choices["success"].tolist()
-    score, food = wilson_interval(outcomes), food[food["cause"] != "priming"]
+    (lower, upper), food = score_interval(outcomes), food[food["cause"] != "priming"]
     return {
         "duration_s": duration_s,
         "visits": len(visits),
         "visits_per_minute": 60 * len(visits) / duration_s if duration_s else None,
         "choices": len(outcomes),
         "correct": sum(outcomes),
-        "score": score.mean,
-        "score_ci_lower": score.lower,
-        "score_ci_upper": score.upper,
+        "score": sum(outcomes) / len(outcomes) if outcomes else math.nan,
+        "score_ci_lower": lower,
+        "score_ci_upper": upper,
+        "score_interval": "blocks",
         "chance": float(choices["chance"].astype(float).mean()),
         "longest_run": max((len([*run]) for won, run in groupby(outcomes) if won), default=0),
         "food_requested": int(food["requested"].sum()),
         "food_confirmed": None if food["confirmed"].hasnans else int(food["confirmed"].sum()),
     }
+
+
+def _unmeasured(gap: Gap) -> str:
+    return (
+        f"The gap before part {gap.next_part} cannot be measured, since the computer's clock was "
+        "put back or a header is lost. It is taken as the shortest possible, so `elapsed_s` and "
+        "the NWB file's times may be too early from there on."
+    )
 
 
 def _troubles(log: SessionLog, settings: Mapping[str, Any]) -> Iterator[str]:
@@ -130,5 +149,11 @@ def _doubts(log: SessionLog, tables: Mapping[str, pd.DataFrame]) -> Iterator[str
     links = [entry for entry in log.entries if entry["type"] == "link"]
     if corrupt := sum(entry["corrupt_frames"] + entry["event_gaps"] for entry in links):
         yield f"Frames from the board were corrupt or late {corrupt:,} times; check its cable."
-    said = (entry["text"] for entry in log.entries if entry["type"] == "warning")
+    warnings = [entry for entry in log.entries if entry["type"] == "warning"]
+    if held := sorted({entry["arm"] for entry in warnings if entry.get("held")}):
+        yield (
+            f"Triggers were held at {', '.join(map(beam_name, held))}. Either the beam broke by "
+            "itself, or a doorway missed the animal; check both sensors."
+        )
+    said = (entry["text"] for entry in warnings if not entry.get("held"))
     yield from (f"The operator was warned: {text}." for text in dict.fromkeys(said))

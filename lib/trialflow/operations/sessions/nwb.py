@@ -1,7 +1,7 @@
 """A session as an NWB file, made from the tables of its finished journal."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,23 +14,37 @@ from pynwb.epoch import TimeIntervals
 from pynwb.event import EventsTable, TimestampVectorData
 from pynwb.file import Subject
 
+from trialflow.operations.sessions.timeline import Gap
+from trialflow.records.session_events import held_triggers, note_topic
 from trialflow.rig.journal.entries import ANIMAL
 
+_ARM = "The arm, counted from 1; 0 is the centre, or a line that belongs to no arm."
+_BOARD = {
+    "part": "The part of the session, counted from 1. A continued session has several.",
+    "board_time_s": "The board's own clock, in seconds. It starts anew in each part.",
+}
 _TRIAL_COLUMNS = {
-    "start_time": "The arrival at the arm before, or the start of the session, in seconds.",
+    "start_time": "The arrival at the arm before, or the start of this part, in seconds.",
     "stop_time": "The arrival at this arm, in seconds.",
+    "visit": "The number of the visit, from 1, counting those that were not scored.",
     "arm": "The arm that was visited, counted from 1.",
     "success": "Whether the protocol scored the visit as correct.",
     "reason": "Why it was scored so: correct, wrong or reentry.",
     "guided": "Whether the visit could not have failed.",
+    "manual": "Whether the operator typed the visit, which then has no board time.",
     "food_units": "The pulses of the feeder that were asked for.",
-}
+} | _BOARD
 _PINS = {
+    "beam": ("beams", "The beam at a well or the centre was broken (on), or cleared."),
+    "doorway": ("doorways", "The beam across a doorway was broken (on), or cleared."),
     "feeder": ("food_pulses", "The board ran a feeder (on), or stopped it."),
     "door": ("doors", "The board closed a door (on), or opened it."),
     "sync": ("sync_pulses", "The sync line rose (on) or fell."),
 }
-_ARM = "The arm, counted from 1; 0 is the centre, or a line that belongs to no arm."
+_TIMES = (
+    "Times are the host's, in seconds since the session's start. Any gap between the parts of a "
+    "session is counted, and is in invalid_times."
+)
 
 
 def write_nwb(
@@ -38,6 +52,7 @@ def write_nwb(
     metadata: Mapping[str, Any],
     summary: Mapping[str, Any],
     tables: Mapping[str, pd.DataFrame],
+    gaps: Sequence[Gap],
     digest: str,
 ) -> None:
     """`digest` is that of the journal, so that each journal has one identifier of its own."""
@@ -48,59 +63,102 @@ def write_nwb(
     subject = dict(metadata["subject"])
     if born := subject.get("date_of_birth"):
         subject["date_of_birth"] = datetime.fromisoformat(born).replace(tzinfo=start.tzinfo)
+    notes = _notes(tables["events"])
     file = NWBFile(
         session_description=f"{kind} {summary['session']}, protocol {summary['protocol']}.",
         identifier=str(uuid.uuid5(uuid.NAMESPACE_OID, digest)),
         session_start_time=start,
         session_id=str(summary["session"]),
         subject=Subject(**subject),
-        trials=_trials(tables["visits"]),
-        notes="Times are the host's, and leave out any gap between the parts of a session.",
+        trials=_trials(tables["visits"], gaps),
+        invalid_times=_invalid_times(gaps),
+        notes="\n".join([_TIMES, *map(_note_line, notes.itertuples())]),
         **metadata["file"],
     )
-    events = tables["events"]
-    _add_zones(file, events[events["type"] == "visit"])
-    _add_events(
-        file,
-        "food_requests",
-        "Food was asked for.",
-        tables["food"],
-        {"arm": _ARM, "cause": "A visit, the operator, or priming.", "requested": "Units of food."},
-    )
-    for role, (name, description) in _PINS.items():
-        columns = {
-            "arm": _ARM,
-            "on": "Whether the line became active.",
-            "board_time_s": "The board's own clock, in seconds.",
-        }
-        _add_events(file, name, description, events[events["role"] == role], columns)
+    _add_what_happened(file, tables, notes)
     with NWBHDF5IO(path, "w") as io:
         io.write(file)
 
 
+def _add_what_happened(
+    file: NWBFile, tables: Mapping[str, pd.DataFrame], notes: pd.DataFrame
+) -> None:
+    events = tables["events"]
+    _add_zones(file, events[events["type"] == "visit"])
+    food = {
+        "arm": _ARM,
+        "cause": "A visit, the operator, or priming.",
+        "requested": "Units of food.",
+    }
+    about = "Food was asked for. The board time is that of its first pulse."
+    _add_events(file, "food_requests", about, tables["food"], food | _BOARD)
+    for role, (name, about) in _PINS.items():
+        columns = {"arm": _ARM, "on": "Whether the line became active."} | _BOARD
+        _add_events(file, name, about, events[events["role"] == role], columns)
+    about = "A beam broke that the doorways say the animal had not reached. It was not scored."
+    _add_events(file, "held_triggers", about, held_triggers(events), {"arm": _ARM} | _BOARD)
+    columns = {"text": "What the operator wrote.", "about": "The session, or a visit's number."}
+    _add_events(file, "operator_notes", "The operator wrote a note.", notes, columns)
+
+
+def _notes(events: pd.DataFrame) -> pd.DataFrame:
+    """HDF5 cannot hold a null character in text."""
+    notes = events[events["type"] == "note"]
+    about = pd.Series(map(note_topic, notes["details"]), notes.index, "str")
+    return notes.assign(text=notes["text"].str.replace("\0", "\ufffd"), about=about)
+
+
+def _note_line(note: Any) -> str:
+    when = f"at {note.elapsed_s:.1f} s" if note.elapsed_s >= 0 else "before the start"
+    return f"Operator's note on {note.about}, {when}: {note.text}"
+
+
+def _columns(rows: pd.DataFrame, meanings: Mapping[str, str]) -> list[VectorData]:
+    """A column with no value, such as the board's time on a keyboard rig, is left out."""
+    return [
+        VectorData(name=name, description=text, data=_plain(rows[name]))
+        for name, text in meanings.items()
+        if rows[name].notna().any()
+    ]
+
+
 def _plain(column: "pd.Series[Any]") -> Any:
     """Arms and units are bytes, which no reader takes for flags when they are all 0 or 1."""
-    column = column.astype("uint8") if column.name in ("arm", "requested", "food_units") else column
-    return (
-        column.tolist()
-        if column.dtype == "str"
-        else np.array(column.tolist(), np.uint8 if column.dtype == "uint8" else None)
+    if column.name in ("arm", "requested", "food_units"):
+        return column.to_numpy(np.uint8)
+    if column.name == "board_time_s":
+        return column.to_numpy(float, na_value=np.nan)
+    return column.tolist() if column.dtype == "str" else np.array(column.tolist())
+
+
+def _invalid_times(gaps: Sequence[Gap]) -> TimeIntervals | None:
+    if not gaps:
+        return None
+    rows = pd.DataFrame(gaps).rename(columns={"start_s": "start_time", "stop_s": "stop_time"})
+    meanings = {
+        "start_time": "The last line of the part before, in seconds.",
+        "stop_time": "The start of the next part, in seconds.",
+        "is_measured": "False if the computer's clock could not give the gap's length. It is then "
+        "the shortest possible, and later times may be too early.",
+    }
+    return TimeIntervals(
+        name="invalid_times",
+        description="The gaps between the parts of the session, in which nothing was scored.",
+        columns=_columns(rows, meanings),
     )
 
 
-def _trials(visits: pd.DataFrame) -> TimeIntervals | None:
-    arrivals = visits["time_s"]
+def _trials(visits: pd.DataFrame, gaps: Sequence[Gap]) -> TimeIntervals | None:
+    """No trial reaches back into a gap."""
+    arrivals = visits["elapsed_s"]
+    part_starts = visits["part"].map({gap.next_part: gap.stop_s for gap in gaps}).fillna(0.0)
     visits = visits.assign(
-        start_time=arrivals.shift(fill_value=0.0),
+        start_time=arrivals.groupby(visits["part"]).shift().fillna(part_starts),
         stop_time=arrivals,
         food_units=visits["food_requested"],
     )
     if not len(scored := visits[visits["success"].notna()]):
         return None
-    columns = [
-        VectorData(name=n, description=text, data=_plain(scored[n]))
-        for n, text in _TRIAL_COLUMNS.items()
-    ]
     lists = [[*map(int, text.split())] for text in scored["possible"]]
     arms = np.array([arm for each in lists for arm in each], int)
     possible = VectorData(
@@ -112,7 +170,7 @@ def _trials(visits: pd.DataFrame) -> TimeIntervals | None:
     return TimeIntervals(
         name="trials",
         description="One row for each scored visit.",
-        columns=[*columns, possible, index],
+        columns=[*_columns(scored, _TRIAL_COLUMNS), possible, index],
     )
 
 
@@ -122,7 +180,7 @@ def _add_zones(file: NWBFile, changes: pd.DataFrame) -> None:
             name="zone",
             description="The zone that the animal entered: an arm, or 0 for the centre.",
             data=_plain(changes["arm"]),
-            timestamps=changes["time_s"].to_numpy(),
+            timestamps=changes["elapsed_s"].to_numpy(),
             unit="n/a",
             continuity="step",
         )
@@ -133,15 +191,10 @@ def _add_events(
     file: NWBFile, name: str, description: str, rows: pd.DataFrame, meanings: Mapping[str, str]
 ) -> None:
     """Those of getting ready come before the session's time 0, and stay in the journal."""
-    if len(rows := rows[rows["time_s"] >= 0]):
+    if len(rows := rows[rows["elapsed_s"] >= 0]):
         when = "Seconds from the start of the session."
         times = TimestampVectorData(
-            name="timestamp", description=when, data=rows["time_s"].to_numpy(), resolution=1e-6
+            name="timestamp", description=when, data=rows["elapsed_s"].to_numpy(), resolution=1e-6
         )
-        columns = [
-            VectorData(name=key, description=text, data=_plain(rows[key]))
-            for key, text in meanings.items()
-        ]
-        file.add_events_table(
-            EventsTable(name=name, description=description, columns=[times, *columns])
-        )
+        columns = [times, *_columns(rows, meanings)]
+        file.add_events_table(EventsTable(name=name, description=description, columns=columns))

@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from trialflow.operations.sessions.timeline import timeline
 from trialflow.rig.journal.entries import Entry
 from trialflow.rig.journal.reading import Part, SessionLog
 
-_TIMES = {"part": "int64", "time_s": "float64", "board_time_s": "Float64"}
+_TIMES = {"part": "int64", "time_s": "float64", "elapsed_s": "float64", "board_time_s": "Float64"}
 _EVENT_FIELDS = {"role": "str", "arm": "Int64", "on": "boolean", "units": "Int64", "text": "str"}
 COLUMNS = {
     "events": _TIMES | {"line": "int64", "type": "str"} | _EVENT_FIELDS | {"details": "str"},
@@ -29,11 +30,14 @@ Row = dict[str, Any]
 def session_tables(log: SessionLog, **labels: str | int) -> dict[str, pd.DataFrame]:
     """`labels` become the first columns of each."""
     rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+    unshut = _unshut_arms(log)
     for number, part in enumerate(log.parts, 1):
         rows["events"] += (_event(entry, number) for entry in part.entries)
-        _add_visits_and_food(part, number, rows["visits"], rows["food"])
-    tables = {}
+        _add_visits_and_food(part, number, unshut, rows["visits"], rows["food"])
+    tables, shifts_s = {}, timeline(log).shifts_s
     for name, types in COLUMNS.items():
+        for row in rows[name]:
+            row["elapsed_s"] = round(row["time_s"] + shifts_s[row["part"] - 1], 6)
         columns = {key: [value] * len(rows[name]) for key, value in labels.items()}
         columns |= {key: [row.get(key) for row in rows[name]] for key in types}  # type: ignore[misc]
         kinds = {key: "str" if isinstance(value, str) else "int64" for key, value in labels.items()}
@@ -58,7 +62,9 @@ def _event(entry: Entry, part: int) -> Row:
     )
 
 
-def _add_visits_and_food(part: Part, number: int, visits: list[Row], food: list[Row]) -> None:
+def _add_visits_and_food(
+    part: Part, number: int, unshut: set[int], visits: list[Row], food: list[Row]
+) -> None:
     """A feeder's pulses are credited to its requests in turn. None carries over to a new part."""
     by_hand = bool(part.header and part.header["plan"]["rig"].get("device") == "keyboard")
     nothing = None if by_hand else 0
@@ -66,7 +72,9 @@ def _add_visits_and_food(part: Part, number: int, visits: list[Row], food: list[
     for entry, offer, cause in _in_context(part):
         times, arm = _times(entry, number), entry.get("arm", 0)
         if entry["type"] == "visit" and arm:
-            sensed = {} if entry["manual"] else {"board_time_s": _times(cause, 0)["board_time_s"]}
+            trigger = entry if entry["manual"] or "board_us" in entry else cause
+            sensed = {"board_time_s": _times(trigger, number)["board_time_s"]}
+            offer = offer | {"open": sorted({*offer["open"]} | unshut)}
             row = _visit(entry, offer, visits[-1]["arm"] if visits else None) | times | sensed
             visits.append(row | {"visit": len(visits) + 1, "food_confirmed": nothing})
         elif entry["type"] == "food":
@@ -81,6 +89,18 @@ def _add_visits_and_food(part: Part, number: int, visits: list[Row], food: list[
             request["board_time_s"] = request["board_time_s"] or times["board_time_s"]
             if "visit" in request:
                 visits[request["visit"] - 1]["food_confirmed"] += 1
+
+
+def _unshut_arms(log: SessionLog) -> set[int]:
+    """The arms that have a beam and no door, if a visit shows that no one shut them by hand."""
+    for part in log.parts:
+        pins = (part.header["plan"]["rig"].get("pins") if part.header else None) or {}
+        doorless = {*map(int, pins.get("beams", ()))} - {*map(int, pins.get("doors", ()))}
+        for entry, offer, _ in _in_context(part):
+            is_sensed = entry["type"] == "visit" and not entry["manual"]
+            if is_sensed and entry["arm"] in doorless - {*offer["open"]}:
+                return doorless
+    return set()
 
 
 def _in_context(part: Part) -> Iterator[tuple[Entry, Entry, Entry]]:
