@@ -7,9 +7,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from support.populations import analysed, group, steered
+from trialflow import DEFAULT_REGISTRY
 from trialflow.analysis.collective.colours import left_out_predictions
 from trialflow.specs.catalogue.collective_analyses import COLLECTIVE_ANALYSES
 from trialflow.specs.catalogue.collective_options import SHIFTED_MEASURES
+from trialflow.specs.schema import field_names
 
 
 @pytest.fixture
@@ -34,9 +36,16 @@ def test_a_ring_mills_across_the_corner_of_the_torus(way):
 
 def test_the_first_regime_that_holds_is_taken():
     assert regime(analysed("swarm_regime", group([1, 2], speed=0.0005))) == "static"
-    square = analysed("swarm_regime", group([1, 2], heading=[0, np.pi / 2]))
+    square = analysed("swarm_regime", group([1, 2], heading=[0, np.pi / 2]), significance=1)
     assert (regime(square), square["polarization"]) == ("polarized", pytest.approx(0.5**0.5))
     assert regime(analysed("swarm_regime", group([1, 2], heading=[0, np.pi]))) == "swarming"
+
+
+def test_order_that_chance_often_gives_is_no_regime():
+    pair = analysed("swarm_regime", group([1, 2], heading=[0, np.pi / 2]))
+    assert regime(pair) == "swarming"
+    assert pair["random_polarization"] == pytest.approx(2 / np.pi, abs=0.06)
+    assert regime(analysed("swarm_regime", group(range(12), heading=[0, 1] * 6))) == "polarized"
 
 
 def test_between_walls_the_centroid_is_the_plain_mean():
@@ -57,10 +66,10 @@ def two_pairs(**keys):
 
 def test_the_correlation_length_is_interpolated_between_bins():
     channels, far = two_pairs(alive=[1, 1, 1, 1, 0]), (6 + 37**0.5) / 2
-    found = analysed("correlation_length", channels)
+    found = analysed("correlation_length", channels, significance=1)
     expected = {"correlation_length": (1 + far) / 2, "nearest_correlation": 1, "crossed": 1}
-    assert found == pytest.approx(expected)
-    sooner = analysed("correlation_length", channels, crossing="one_over_e")
+    assert found == pytest.approx(expected | {"correlated": 1})
+    sooner = analysed("correlation_length", channels, crossing="one_over_e", significance=1)
     assert sooner["correlation_length"] == pytest.approx(1 + (far - 1) * (1 - 1 / np.e) / 2)
 
 
@@ -73,15 +82,22 @@ def test_a_wave_of_velocity_is_correlated_over_a_quarter_of_its_length(rng):
 
 
 def test_opposed_neighbours_have_no_length_and_a_rigid_flock_no_value():
-    opposed = analysed("correlation_length", group([1, 2], heading=[0, np.pi]))
+    opposed = analysed("correlation_length", group([1, 2], heading=[0, np.pi]), significance=1)
     assert (opposed["correlation_length"], opposed["nearest_correlation"]) == (0, pytest.approx(-1))
     rigid = analysed("correlation_length", group([1, 2, 3], heading=1))
     assert np.isnan(rigid["correlation_length"])
 
 
+def test_independent_agents_have_no_correlation_length(rng):
+    x, y, heading = rng.uniform(0, 15, (3, 400, 16))
+    found = analysed("correlation_length", group(x, y, heading))
+    assert (found["correlated"], np.isnan(found["correlation_length"])) == (0, True)
+    assert analysed("correlation_length_windowed", group(x, y, heading))["finite_n"] == 0
+
+
 def test_each_window_has_its_own_correlation_length():
     channels = two_pairs(alive=np.repeat([[1, 1, 1, 1, 0], [1, 0, 1, 0, 0]], 3, axis=0))
-    found = analysed("correlation_length_windowed", channels, window=3)
+    found = analysed("correlation_length_windowed", channels, window=3, significance=1)
     expected = [2, 0, (1 + (6 + 37**0.5) / 2) / 2]
     assert [found["n"], found["minimum"], found["maximum"]] == pytest.approx(expected)
 
@@ -96,8 +112,15 @@ def test_each_window_has_its_own_correlation_length():
 )
 def test_contact_is_passed_on_by_the_living_and_across_the_seam(keys, expected):
     chain = group([14.5, 0.5, 1.5, 2.5, 8], vision_range=1, **keys)
-    assert list(analysed("contact_graph_clusters", chain).values()) == pytest.approx(expected)
+    found = analysed("contact_graph_clusters", chain, scattered=False)
+    assert list(found.values()) == pytest.approx(expected)
     assert analysed("contact_graph_clusters", chain, radius=14)["n_clusters"] == 1
+
+
+def test_two_scattered_agents_touch_as_often_as_their_radius_covers_the_arena():
+    found = analysed("contact_graph_clusters", group(np.zeros((5_000, 2))), radius=5)
+    assert found["n_clusters"] == 1
+    assert found["scattered_n_clusters"] == pytest.approx(2 - np.pi * 25 / 225, abs=0.03)
 
 
 def test_a_crowd_that_splits_has_more_clusters_in_its_later_window():
@@ -174,7 +197,7 @@ def test_identical_agents_are_decoded_at_chance():
     assert (found["accuracy"], found["pvalue"]) == (0.5, 1)
 
 
-def test_a_follower_beats_its_rotations(rng):
+def test_a_follower_beats_its_shifts(rng):
     channels = steered(copied(rng, 5_000, [0, 2]))
     found = analysed("crossshift_null", channels, options={"lag": 2}, n_shifts=39)
     assert [found["real"], found["null_mean"]] == pytest.approx([0.5, 0], abs=0.02)
@@ -192,14 +215,25 @@ def test_independent_slow_agents_give_uniform_p_values(rng):
 
 def test_a_flock_that_wanders_together_is_polarised_only_in_step(rng):
     flock = group(heading=rng.uniform(0, 2 * np.pi, (400, 1)) + np.zeros(16))
-    found = analysed("crossshift_null", flock, measure="swarm_regime.polarization", n_shifts=19)
+    options = {"measure": "swarm_regime.polarization", "n_shifts": 19, "reach": 400}
+    found = analysed("crossshift_null", flock, **options)
     assert (found["real"], found["pvalue"]) == (pytest.approx(1), 1 / 20)
     assert found["null_mean"] == pytest.approx((np.pi / 16) ** 0.5 / 2, abs=0.02)
 
 
-def test_a_measure_that_rotations_only_reorder_is_no_evidence(rng):
-    """With one agent still, rotating the other changes nothing but the rounding."""
-    channels = group(heading=rng.uniform(0, 6, (500, 1)) * [0, 1])
+def test_agents_that_only_stop_turning_together_pass_nothing_on(rng):
+    def trial():
+        is_turning = np.arange(1_000)[:, None] < rng.integers(500, 900, 6)
+        return steered((rng.random((1_000, 6)) < 0.5) & is_turning)
+
+    found = [analysed("agent_transfer_entropy", trial())["corrected_te"] for _ in range(40)]
+    assert stats.ttest_1samp(found, 0).pvalue > 1e-3
+
+
+def test_a_measure_that_shifts_only_reorder_is_no_evidence(rng):
+    """One agent is still, and the other repeats a course that is the same when mirrored."""
+    out = rng.uniform(0, 6, 25)
+    channels = group(heading=np.tile([*out, *out[::-1]], 10)[:, None] * [0, 1])
     for side in ("greater", "less"):
         options = {"measure": "swarm_regime.polarization", "n_shifts": 19, "alternative": side}
         assert analysed("crossshift_null", channels, **options)["pvalue"] == 1
@@ -214,15 +248,18 @@ def wandering(rng, samples, **keys):
 def test_the_real_value_is_that_of_the_analysis_itself(rng, measure):
     channels, (key, statistic) = wandering(rng, 200), measure.split(".")
     level = {} if key in {each.key for each in COLLECTIVE_ANALYSES} else {"level": "agent"}
-    found = analysed("crossshift_null", channels, measure=measure, n_shifts=2)
-    assert found["real"] == pytest.approx(analysed(key, channels, **level)[statistic])
+    unguarded = {"start_up": 0, "significance": 1}
+    known = field_names(DEFAULT_REGISTRY.analysis_spec(key).options)
+    options = level | {name: value for name, value in unguarded.items() if name in known}
+    found = analysed("crossshift_null", channels, measure=measure, n_shifts=2, start_up=0)
+    assert found["real"] == pytest.approx(analysed(key, channels, **options)[statistic])
 
 
-def test_a_large_group_is_rotated_on_fewer_samples():
+def test_a_large_group_is_shifted_on_fewer_samples():
     crowd, options = group(np.tile(np.arange(101) / 8, (800, 1))), {"radius": 0.1}
     measure = "contact_graph_clusters.n_clusters"
     found = analysed("crossshift_null", crowd, measure=measure, options=options, n_shifts=1)
-    assert (found["real"], found["n_samples"]) == (101, 267)  # every third, for 5,050 pairs
+    assert (found["real"], found["n_samples"]) == (101, 360)  # half of 720, for 5,050 pairs
 
 
 @pytest.mark.parametrize(
@@ -232,6 +269,7 @@ def test_a_large_group_is_rotated_on_fewer_samples():
 )
 def test_a_dead_population_has_every_statistic_and_no_value(rng, analysis):
     options = {"n_shifts": 2} if analysis.key == "crossshift_null" else {}
+    options |= {"significance": 1} if analysis.key.startswith("correlation_length") else {}
     alive, dead = (analysed(analysis.key, wandering(rng, 200, alive=a), **options) for a in (1, 0))
     assert alive.keys() == dead.keys()
     assert np.isfinite([alive[name] for name in analysis.headline]).all()

@@ -40,6 +40,35 @@ def test_branching_ratios(rng):
     assert (windows["n"], windows["mean"]) == (5, pytest.approx(0.9, abs=0.01))
 
 
+@pytest.mark.parametrize("m", [0.3, 0.7])
+def test_a_low_branching_ratio_comes_out_low(rng, m):
+    rate = branching(rng, [m] * 40_000)
+    assert measure("branching_ratio_mr", rate=rate)["m_mr"] == pytest.approx(m, abs=0.04)
+    pooled = measure("branching_ratio_mr_windowed", rate=rate)["m_pooled"]
+    assert pooled == pytest.approx(m, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("key", "options", "names"),
+    [
+        ("branching_ratio_mr", {}, ["m_mr"]),
+        ("branching_ratio_mr_windowed", {}, ["m_pooled", "mean", "maximum"]),
+        ("branching_ratio_mr_windowed", {"stride": 10}, ["m_pooled", "mean"]),
+        ("branching_ratio_mr_conditioned", {}, ["m_in", "m_out", "m_diff"]),
+        ("temporal_null", {}, ["real", "null_mean", "pvalue"]),
+    ],
+)
+def test_independent_spikes_have_no_branching_ratio(rng, key, options, names):
+    in_view = np.arange(20_000) // 1_000 % 2
+    found = measure(key, options, rate=rng.poisson(7, 20_000), object_in_view=in_view)
+    assert np.isnan([found[name] for name in names]).all()
+
+
+def test_a_rhythm_has_no_branching_ratio(rng):
+    found = measure("branching_ratio_mr", rate=rng.poisson(20 + 10 * np.sin(np.arange(2_000))))
+    assert (found["correlated"], found["decaying"], np.isnan(found["m_mr"])) == (1, 0, True)
+
+
 def test_a_slow_drive_is_regressed_out(rng):
     drive, options = np.sin(np.arange(20_000) / 300), {"window": 10_000, "kmax": 3}
     channels = {"rate": branching(rng, [0.6] * 20_000) + 80 * drive, "heading": drive}
@@ -49,7 +78,7 @@ def test_a_slow_drive_is_regressed_out(rng):
     assert found["mean"] == pytest.approx(0.6, abs=0.03)
 
 
-def test_a_ratio_that_follows_the_stimulus_is_found_and_beats_its_rotations(rng):
+def test_a_ratio_that_follows_the_stimulus_is_found_and_beats_its_shifts(rng):
     in_view, options = np.repeat(rng.random(60) < 0.5, 1_000), {"window": 1_000, "kmax": 3}
     channels = {"rate": branching(rng, 0.6 + 0.3 * in_view), "object_in_view": in_view}
     found = measure("branching_ratio_mr_conditioned", options, **channels)
@@ -127,7 +156,8 @@ def test_a_critical_branching_process_has_mean_field_avalanches(rng):
 
 def test_noise_is_no_power_law_and_silence_has_no_avalanches(rng):
     found = measure("avalanches", spikes=rng.random((20_000, 100)) < 0.2)
-    assert found["alpha_vs_lognormal"] < 0
+    assert found["n_avalanches"] > 4_000
+    assert np.isnan([found[k] for k in ("tau", "alpha", "tau_naive", "gamma_fit")]).all()
     silent = measure("avalanches", spikes=np.zeros((50, 4)))
     assert (silent["n_avalanches"], np.isnan(silent["tau"])) == (0, True)
 

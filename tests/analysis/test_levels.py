@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
+from scipy.signal import lfilter
 from scipy.sparse import coo_array
 
 from support.populations import analysed, group
@@ -25,8 +26,9 @@ def blinking(ticks, nodes):
 
 def test_reservoirs_are_pooled_or_taken_one_by_one():
     channels = reservoirs(blinking(10, 2), blinking(10, 4))
-    assert analysed("fano_factor", channels) == {"fano_factor": 3}
+    assert analysed("fano_factor", channels) == {"fano_factor": 3, "independent": 0.5}
     expected = {"fano_factor": 1.5, "fano_factor_agent_sd": 0.5**0.5}
+    expected |= {"independent": 0.5, "independent_agent_sd": 0}
     assert analysed("fano_factor", channels, level="node") == pytest.approx(expected)
 
 
@@ -47,8 +49,29 @@ def test_an_agents_events_are_its_sharp_turns_either_way():
     """Two agents turn sharply in every other tick; the third turns gently, past 0."""
     turns = np.where(np.arange(101)[:, None] % 2, [0.27, -0.27, 0.25], 0)
     channels = group(heading=np.cumsum(turns, axis=0)) | {"steps": 5}
-    assert analysed("fano_factor", channels, level="agent") == {"fano_factor": 1}
-    assert analysed("branching_ratio", channels, level="agent")["sigma_ols"] == pytest.approx(-1)
+    options = {"level": "agent", "turn_threshold": np.pi / 12}
+    assert analysed("fano_factor", channels, **options)["fano_factor"] == 1
+    assert analysed("branching_ratio", channels, **options)["sigma_ols"] == pytest.approx(-1)
+
+
+def test_by_default_the_sharpest_tenth_of_the_turns_are_spikes_however_gentle():
+    turns = np.random.default_rng(0).normal(0, 0.01, (5_000, 8))
+    found = analysed("fano_factor", group(heading=np.cumsum(turns, axis=0)), level="agent")
+    assert found["fano_factor"] == pytest.approx(0.9, abs=0.05)
+    steady = group(heading=np.cumsum(np.full((500, 8), 0.01), axis=0))
+    assert np.isnan(analysed("fano_factor", steady, level="agent")["fano_factor"])
+
+
+def test_the_inertia_of_independent_agents_is_no_branching_ratio():
+    turns = lfilter([0.01], [1, -0.9], np.random.default_rng(0).normal(size=(2_000, 6)), axis=0)
+    following = np.column_stack([np.roll(turns[:, 0], lag) for lag in range(6)])
+    for key, name in (("branching_ratio_mr", "m_mr"), ("branching_ratio_mr_windowed", "m_pooled")):
+        apart, together = (
+            analysed(key, group(heading=np.cumsum(each, axis=0)), level="agent")
+            for each in (turns, following)
+        )
+        assert (apart["correlated"], apart["spreading"], np.isnan(apart[name])) == (1, 0, True)
+        assert 0.5 < together[name] < 1
 
 
 def test_the_susceptibility_of_agents_is_that_of_their_polarisation():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array
 
-from trialflow.analysis import activity, network
+from trialflow.analysis import activity, branching, network
 from trialflow.analysis.outputs import as_statistics
 from trialflow.specs.catalogue.analysis_options import BranchingOptions, LevelOptions, RadiusOptions
 
@@ -16,25 +16,38 @@ def test_the_branching_ratio_is_recovered_from_a_tenth_of_the_spikes():
         counts.append(generator.poisson(0.9 * counts[-1] + 10))
     seen = generator.binomial(counts, 0.1)
     assert np.corrcoef(seen[:-1], seen[1:])[0, 1] < 0.4
-    result = activity.branching_ratio_mr({"rate": seen}, BranchingOptions())
+    result = branching.branching_ratio_mr({"rate": seen}, BranchingOptions())
     assert result["m_mr"] == pytest.approx(0.9, abs=0.02)
     assert result["r2"] > 0.9
 
 
 @pytest.mark.parametrize("rate", [[0.3] * 50, [0.1, 0.2], []])
 def test_a_constant_or_short_series_has_no_branching_ratio(rate):
-    assert np.isnan(activity.branching_ratio_mr({"rate": rate}, BranchingOptions())["m_mr"])
+    assert np.isnan(branching.branching_ratio_mr({"rate": rate}, BranchingOptions())["m_mr"])
 
 
 def test_independent_synchronous_and_silent_nodes():
     independent = np.random.default_rng(0).random((20_000, 20)) < 0.3
-    cases = [(independent, 0.7, 20), (independent[:, [0] * 20], 14, 1), (0 * independent, 0, 0)]
+    cases = [
+        (independent, 0.7, 20),
+        (independent[:, [0] * 20], 14, 1),
+        (0 * independent, np.nan, 0),
+    ]
     for spikes, fano, dimensions in cases:
         channels = {"spikes": spikes}
         found = activity.fano_factor(channels, POOLED) | activity.participation_ratio(
             channels, POOLED
         )
-        assert list(found.values()) == pytest.approx([fano, dimensions], rel=0.04)
+        values = [found[name] for name in ("fano_factor", "participation_ratio", "corrected")]
+        assert values == pytest.approx([fano, dimensions, dimensions], rel=0.04, nan_ok=True)
+        assert found["independent"] == pytest.approx(0.7 + 0 * fano, rel=0.04, nan_ok=True)
+
+
+def test_a_short_trial_hides_no_dimensions_from_the_corrected_ratio():
+    spikes = np.random.default_rng(0).random((200, 500)) < 0.2
+    found = activity.participation_ratio({"spikes": spikes}, POOLED)
+    assert found["participation_ratio"] < 150
+    assert found["corrected"] == pytest.approx(500, rel=0.03)
 
 
 def test_one_sample_has_no_variance():

@@ -43,7 +43,7 @@ WALL = condition("wall", None)
         (plan(condition("torus"), NULL, measure="lookout_follower_te.net_te"), "use forage"),
         (plan(condition(), COLOURS), "2 or more colours; set the task's `n_colours`"),
         (plan(condition(n_colours=3), COLOURS), "colour 2 has 1; add agents"),
-        (plan(condition(), NULL, measure="forage_alignment"), "measure: .*no rotation changes"),
+        (plan(condition(), NULL, measure="forage_alignment"), "measure: .*no shift changes"),
         (plan(condition(), NULL, measure="swarm_regime.speed"), "between conditions"),
         (plan(condition(), NULL, measure="swarm_regime.miling"), "mean 'swarm_regime.milling'"),
         (plan(condition(), NULL, options={"lags": 2}), r"null\.options\.lags: .*mean 'lag'"),

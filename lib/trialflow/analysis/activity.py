@@ -4,40 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trialflow.analysis.levels import levelled, shared_polarization, turn_events
-from trialflow.specs.catalogue.analysis_options import BranchingOptions, LevelOptions
-
-
-@levelled(turn_events)
-def branching_ratio(channels: Mapping[str, Any], options: LevelOptions) -> dict[str, float]:
-    """The slope of activity on that one tick before: through the origin, and with an intercept."""
-    rate = np.asarray(channels["rate"], float)
-    now, later = rate[:-1], rate[1:]
-    if not now.any():
-        return {"sigma": np.nan, "sigma_ols": np.nan}
-    return {"sigma": (now @ later) / (now @ now), "sigma_ols": slope(now, later)}
-
-
-@levelled(turn_events)
-def branching_ratio_mr(channels: Mapping[str, Any], options: BranchingOptions) -> dict[str, float]:
-    rate = np.asarray(channels["rate"], float)
-    return multistep_regression(rate[options.transient :], options.kmax)
-
-
-def multistep_regression(rate: Any, kmax: int) -> dict[str, float]:
-    """The m of r_k = b m^k, where r_k is the regression slope of activity k ticks later.
-
-    Unlike the lag-1 slope, it is not biased by seeing only part of a network (Wilting and
-    Priesemann 2018, Nature Communications 9, 2325).
-    """
-    lags = np.arange(1, min(kmax, len(rate) - 2) + 1)
-    slopes = np.array([slope(rate[:-lag], rate[lag:]) for lag in lags])
-    lags, logs = lags[slopes > 0], np.log(slopes[slopes > 0])
-    if len(lags) < 2:
-        return {"m_mr": np.nan, "r2": np.nan, "n_lags": len(lags)}
-    decay = slope(lags, logs)
-    return {"m_mr": np.exp(decay), "r2": decay * slope(logs, lags), "n_lags": len(lags)}
+from trialflow.specs.catalogue.analysis_options import LevelOptions
 
 
 def slope(x: Any, y: Any) -> float:
@@ -52,20 +22,41 @@ def spike_counts(channels: Mapping[str, Any]) -> Any:
     return np.round(np.sum(channels["spikes"], axis=1, dtype=float) * channels.get("steps", 1))
 
 
+def _own_variances(channels: Mapping[str, Any], options: LevelOptions) -> float:
+    """Their sum over nodes, which is the variance of the total if the nodes are independent.
+
+    Agents all start up and drift together, so theirs is NaN: the cross-shift null tests them.
+    """
+    if options.level == "agent":
+        return np.nan
+    return float(np.var(channels["spikes"], axis=0, dtype=float).sum())
+
+
 @levelled(turn_events)
 def fano_factor(channels: Mapping[str, Any], options: LevelOptions) -> dict[str, float]:
-    """Variance over mean of the spike count in a tick; 0 for a silent network."""
-    counts = spike_counts(channels)
-    if len(counts) < 2:
-        return {"fano_factor": np.nan}
-    return {"fano_factor": counts.var() / counts.mean() if counts.any() else 0.0}
+    """Variance over mean of the spike count in a tick, and what independent nodes would give."""
+    steps = channels.get("steps", 1)
+    counts = np.sum(channels["spikes"], axis=1, dtype=float) * steps
+    if len(counts) < 2 or not counts.any():
+        return {"fano_factor": np.nan, "independent": np.nan}
+    return {
+        "fano_factor": counts.var() / counts.mean(),
+        "independent": _own_variances(channels, options) * steps**2 / counts.mean(),
+    }
+
+
+def fluctuation(spikes: NDArray[Any]) -> float:
+    """Nodes × the variance of their mean activity."""
+    if len(spikes) < 2:
+        return np.nan
+    return float(spikes.shape[1] * np.mean(spikes, axis=1, dtype=float).var())
 
 
 @levelled(shared_polarization)
 def susceptibility(channels: Mapping[str, Any], options: LevelOptions) -> dict[str, float]:
     spikes = channels["spikes"]
-    variance = np.mean(spikes, axis=1, dtype=float).var() if len(spikes) > 1 else np.nan
-    return {"susceptibility": spikes.shape[1] * variance}
+    own = _own_variances(channels, options) if len(spikes) > 1 else np.nan
+    return {"susceptibility": fluctuation(spikes), "independent": own / spikes.shape[1]}
 
 
 @levelled(turn_events)
@@ -73,10 +64,26 @@ def participation_ratio(channels: Mapping[str, Any], options: LevelOptions) -> d
     """(tr Σ)² / tr(Σ²) for the covariance Σ of node activity; 0 if nothing varies."""
     centred = np.array(channels["spikes"], float)
     if len(centred) < 2:
-        return {"participation_ratio": np.nan}
+        return {"participation_ratio": np.nan, "corrected": np.nan}
     if not np.ptp(centred, axis=0).any():
-        return {"participation_ratio": 0.0}
+        return {"participation_ratio": 0.0, "corrected": 0.0}
     centred -= centred.mean(axis=0)
     # Both Gram matrices have the same non-zero eigenvalues, so the smaller one serves.
     gram = centred.T @ centred if centred.shape[1] < len(centred) else centred @ centred.T
-    return {"participation_ratio": np.trace(gram) ** 2 / np.sum(gram**2)}
+    squared_trace, squares = np.trace(gram) ** 2, np.sum(gram**2)
+    return {
+        "participation_ratio": squared_trace / squares,
+        "corrected": _corrected_ratio(squared_trace, squares, np.sum(centred**2, axis=1)),
+    }
+
+
+def _corrected_ratio(squared_trace: float, squares: float, squared_lengths: NDArray[Any]) -> float:
+    """The ratio of unbiased estimates of (tr Σ)² and tr(Σ²), if ticks are independent.
+
+    Chance correlations between nodes add to the plain tr(Σ²), and so hide dimensions.
+    """
+    n = len(squared_lengths)
+    fourth = n * (n - 1) * np.sum(squared_lengths**2)
+    above = 2 * squares + (n**2 - 3 * n + 1) * squared_trace - fourth
+    below = (n - 1) * (n - 2) * squares + squared_trace - fourth
+    return float(above / below) if n > 3 and below > 1e-9 * fourth else np.nan

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from trialflow.analysis.levels import levelled, turn_events
+from trialflow.analysis.nulls import mirrored, settled, usual_reach
 from trialflow.specs.catalogue.analysis_options import PairOptions
 
 _VALUES_AT_ONCE = 4_000_000
@@ -33,30 +34,38 @@ def _pairs(n_nodes: int, most: int, generator: np.random.Generator) -> tuple[Any
 
 
 def both_ways(
-    bits: NDArray[Any], first: NDArray[Any], second: NDArray[Any], lag: int, shift: int
+    bits: NDArray[Any], first: NDArray[Any], second: NDArray[Any], options: PairOptions, shift: int
 ) -> NDArray[Any]:
-    """[2, pairs]: from the first row of each pair to the second and back, with sources rotated."""
-    groups = np.array_split(np.arange(len(first)), 1 + len(first) * len(bits.T) // _VALUES_AT_ONCE)
-    moved, ways = np.roll(bits, shift, axis=1), ((first, second), (second, first))
-    found = ([transfer_entropy(moved[a[g]], bits[b[g]], lag) for g in groups] for a, b in ways)
+    """[2, pairs]: from the first row of each pair to the second and back, with sources shifted."""
+    ticks, lag = bits.shape[1], options.lag
+    samples, ways = settled(ticks, options.start_up), ((first, second), (second, first))
+    moved, fixed = (bits.take(mirrored(samples + by, ticks), axis=1) for by in (shift, 0))
+    groups = np.array_split(np.arange(len(first)), 1 + len(first) * ticks // _VALUES_AT_ONCE)
+    found = ([transfer_entropy(moved[a[g]], fixed[b[g]], lag) for g in groups] for a, b in ways)
     return np.array([np.concatenate(parts) for parts in found])
 
 
-def surrogate_shifts(ticks: int, count: int, generator: np.random.Generator) -> list[int]:
-    """Far from 0, so that slow series lose their alignment."""
-    return [int(shift) for shift in generator.integers(ticks // 4, 3 * ticks // 4, count)]
+def surrogate_shifts(ticks: int, options: PairOptions, generator: np.random.Generator) -> list[int]:
+    """Beyond the lag, and later and earlier in turn, so that a steady drift cancels."""
+    reach = usual_reach(ticks)
+    sizes = options.lag + generator.integers(reach // 2, reach + 1, options.n_surrogates)
+    return [int(size) * (-1) ** turn for turn, size in enumerate(sizes)]
+
+
+def is_too_short(ticks: int, options: PairOptions) -> bool:
+    return len(settled(ticks, options.start_up)) < 4 * options.lag
 
 
 def pairwise_transfer(bits: NDArray[Any], options: PairOptions) -> dict[str, float]:
     """Between the rows of a 0/1 array."""
-    (n_rows, ticks), lag, generator = bits.shape, options.lag, np.random.default_rng(options.seed)
+    (n_rows, ticks), generator = bits.shape, np.random.default_rng(options.seed)
     first, second = _pairs(n_rows, options.max_pairs, generator)
     names = "mean_pairwise_te", "net_directional_asymmetry", "surrogate_te", "corrected_te"
-    if not len(first) or ticks < 4 * lag:
+    if not len(first) or is_too_short(ticks, options):
         return dict.fromkeys(names, np.nan) | {"n_pairs": len(first)}
-    real = both_ways(bits, first, second, lag, 0)
-    shifts = surrogate_shifts(ticks, options.n_surrogates, generator)
-    means = [both_ways(bits, first, second, lag, shift).mean() for shift in shifts]
+    real = both_ways(bits, first, second, options, 0)
+    shifts = surrogate_shifts(ticks, options, generator)
+    means = [both_ways(bits, first, second, options, shift).mean() for shift in shifts]
     surrogate = np.mean(means) if means else np.nan
     values = real.mean(), np.abs(real[0] - real[1]).mean(), surrogate, real.mean() - surrogate
     return dict(zip(names, values, strict=True)) | {"n_pairs": len(first)}

@@ -12,9 +12,17 @@ from trialflow.analysis.outputs import as_statistics, describe
 Channels = Mapping[str, Any]
 Measure = Callable[[Channels, Any], dict[str, Any]]
 
+SHARP_TURNS = 0.1
+"""Without a `turn_threshold`, this share of a group's turns are its spikes."""
+_ROUNDING = 1e-5
+"""Of a heading in single precision, which must not make spikes of equal turns."""
+
 
 def turn_events(channels: Channels, options: Any) -> Channels:
-    events = np.abs(turns(cohort(channels))) > options.turn_threshold
+    sizes, threshold = np.abs(turns(cohort(channels))), options.turn_threshold
+    if threshold is None:
+        threshold = np.quantile(sizes, 1 - SHARP_TURNS) + _ROUNDING if sizes.size else 0
+    events = sizes > threshold
     return {"spikes": events, "rate": events.mean(axis=1)}
 
 

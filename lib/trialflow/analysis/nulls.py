@@ -7,6 +7,33 @@ from numpy.typing import NDArray
 
 from trialflow.analysis.statistics import tail_p
 
+_LEAST_REACH, _REACHES_IN_A_TRIAL = 25, 40
+
+
+def mirrored(samples: NDArray[Any], length: int) -> NDArray[Any]:
+    """Indices into a series, with those beyond an end reflected back into it.
+
+    Wrapping round would join the two ends. That jump is in no real series, and makes slow,
+    unrelated series look related.
+    """
+    folded = samples % (2 * length)
+    return np.minimum(folded, 2 * length - 1 - folded)
+
+
+def usual_reach(length: int) -> int:
+    """The longest shift of a null. It is short, so that a drift that all share stays in place."""
+    return max(_LEAST_REACH, length // _REACHES_IN_A_TRIAL)
+
+
+def settled(length: int, start_up: float) -> NDArray[Any]:
+    """The samples after the first share, in which all units start up together."""
+    return np.arange(int(start_up * length), length)
+
+
+def shifted(series: NDArray[Any], samples: NDArray[Any], shifts: NDArray[Any]) -> NDArray[Any]:
+    """Some samples of [samples, units], with each unit moved in time by its own shift."""
+    return np.take_along_axis(series, mirrored(samples[:, None] + shifts, len(series)), axis=0)
+
 
 def against_null(real: float, null: NDArray[Any], alternative: str) -> dict[str, float]:
     null = null[np.isfinite(null)]

@@ -1,21 +1,26 @@
 """Measures taken window by window, and their relation to what goes on in the task."""
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trialflow.analysis.activity import multistep_regression, slope, susceptibility
+from trialflow.analysis.activity import fluctuation, slope
+from trialflow.analysis.branching import multistep_regression, spreads
 from trialflow.analysis.levels import levelled, shared_polarization, turn_events
-from trialflow.analysis.nulls import against_null
+from trialflow.analysis.nulls import against_null, mirrored
 from trialflow.specs.catalogue.analysis_options import (
     BranchingWindows,
     ConditionedOptions,
-    LevelOptions,
+    LevelledBranchingWindows,
     TemporalNullOptions,
     Windows,
 )
+
+_WINDOW_SIGNIFICANCE = 0.05
+"""For one window, once all together have shown that activity is correlated."""
 
 
 def windows(length: int, options: Windows) -> Iterator[slice]:
@@ -30,59 +35,90 @@ def _rate(channels: Mapping[str, Any], options: BranchingWindows) -> NDArray[Any
     return rate
 
 
-def _ratios(channels: Mapping[str, Any], options: BranchingWindows) -> NDArray[Any]:
-    rate = _rate(channels, options)
-    fits = [multistep_regression(rate[w], options.kmax) for w in windows(len(rate), options)]
-    return np.array([fit["m_mr"] if fit["r2"] >= options.min_r2 else np.nan for fit in fits])
+def _stretches(series: NDArray[Any], options: Windows) -> NDArray[Any]:
+    """[window, tick]."""
+    return np.reshape(
+        [series[each] for each in windows(len(series), options)], (-1, options.window)
+    )
+
+
+def _pooled_fit(stretches: NDArray[Any], options: BranchingWindows) -> dict[str, float]:
+    """One fit to some windows together. Overlapping ones are skipped, or ticks would count twice.
+
+    A mean of their own fits would be over only those in which chance raised the correlation.
+    """
+    apart = -(-options.window // (options.stride or options.window))
+    fit = multistep_regression(stretches[::apart], options.kmax, options.significance)
+    return fit | {"m_mr": np.nan, "decaying": 0.0} if fit["r2"] < options.min_r2 else fit
 
 
 @levelled(turn_events)
 def branching_ratio_mr_windowed(
-    channels: Mapping[str, Any], options: BranchingWindows
+    channels: Mapping[str, Any], options: LevelledBranchingWindows
 ) -> dict[str, Any]:
-    return {"m_mr": _ratios(channels, options)}
+    """No window has a value unless all of them together have one."""
+    stretches = _stretches(_rate(channels, options), options)
+    pooled = _pooled_fit(stretches, options)
+    passed = {name: pooled[name] for name in ("correlated", "decaying")}
+    if options.level == "agent" and options.significance < 1:
+        passed["spreading"] = spreads(channels["spikes"])
+    if not all(passed.values()):
+        return passed | {"m_pooled": np.nan, "m_mr": np.full(len(stretches), np.nan)}
+    significance = max(_WINDOW_SIGNIFICANCE, options.significance)
+    fits = [multistep_regression(each[None], options.kmax, significance) for each in stretches]
+    ratios = [fit["m_mr"] if fit["r2"] >= options.min_r2 else np.nan for fit in fits]
+    return passed | {"m_pooled": pooled["m_mr"], "m_mr": np.array(ratios)}
 
 
 @levelled(shared_polarization)
 def susceptibility_windowed(channels: Mapping[str, Any], options: Windows) -> dict[str, Any]:
     spikes = channels["spikes"]
-    parts = ({"spikes": spikes[window]} for window in windows(len(spikes), options))
-    values = [susceptibility(part, LevelOptions())["susceptibility"] for part in parts]
-    return {"series": np.array(values)}
+    return {"series": np.array([fluctuation(spikes[w]) for w in windows(len(spikes), options)])}
 
 
-def _split(ratios: NDArray[Any], condition: Any, options: ConditionedOptions) -> dict[str, float]:
-    means = np.array([condition[window].mean() for window in windows(len(condition), options)])
-    inside, usable = means >= options.threshold, np.isfinite(ratios)
+def _inside(condition: NDArray[Any], options: ConditionedOptions) -> NDArray[Any]:
+    return np.asarray(_stretches(condition, options).mean(axis=1) >= options.threshold)
+
+
+def _split(
+    stretches: NDArray[Any], inside: NDArray[Any], options: ConditionedOptions
+) -> dict[str, float]:
     found = {}
-    for name, chosen in (("in", inside & usable), ("out", ~inside & usable)):
-        found[f"m_{name}"] = ratios[chosen].mean() if chosen.any() else np.nan
-        found[f"n_{name}"] = chosen.sum()
+    for side, chosen in (("in", inside), ("out", ~inside)):
+        fit = _pooled_fit(stretches[chosen], options)
+        found[f"m_{side}"], found[f"fitted_{side}"] = fit["m_mr"], fit["decaying"]
+        found[f"n_{side}"] = chosen.sum()
     return found | {"m_diff": found["m_in"] - found["m_out"]}
 
 
 def branching_ratio_mr_conditioned(
     channels: Mapping[str, Any], options: ConditionedOptions
 ) -> dict[str, float]:
-    condition = np.asarray(channels[options.condition], float)
-    return _split(_ratios(channels, options), condition, options)
+    inside = _inside(np.asarray(channels[options.condition], float), options)
+    return _split(_stretches(_rate(channels, options), options), inside, options)
 
 
 def _measure(channels: Mapping[str, Any], options: TemporalNullOptions) -> Callable[[Any], float]:
     """As a function of the condition series."""
-    if options.measure == "branching_ratio_mr_conditioned":
-        ratios = _ratios(channels, options)
-        return lambda condition: _split(ratios, condition, options)["m_diff"]
     rate = _rate(channels, options)
-    if not np.ptp(rate):
-        return lambda condition: np.nan
-    return lambda condition: slope(condition, rate) * condition.std() / rate.std()
+    if options.measure == "correlation":
+        spread = rate.std() if np.ptp(rate) else np.nan
+        return lambda condition: slope(condition, rate) * condition.std() / spread
+    stretches = _stretches(rate, options)
+
+    @functools.cache
+    def difference(*inside: bool) -> float:
+        return _split(stretches, np.array(inside, bool), options)["m_diff"]
+
+    return lambda condition: difference(*_inside(condition, options))
 
 
 def temporal_null(channels: Mapping[str, Any], options: TemporalNullOptions) -> dict[str, float]:
-    """A rotation keeps each series' own structure, and breaks only their alignment."""
+    """A shift keeps each series' own structure, and breaks only their alignment."""
     condition, measure = np.asarray(channels[options.condition], float), _measure(channels, options)
-    generator = np.random.default_rng(options.seed)
-    shifts = generator.integers(1, max(2, len(condition)), options.n_shifts)
-    real, null = measure(condition), np.array([measure(np.roll(condition, s)) for s in shifts])
-    return against_null(real, null, options.alternative)
+    ticks, real = len(condition), measure(condition)
+    shifts = np.random.default_rng(options.seed).integers(2 * ticks, size=options.n_shifts)
+    moved = (condition[mirrored(np.arange(ticks) + shift, ticks)] for shift in shifts)
+    null = [*map(measure, moved)] if np.isfinite(real) else []
+    found = against_null(real, np.array(null), options.alternative)
+    return found | {"measured": np.isfinite(found["pvalue"])}

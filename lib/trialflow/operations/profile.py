@@ -1,12 +1,15 @@
-"""The tables of a profile: each trial's analyses, and their means over blocks."""
+"""The tables of a profile: each trial's analyses, their means over blocks, and their tests."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
 from trialflow.analysis.outputs import describe
-from trialflow.analysis.statistics import block_values, t_interval
+from trialflow.analysis.profiles import Measured, compared
+from trialflow.analysis.statistics import Estimate, block_values, skewed_interval
+from trialflow.operations.benchmark import statistics_row
 from trialflow.operations.columns import ANALYSIS
 from trialflow.operations.trials import Gathered, Trials, stored_tables, trial_tables, typed
 from trialflow.records.spool import Spool
@@ -20,6 +23,13 @@ MEAN_COLUMNS = {
     "statistic": "str",
     "n": "int64",
     **dict.fromkeys(("mean", "std", "ci_lower", "ci_upper"), "float64"),
+    "withheld_by": "str",
+}
+COMPARISON_COLUMNS = {
+    **dict.fromkeys(("condition", "analysis", "statistic", "reference", "alternative"), "str"),
+    "n": "int64",
+    **dict.fromkeys(("difference", "ci_lower", "ci_upper", "p_value", "p_holm"), "float64"),
+    "verdict": "str",
 }
 
 
@@ -30,7 +40,10 @@ def gather(
     keys = section.analyses or ()
     analyses = _long_form(trials, keys)
     by_statistic = analyses.groupby(["analysis", "statistic"], sort=False)
-    means = typed(_means(trials, analyses), MEAN_COLUMNS)
+    measured = {key: _measured(trials, key, section.options[key]) for key in keys}
+    condition = {"condition": trials.target.id}
+    means = typed((condition | row for row in _means(trials, measured)), MEAN_COLUMNS)
+    tests = typed((condition | row for row in compared([*measured.values()])), COMPARISON_COLUMNS)
     channels = list(section.measures(trials.target).channels(DEFAULT_REGISTRY))
     summary = {
         "plan": id,
@@ -41,10 +54,10 @@ def gather(
         "record_channels": channels,
         "raw_score_mean": trials.frame["raw_score"].mean(),
         "normalized_score_mean": trials.frame["normalized_score"].mean(),
-        "analysis_statistics": [_described(rows) for _, rows in by_statistic],
+        "analysis_statistics": [_described(rows, measured) for _, rows in by_statistic],
     }
     spool.add(trial_tables([trials]))
-    tables = {"analyses": trials.labelled(analyses), "means": means}
+    tables = {"analyses": trials.labelled(analyses), "means": means, "comparisons": tests}
     tables |= stored_tables([trials])
     return Gathered(tables, summary, to_data(section) | {"record_channels": channels})
 
@@ -66,30 +79,44 @@ def _long_form(trials: Trials, keys: tuple[str, ...]) -> pd.DataFrame:
     return pd.concat([empty, *parts]).sort_index(kind="stable").reset_index(drop=True)
 
 
-def _described(rows: pd.DataFrame) -> dict[str, Any]:
+def _measured(trials: Trials, key: str, options: Mapping[str, Any]) -> Measured:
+    analysis = DEFAULT_REGISTRY.analysis_spec(key)
+    values = trials.measures(f"{ANALYSIS}{key}:").set_index(trials.frame["block"])
+    return Measured(
+        analysis, analysis.options(**options), values, trials.target.composition.n_agents
+    )
+
+
+def _described(rows: pd.DataFrame, measured: Mapping[str, Measured]) -> dict[str, Any]:
+    """Over trials. A statistic without a mean over blocks has none here either."""
+    key, statistic = rows["analysis"].iloc[0], rows["statistic"].iloc[0]
     values = describe(rows["value"])
     counts = {"n_trials": values.pop("n"), "n_finite": values.pop("finite_n")}
-    return {name: rows[name].iloc[0] for name in ("analysis", "statistic")} | counts | values
+    if measured[key].withheld_by(statistic):
+        values = dict.fromkeys(values, math.nan)
+    return {"analysis": key, "statistic": statistic} | counts | values
 
 
-def _means(trials: Trials, analyses: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _means(trials: Trials, measured: Mapping[str, Measured]) -> Iterator[dict[str, Any]]:
     """Block-level intervals. The score and the rate stand under the analysis `trial`."""
-    aggregate = trials.target.evaluation.aggregate
-    blocks = {
-        ("trial", "raw_score"): block_values(trials.frame, "raw_score", aggregate),
-        ("trial", "rate_mean"): block_values(trials.frame, "rate_mean", "mean"),
+    score = statistics_row(trials)
+    ends = (score[f"raw_{name}"] for name in ("mean", "std", "ci_lower", "ci_upper"))
+    yield _row("trial", "raw_score", Estimate(score["n"], *ends))
+    rate = skewed_interval(block_values(trials.frame, "rate_mean", "mean"))
+    yield _row("trial", "rate_mean", rate.within(0, 1))
+    for key, own in measured.items():
+        for statistic in own.values:
+            row = _row(key, str(statistic), own.mean(str(statistic)))
+            yield row | {"withheld_by": own.withheld_by(str(statistic))}
+
+
+def _row(analysis: str, statistic: str, estimate: Estimate) -> dict[str, Any]:
+    return {
+        "analysis": analysis,
+        "statistic": statistic,
+        "n": estimate.n,
+        "mean": estimate.mean,
+        "std": estimate.std,
+        "ci_lower": estimate.lower,
+        "ci_upper": estimate.upper,
     }
-    for (analysis, statistic), rows in analyses.groupby(["analysis", "statistic"], sort=False):
-        blocks[str(analysis), str(statistic)] = block_values(rows, "value", "mean")
-    for (analysis, statistic), values in blocks.items():
-        estimate = t_interval(values)
-        yield {
-            "condition": trials.target.id,
-            "analysis": analysis,
-            "statistic": statistic,
-            "n": estimate.n,
-            "mean": estimate.mean,
-            "std": estimate.std,
-            "ci_lower": estimate.lower,
-            "ci_upper": estimate.upper,
-        }

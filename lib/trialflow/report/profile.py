@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from trialflow.analysis.statistics import block_values
 from trialflow.records.reading import Record
-from trialflow.report import simulation, style
+from trialflow.report import profile_analyses, simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table
 from trialflow.report.examples import example_figure
 from trialflow.report.wording import count, number, rough, span, with_interval
@@ -54,11 +54,14 @@ def findings(record: Record) -> Iterator[Finding]:
             f"{name} scored {number(score.mean)} on {target['task']}{level}.",
             f"Over {count(score.n, 'block')}: {phrases[SCORE]}.",
         )
-    measures = "; ".join(phrase for key, phrase in phrases.items() if key != SCORE)
+    measures = "; ".join(phrases[key] for key in shown if key != SCORE and shown[key][1].n)
+    lacking = [label for key, (label, row) in shown.items() if key != SCORE and not row.n]
     yield Finding(
         f"In {name}, {rate.mean:.0%} of the nodes fired in an average frame.",
-        f"Over {count(rate.n, 'block')}: {measures}.",
+        f"Over {count(rate.n, 'block')}: {measures}."
+        + f" There is no value for: {'; '.join(lacking)}." * bool(lacking),
     )
+    yield from profile_analyses.findings(record, name)
 
 
 def page_values(record: Record) -> dict[str, Any]:
@@ -89,7 +92,7 @@ def _headline(record: Record) -> Figure:
     for position, (key, (label, row)) in enumerate(shown.items(), start=1):
         axes = figure.add_subplot(rows, min(COLUMNS, len(shown)), position)
         interval = row.mean, row.ci_lower, row.ci_upper
-        style.draw_blocks(axes, 0, _blocks(record, key), interval, style.MODEL)
+        style.draw_blocks(axes, 0, _blocks(record, key) if row.n else [], interval, style.MODEL)
         if key == SCORE:
             style.draw_chance(axes, [target["outcome"]])
         style.finish_rows(axes, [""], label)
@@ -97,9 +100,12 @@ def _headline(record: Record) -> Figure:
 
 
 def tables(record: Record) -> dict[str, Table]:
-    """The headline statistics first, and no counts of samples, which the record has."""
+    """The headline statistics first. Counts of samples, and means that mislead, are left out."""
     shown, table = _shown(record), record.tables["means"]
     means: list[Any] = list(table[~table["statistic"].str.fullmatch(r"(.*_)?n")].itertuples())
+    readings = {k: DEFAULT_REGISTRY.analysis_spec(k).reading for k in record.summary["analyses"]}
+    hidden = {(key, name) for key, reading in readings.items() for name in reading.unaveraged()}
+    means = [r for r in means if (r.analysis, r.statistic.removesuffix("_agent_sd")) not in hidden]
     means.sort(key=lambda row: (row.analysis, row.statistic) not in shown)
     rows = [
         [

@@ -11,6 +11,7 @@ from pydantic.dataclasses import is_pydantic_dataclass
 
 from trialflow.specs.designs import NodeDesignSpec
 from trialflow.specs.faults import Faults, invalid, unknown
+from trialflow.specs.readings import Reading
 from trialflow.specs.schema import field_names, salvage, spec
 from trialflow.specs.values import NO_OPTIONS
 
@@ -271,6 +272,8 @@ class AnalysisSpec(Part):
     """How many samples it takes for a sound estimate. A profile with fewer gets a warning."""
     headline: Mapping[str, str] = NO_OPTIONS
     """The statistics that a report draws, each with its label."""
+    reading: Reading = Reading()  # noqa: RUF009
+    """What its statistics must show to be reported, and what they are tested against."""
 
     def needed(self, options: Mapping[str, Any]) -> tuple[str, ...]:
         usual = (*self.channels, *filter(None, (options.get(key) for key in self.series_options)))

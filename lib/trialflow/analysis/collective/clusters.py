@@ -1,5 +1,6 @@
 """The components of the graph that joins agents within a radius."""
 
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,11 @@ from scipy.sparse.csgraph import connected_components
 from trialflow.analysis.collective.population import living, mean_of_known
 from trialflow.analysis.collective.space import pair_distances, pairs
 from trialflow.analysis.windows import windows
-from trialflow.specs.catalogue.collective_options import ClusterOptions, ClusterWindows
+from trialflow.specs.catalogue.collective_options import (
+    ClusterOptions,
+    ClusterWindows,
+    ScatteredClusterOptions,
+)
 
 
 def _own_cluster_sizes(channels: Mapping[str, Any], radius: float) -> NDArray[Any]:
@@ -39,10 +44,22 @@ def _series(channels: Mapping[str, Any], options: ClusterOptions) -> dict[str, N
     }
 
 
+def _scattered(channels: Mapping[str, Any]) -> dict[str, Any]:
+    """The same agents at uniform places. The recording seeds them, so each trial has its own."""
+    seed = zlib.crc32(np.asarray(channels["x"]).tobytes())
+    shape = 2, *np.shape(channels["alive"])
+    x, y = np.random.default_rng(seed).uniform(0, channels["task"].space_size, shape)
+    return {**channels, "x": x, "y": y}
+
+
 def contact_graph_clusters(
-    channels: Mapping[str, Any], options: ClusterOptions
+    channels: Mapping[str, Any], options: ScatteredClusterOptions
 ) -> dict[str, float]:
-    return {name: mean_of_known(values) for name, values in _series(channels, options).items()}
+    """Density alone joins agents, so each statistic is also taken of scattered ones."""
+    series = _series(channels, options)
+    if options.scattered:
+        series |= {f"scattered_{k}": v for k, v in _series(_scattered(channels), options).items()}
+    return {name: mean_of_known(values) for name, values in series.items()}
 
 
 def contact_graph_clusters_windowed(

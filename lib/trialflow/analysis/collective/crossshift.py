@@ -1,4 +1,4 @@
-"""A collective measure against rotations of each agent's series in time."""
+"""A collective measure against shifts of each agent's series in time."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialflow.analysis.collective.population import cohort, turns
-from trialflow.analysis.nulls import against_null
+from trialflow.analysis.nulls import against_null, settled, shifted, usual_reach
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.catalogue.collective_options import CrossShiftOptions
 
@@ -15,13 +15,8 @@ MAX_PAIR_SAMPLES = 2_000_000
 """A measure of all pairs sees evenly spaced samples, so that it has at most this many."""
 
 
-def _rotated(series: NDArray[Any], shifts: NDArray[Any], every: int) -> NDArray[Any]:
-    samples = np.arange(0, len(series), every)[:, None]
-    return np.take_along_axis(series, (samples - shifts) % len(series), axis=0)
-
-
 def crossshift_null(channels: Mapping[str, Any], options: CrossShiftOptions) -> dict[str, float]:
-    """A rotation keeps each agent's own path, and breaks only its timing against the others'."""
+    """A shift keeps each agent's own path, and breaks only its timing against the others'."""
     key, statistic = options.measure.split(".")
     analysis, settings = DEFAULT_REGISTRY.analysis_spec(key), options.measure_options()
     group, measure = cohort(channels), analysis.load()
@@ -32,18 +27,18 @@ def crossshift_null(channels: Mapping[str, Any], options: CrossShiftOptions) -> 
     if options.uses_turns:
         series = {"turn": turns(group), "alive": series["alive"][1:]}
     length = len(series["alive"])
-    work = length * n_agents * (n_agents - 1) // 2 if options.uses_pairs else 1
-    every = -(-work // MAX_PAIR_SAMPLES)
+    samples, reach = settled(length, options.start_up), options.reach or usual_reach(length)
+    work = len(samples) * n_agents * (n_agents - 1) // 2 if options.uses_pairs else 1
+    samples = samples[:: -(-work // MAX_PAIR_SAMPLES)]
 
     def value(shifts: NDArray[Any]) -> float:
-        moved = {name: _rotated(values, shifts, every) for name, values in series.items()}
+        moved = {name: shifted(values, samples, shifts) for name, values in series.items()}
         return float(measure(moved | {"task": channels["task"]}, settings)[statistic])
 
-    # No draw is rejected: without the rotation that moves nobody, p-values would be too small.
+    # No draw is rejected: without those that move all agents alike, p-values would be too small.
     generator = np.random.default_rng(options.seed)
-    draws = (generator.integers(length, size=n_agents - 1) for _ in range(options.n_shifts))
-    real = value(np.zeros(n_agents, int))
-    null = np.array([value(np.append(0, shifts)) for shifts in draws])
+    draws = (generator.integers(-reach, reach + 1, n_agents) for _ in range(options.n_shifts))
+    real, null = value(np.zeros(n_agents, int)), np.array([*map(value, draws)])
     # Summing in another order must not turn a tie into evidence.
     null[np.isclose(null, real, rtol=1e-9, atol=1e-12)] = real
-    return against_null(real, null, options.alternative) | {"n_samples": -(-length // every)}
+    return against_null(real, null, options.alternative) | {"n_samples": len(samples)}

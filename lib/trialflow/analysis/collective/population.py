@@ -39,7 +39,7 @@ def selected(channels: Mapping[str, Any], samples: slice, agents: Any = ...) -> 
 def cohort(channels: Mapping[str, Any]) -> Mapping[str, Any]:
     """The largest block of two or more agents × first samples in which nobody is dead.
 
-    Lags and rotations in time need series without gaps.
+    Lags and shifts in time need series without gaps.
     """
     spans = lifespans(channels)
     if spans.min() == len(channels["alive"]):
@@ -53,7 +53,7 @@ def cohort(channels: Mapping[str, Any]) -> Mapping[str, Any]:
 def turns(channels: Mapping[str, Any]) -> NDArray[Any]:
     """The change of heading from each sample to the next, in [-π, π), positive to the left.
 
-    A null gives its own as `turn`, since a rotated heading would jump at its seam.
+    A null gives its own as `turn`, since a shifted heading would turn back where it is mirrored.
     """
     if "turn" in channels:
         return np.asarray(channels["turn"])

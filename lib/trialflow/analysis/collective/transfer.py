@@ -7,7 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trialflow.analysis.collective.population import cohort, turns
-from trialflow.analysis.information import both_ways, pairwise_transfer, surrogate_shifts
+from trialflow.analysis.information import (
+    both_ways,
+    is_too_short,
+    pairwise_transfer,
+    surrogate_shifts,
+)
 from trialflow.specs.catalogue.collective_options import AgentTransferOptions, LookoutOptions
 
 
@@ -31,12 +36,12 @@ def lookout_follower_te(channels: Mapping[str, Any], options: LookoutOptions) ->
     followers, lookouts = np.divmod(places, n_lookouts)
 
     def means(shift: int) -> Any:
-        return both_ways(bits, lookouts, n_lookouts + followers, options.lag, shift).mean(axis=1)
+        return both_ways(bits, lookouts, n_lookouts + followers, options, shift).mean(axis=1)
 
     real = bias = np.full(2, np.nan)
-    if ticks >= 4 * options.lag:
+    if not is_too_short(ticks, options):
         real = means(0)
-        if shifts := surrogate_shifts(ticks, options.n_surrogates, generator):
+        if shifts := surrogate_shifts(ticks, options, generator):
             bias = np.mean([means(shift) for shift in shifts], axis=0)
     forward, backward = real - bias
     return {

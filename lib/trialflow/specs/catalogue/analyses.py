@@ -17,9 +17,11 @@ from trialflow.specs.catalogue.analysis_options import (
     TemporalNullOptions,
     TransferOptions,
 )
+from trialflow.specs.catalogue.analysis_readings import READINGS
 from trialflow.specs.catalogue.collective_analyses import COLLECTIVE_ANALYSES
 from trialflow.specs.catalogue.probes import BINARY_PROBES
 from trialflow.specs.parts import AnalysisSpec
+from trialflow.specs.readings import Reading
 from trialflow.specs.schema import field_names
 
 DECODER = "probe_decodability"
@@ -39,6 +41,7 @@ def _behaviour(key: str, task: str, label: str, method: str, *channels: str) -> 
 
 def _activity(*, helpers: tuple[str, ...] = (), **keys: Any) -> AnalysisSpec:
     keys.setdefault("options", LevelOptions)
+    keys["reading"] = READINGS.get(keys["key"], Reading())
     return AnalysisSpec(helpers=(*helpers, *LEVEL_CODE), optional_channels=("alive",), **keys)
 
 
@@ -48,7 +51,7 @@ def _windowed(key: str, summary: str, options: type, **keys: Any) -> AnalysisSpe
         key=key,
         summary=summary,
         implementation=f"trialflow.analysis.windows:{key}",
-        helpers=("trialflow.analysis.activity", "trialflow.analysis.nulls"),
+        helpers=("trialflow.analysis.activity", "trialflow.analysis.branching"),
         options=options,
         channels=("rate",) if named else ("spikes",),
         series_options=named,
@@ -61,30 +64,33 @@ def _windowed(key: str, summary: str, options: type, **keys: Any) -> AnalysisSpe
 ANALYSES = (
     _activity(
         key="branching_ratio",
-        summary="Branching ratio from one tick to the next",
-        implementation="trialflow.analysis.activity:branching_ratio",
+        summary="Slope of activity on that one tick before",
+        implementation="trialflow.analysis.branching:branching_ratio",
+        helpers=("trialflow.analysis.activity",),
         channels=("rate",),
         needs_every_tick=True,
-        headline={"sigma_ols": "lag-1 branching ratio"},
+        headline={"sigma_ols": "slope of activity on the tick before"},
         method=r"""
-`sigma` is $\sum A(t) A(t+1) / \sum A(t)^2$ for the mean activity $A$, which is near 1 for any
-steady rate. `sigma_ols` is the slope with an intercept, which is too low if only part of a network
-is seen.
+`sigma_ols` is the slope of mean activity $A(t+1)$ on $A(t)$. It is 0 for noise, and is below the
+branching ratio if only part of a network is seen.
 """,
     ),
     _activity(
         key="branching_ratio_mr",
         summary="Branching ratio by multistep regression",
-        implementation="trialflow.analysis.activity:branching_ratio_mr",
+        implementation="trialflow.analysis.branching:branching_ratio_mr",
+        helpers=("trialflow.analysis.activity",),
         options=BranchingOptions,
         channels=("rate",),
         needs_every_tick=True,
         samples_wanted=lambda options: options.transient + 5 * options.kmax,
         headline={"m_mr": "branching ratio"},
         method=r"""
-With $r_k$ the slope of mean activity $A(t+k)$ on $A(t)$, the branching ratio is the $m$ of the fit
-$\ln r_k = k \ln m + b$ over the positive $r_k$. It assumes that $r_k$ decays geometrically; `r2`
-says how well it does. Slow input also raises $m$, so a value near 1 does not show criticality.
+With $r_k$ the correlation of mean activity $A(t+k)$ with $A(t)$, the branching ratio is the $m$ of
+the least-squares fit $r_k = b\,m^k$, corrected for the length of the trial. There is none unless
+activity is significantly correlated, and none if the fit is poor, as it is for a rhythm. It
+measures how slowly activity fades. Slow input can be the cause, so a value near 1 does not show
+criticality.
 """,
     ),
     AnalysisSpec(
@@ -116,7 +122,8 @@ says how well it does. Slow input also raises $m$, so a value near 1 does not sh
         headline={"fano_factor": "Fano factor"},
         method=r"""
 $\operatorname{var} C / \operatorname{mean} C$ for the network's spike count $C$ in one-tick bins.
-Nodes that fire independently with probability $q$ give $1 - q$.
+Nodes that fire independently with probability $q$ give $1 - q$. `independent` is what is left
+without the covariances between nodes.
 """,
     ),
     _activity(
@@ -124,34 +131,40 @@ Nodes that fire independently with probability $q$ give $1 - q$.
         summary="Effective dimension of node activity",
         implementation="trialflow.analysis.activity:participation_ratio",
         channels=("spikes",),
-        headline={"participation_ratio": "participation ratio"},
+        headline={"corrected": "corrected participation ratio"},
         method=r"""
 $(\operatorname{tr} \Sigma)^2 / \operatorname{tr}(\Sigma^2)$ for the covariance $\Sigma$ of node
-activity: 1 when all nodes move together, and near their number when they are independent.
+activity: 1 when all nodes move together, and their number when they are independent and alike.
+Chance correlations lower it in a short trial. `corrected` is the ratio of estimates of the two
+terms that are unbiased if ticks are independent.
 """,
     ),
     _windowed(
         "branching_ratio_mr_windowed",
         "Multistep branching ratio in each window",
         LevelledBranchingWindows,
-        headline={"mean": "windowed branching ratio"},
-        method="The multistep regression in each window. Short windows bias it downward.",
+        headline={"m_pooled": "windowed branching ratio"},
+        method="""
+`m_pooled` is one multistep regression of all windows, each less its own mean, which leaves out slow
+drift. If it has a value, each window whose own correlation is significant at 5% is fitted too.
+""",
     ),
     _windowed(
         "branching_ratio_mr_conditioned",
         "Multistep branching ratio with the stimulus in view, and without",
         ConditionedOptions,
         headline={"m_diff": "branching ratio, in − out"},
-        method="The mean ratio of the windows in which a condition holds, less that of the rest.",
+        method="One multistep regression of the windows where a condition holds, one of the rest.",
     ),
     _windowed(
         "temporal_null",
-        "A measure against rotations of its condition in time",
+        "A measure against shifts of its condition in time",
         TemporalNullOptions,
-        headline={"real": "real measure", "null_mean": "rotated measure"},
+        headline={"real": "real measure", "null_mean": "shifted measure"},
         method="""
-The measure is taken again with the condition's series rotated by a uniform number of ticks. The
-p-value is (1 + the rotations at least as extreme) / (1 + all that have a value).
+The measure is taken again with the condition's series shifted by a uniform number of ticks, and
+mirrored at its ends. A trial's p-value is (1 + the shifts at least as extreme) / (1 + all that have
+a value).
 """,
     ),
     _activity(
@@ -182,13 +195,13 @@ agents, $A$ is their polarisation.
         channels=("spikes",),
         needs_every_tick=True,
         samples_wanted=lambda options: 1_000,
-        headline={"tau": "size exponent", "tau_vs_lognormal": "power law over lognormal"},
+        headline={"tau": "size exponent", "alpha": "duration exponent"},
         method="""
 An avalanche is a run of ticks with more spikes than a threshold. `tau` and `alpha` are the
 exponents of discrete power laws, fitted to 50 or more sizes and durations from the lower bound that
-fits best. Any data give an exponent: `_vs_lognormal` is the normalised likelihood ratio, which is
-negative where a lognormal fits better. `_naive` is the continuous formula from the smallest value,
-which is biased.
+fits best. There is an exponent only if the values vary more than a geometric distribution, span a
+factor of 10 above that bound, are 100 times as likely under the power law as under an exponential,
+and do not fit a lognormal significantly better. `_vs_lognormal` is that normalised log ratio.
 """,
     ),
     _activity(
@@ -202,8 +215,8 @@ which is biased.
         headline={"corrected_te": "transfer entropy (bits)"},
         method=r"""
 $I(Y_{t+\mathrm{lag}};\, X_t \mid Y_t)$ from counts, averaged over pairs and both directions.
-`corrected_te` subtracts its mean with the sources rotated in time. Common input raises it too, so
-it shows no link.
+`corrected_te` subtracts its mean with the sources shifted a little in time, which leaves a shared
+drift in place. Fast common input raises it too, so it shows no link.
 """,
     ),
     _behaviour(
@@ -239,6 +252,7 @@ it shows no link.
         combination="trialflow.analysis.decoding:probe_decodability",
         helpers=("trialflow.analysis.statistics",),
         options=DecoderOptions,
+        reading=READINGS[DECODER],
         channels=("spikes", "go", "cue_end", "label", "choice"),
         optional_channels=("target",),
         tasks=(*BINARY_PROBES, "cogtask"),

@@ -1,6 +1,5 @@
 """The options of the built-in analyses."""
 
-import math
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field
@@ -23,10 +22,14 @@ if TYPE_CHECKING:
     from trialflow.specs.resolution import ResolvedTarget
 
 Alternative = Literal["two_sided", "greater", "less"]
+Significance = Annotated[Positive, Field(le=1)]
+StartUp = Annotated[NonNegative, Field(le=0.9)]
+
+START_UP = 0.1
 
 LEVEL_CODE = tuple(
     f"trialflow.analysis.{name}"
-    for name in ("levels", "collective.population", "outputs", "statistics")
+    for name in ("levels", "collective.population", "nulls", "outputs", "statistics")
 )
 """The modules behind `level`."""
 
@@ -44,8 +47,9 @@ def too_few_agents(target: "ResolvedTarget") -> str | None:
 class LevelOptions:
     level: Literal["pooled", "node", "agent"] = "pooled"
     """With several agents: all their nodes together, each reservoir by itself, or their motion."""
-    turn_threshold: Positive = math.pi / 12
-    """At `level: agent`, a turn of more radians than this in one tick is a spike."""
+    turn_threshold: Positive | None = None
+    """At `level: agent`, a turn of more radians than this in one tick is a spike. By default, the
+    sharpest tenth of a trial's turns are."""
 
     @property
     def uses_turns(self) -> bool:
@@ -77,9 +81,15 @@ class RadiusOptions:
 
 
 @spec
-class BranchingOptions(LevelOptions):
+class RegressionOptions:
     kmax: Annotated[Count, Field(ge=2, le=10_000)] = 20
     """The longest lag, in ticks."""
+    significance: Significance = 0.001
+    """There is a ratio only if the p-value of the correlation of activity is at most this."""
+
+
+@spec
+class BranchingOptions(RegressionOptions, LevelOptions):
     transient: Annotated[Integer, Field(ge=0)] = 0
     """Scored ticks to leave out at the start."""
 
@@ -97,11 +107,9 @@ class SusceptibilityWindows(SusceptibilityOptions, Windows): ...
 
 
 @spec
-class BranchingWindows(Windows):
-    kmax: Annotated[Count, Field(ge=2, le=10_000)] = 20
-    """The longest lag, in ticks."""
+class BranchingWindows(RegressionOptions, Windows):
     min_r2: Fraction = 0.0
-    """A window whose fit is worse than this has no value."""
+    """A fit whose `r2` is below this gives no value."""
     drive: Name | None = None
     """A channel of the task, which is regressed out of the activity first."""
 
@@ -134,11 +142,11 @@ class TemporalNullOptions(ConditionedOptions):
     )
     """That analysis's `m_diff`, or the correlation of activity with the condition."""
     n_shifts: Annotated[Count, Field(le=100_000)] = 199
-    """How many rotations make the null."""
+    """How many shifts make the null."""
     alternative: Alternative = "two_sided"
     """Which departures from the null the p-value counts."""
     seed: Seed = 0
-    """Of the rotations."""
+    """Of the shifts."""
 
 
 @spec
@@ -154,9 +162,11 @@ class PairOptions:
     max_pairs: Annotated[Count, Field(le=1_000_000)] = 512
     """If there are more pairs, this many are drawn."""
     n_surrogates: Annotated[Integer, Field(ge=0, le=1_000)] = 4
-    """Rotations of the sources in time, whose mean estimates the bias."""
+    """Shifts of the sources in time, whose mean estimates the bias."""
     seed: Seed = 0
-    """Of the pairs and the rotations."""
+    """Of the pairs and the shifts."""
+    start_up: StartUp = START_UP
+    """The share of the ticks to leave out at the start, where all units get going together."""
 
 
 @spec

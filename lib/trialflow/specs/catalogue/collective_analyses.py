@@ -3,13 +3,13 @@
 from typing import Any
 
 from trialflow.specs.catalogue.analysis_options import LEVEL_CODE
+from trialflow.specs.catalogue.analysis_readings import READINGS
 from trialflow.specs.catalogue.collective_options import (
     HEADINGS,
     MOTION,
     PLACES,
     VELOCITIES,
     AgentTransferOptions,
-    ClusterOptions,
     ClusterWindows,
     ColourOptions,
     CorrelationOptions,
@@ -17,11 +17,13 @@ from trialflow.specs.catalogue.collective_options import (
     CrossShiftOptions,
     LookoutOptions,
     RegimeOptions,
+    ScatteredClusterOptions,
 )
 from trialflow.specs.parts import AnalysisSpec
+from trialflow.specs.readings import Reading
 
 _PACKAGE = "trialflow.analysis.collective"
-_BORROWED = ("activity", "information", "nulls", "windows")
+_BORROWED = ("activity", "branching", "information", "windows")
 _SOURCE = ("source_x", "source_y")
 
 
@@ -30,6 +32,7 @@ def _collective(key: str, module: str, summary: str, **keys: Any) -> AnalysisSpe
     return AnalysisSpec(
         key=key,
         summary=summary,
+        reading=READINGS.get(key, Reading()),
         implementation=f"{_PACKAGE}.{module}:{key}",
         helpers=(_PACKAGE, *LEVEL_CODE, *(f"trialflow.analysis.{name}" for name in _BORROWED)),
         **keys,
@@ -49,8 +52,9 @@ Polarisation is the length of the mean unit heading $\hat h$, and milling is
 $|\langle \hat r \times \hat h \rangle|$, with $\hat r$ pointing from the centroid (on a torus, the
 circular mean). The regime is the first of static, polarized and milling whose threshold the time
 mean meets, and otherwise swarming; the mean of an `is_` statistic is that regime's share of trials.
-Samples with fewer than two living agents are left out. $N$ random headings have a polarisation near
-$0.89 / \sqrt N$, so the thresholds say little about two or three agents.
+Polarized and milling must also be significant against 199 draws in which each agent's headings are
+all turned by its own random angle; the `random_` statistics are the means of those draws. Samples
+with fewer than two living agents are left out.
 """,
     ),
     _collective(
@@ -63,9 +67,9 @@ $0.89 / \sqrt N$, so the thresholds say little about two or three agents.
         method=r"""
 With $u_i$ a living agent's velocity less that tick's mean, $C(r)$ is the mean of $u_i \cdot u_j$
 over the pairs in a bin of distance, over the mean of $|u|^2$. The length is its interpolated first
-crossing: 0 if the nearest bin is not positive, and the last bin's distance if there is none. The
-$u_i$ sum to 0, so $C$ averages $-1 / (N - 1)$ and crosses 0 even without interaction, at a distance
-that grows with the group. Read the length together with `nearest_correlation`.
+crossing, or the last bin's distance if there is none. The $u_i$ sum to 0, so $C$ crosses 0 even
+without interaction. There is therefore a length only if pairs in the nearest bin are significantly
+more alike than all pairs, with each pair of agents as one sample.
 """,
     ),
     _collective(
@@ -78,19 +82,20 @@ that grows with the group. Read the length together with `nearest_correlation`.
         headline={"mean": "windowed correlation length"},
         method="""
 The first crossing of the correlation of velocity fluctuations, with each window's own bins of
-distance. The noise of a short window brings that crossing nearer.
+distance, if the whole trial has a length. The noise of a short window brings that crossing nearer.
 """,
     ),
     _collective(
         "contact_graph_clusters",
         "clusters",
         "Number and size of the groups of agents in contact",
-        options=ClusterOptions,
+        options=ScatteredClusterOptions,
         channels=PLACES,
         headline={"n_clusters": "clusters", "largest_fraction": "share in the largest cluster"},
         method="""
 The connected components of the graph that joins living agents within a radius, averaged over
-samples. A lone agent is a cluster. Density alone joins agents, so compare equal densities.
+samples. A lone agent is a cluster. Density alone joins agents, so the `scattered_` statistics are
+those of the same agents at uniformly random places.
 """,
     ),
     _collective(
@@ -115,8 +120,9 @@ samples. A lone agent is a cluster. Density alone joins agents, so compare equal
         method=r"""
 $I(Y_{t+\mathrm{lag}};\, X_t \mid Y_t)$ between two agents' series of left turns (1) and all else
 (0), averaged over pairs and both directions. Counts bias it upward, so `corrected_te` subtracts its
-mean with the sources rotated in time. A common stimulus raises it too, and only one tick of $Y$'s
-past is allowed for, so it shows no influence. If agents die, it takes the largest block of agents
+mean with the sources shifted a little in time, which leaves a shared drift in place. A fast common
+stimulus raises it too, and only one tick of $Y$'s past is allowed for, so it shows no influence.
+If agents die, it takes the largest block of agents
 and first ticks without a death.
 """,
     ),
@@ -136,8 +142,8 @@ and first ticks without a death.
         method=r"""
 $I(Y_{t+\mathrm{lag}};\, X_t \mid Y_t)$ between series of left turns, averaged over pairs of a
 lookout and a follower. The `corrected_` values subtract from each direction its mean with the
-sources rotated in time. The net value also depends on how predictable each kind of agent is by
-itself, so its sign alone does not show who leads.
+sources shifted a little in time. The net value also depends on how predictable each kind of agent
+is by itself, so its sign alone does not show who leads.
 """,
     ),
     _collective(
@@ -158,7 +164,7 @@ itself, so its sign alone does not show who leads.
         headline={"mean": "alignment with the source"},
         method="""
 The mean cosine between an agent's heading and its bearing to the source. Agents that have arrived
-and circle the source give about 0, as blind ones do, so read it with the distance. No rotation in
+and circle the source give about 0, as blind ones do, so read it with the distance. No shift in
 time changes it: compare it between conditions.
 """,
     ),
@@ -181,7 +187,7 @@ that keep together share their input, which is enough to decode it.
     _collective(
         "crossshift_null",
         "crossshift",
-        "A collective measure against rotations of each agent in time",
+        "A collective measure against shifts of each agent in time",
         options=CrossShiftOptions,
         channels=MOTION,
         samples_wanted=lambda options: 200,
@@ -190,11 +196,12 @@ that keep together share their input, which is enough to decode it.
             "null_mean": "with agents shifted in time",
         },
         method="""
-The measure is taken again with the series of each agent but the first rotated by its own uniform
-number of samples. The p-value is (1 + the rotations at least as extreme) / (1 + all that have a
-value). It tests whether agents are independent, given that each is stationary: a common start or
-stimulus also gives a small p-value, and a flock that never changes course gives a large one. If
-agents die, it takes the largest block of agents and first samples without a death.
+The measure is taken again with each agent's series shifted by its own few samples, and mirrored at
+its ends. The shifts are short and the start is left out, so agents that only start up and drift
+together do not count as related. A trial's p-value is (1 + the shifts at least as extreme) / (1 +
+all that have a value). A fast common stimulus also gives a small one, and a flock that never
+changes course gives a large one. If agents die, it takes the largest block of agents and first
+samples without a death.
 """,
     ),
 )

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from trialflow.specs.catalogue.analysis_options import (
+    START_UP,
     Alternative,
     BranchingOptions,
     LevelOptions,
     PairOptions,
+    Significance,
+    StartUp,
     SusceptibilityOptions,
     Windows,
     too_few_agents,
@@ -18,6 +21,7 @@ from trialflow.specs.schema import field_names, salvage, spec
 from trialflow.specs.values import (
     NO_OPTIONS,
     Count,
+    Flag,
     Fraction,
     Name,
     NonNegative,
@@ -49,6 +53,8 @@ class RegimeOptions(GroupOptions):
     """Otherwise it is polarized if its mean polarisation reaches this."""
     min_milling: Fraction = 0.55
     """Otherwise it is milling if its mean milling reaches this, and else swarming."""
+    significance: Significance = 0.01
+    """Either regime also needs a p-value of at most this, against unrelated headings."""
 
 
 @spec
@@ -57,6 +63,8 @@ class CorrelationOptions(GroupOptions):
     """Of equal width, from 0 to the largest distance between two agents."""
     crossing: Literal["zero", "one_over_e"] = "zero"
     """The length is where the correlation falls to 0, or to 1/e of that in the first bin."""
+    significance: Significance = 0.025
+    """There is a length only if the p-value of the correlation in the first bin is at most this."""
 
 
 @spec
@@ -72,6 +80,12 @@ class ClusterOptions(GroupOptions):
         if self.radius is None and target.composition.task_options.get("vision_range") is None:
             return "needs a distance of contact, and the task has no `vision_range`; set `radius`"
         return too_few_agents(target)
+
+
+@spec
+class ScatteredClusterOptions(ClusterOptions):
+    scattered: Flag = True
+    """Whether to measure the same agents at random places too, for comparison."""
 
 
 @spec
@@ -123,7 +137,10 @@ class ColourOptions:
 _SHIFTED: dict[str, tuple[type[Any], tuple[str, ...]]] = {
     "swarm_regime": (RegimeOptions, ("polarization", "milling")),
     "correlation_length": (CorrelationOptions, ("correlation_length", "nearest_correlation")),
-    "contact_graph_clusters": (ClusterOptions, ("n_clusters", "largest_fraction", "mean_size")),
+    "contact_graph_clusters": (
+        ScatteredClusterOptions,
+        ("n_clusters", "largest_fraction", "mean_size"),
+    ),
     "agent_transfer_entropy": (
         AgentTransferOptions,
         ("mean_pairwise_te", "net_directional_asymmetry"),
@@ -140,8 +157,14 @@ _SHIFTED: dict[str, tuple[type[Any], tuple[str, ...]]] = {
 }
 SHIFTED_MEASURES = tuple(f"{key}.{name}" for key, (_, names) in _SHIFTED.items() for name in names)
 _OWN_MEANS = ("forage_alignment", "distance_to_source", "swarm_regime.speed")
-_FIXED: dict[str, Any] = {"level": "agent", "n_surrogates": 0}
-"""It is the agents' motion that is rotated, and the rotations take the place of surrogates."""
+_FIXED: dict[str, Any] = {
+    "level": "agent",
+    "n_surrogates": 0,
+    "start_up": 0,
+    "significance": 1,
+    "scattered": False,
+}
+"""It is the agents' motion that is shifted, and the shifts replace the measure's own null."""
 
 
 @spec
@@ -151,11 +174,15 @@ class CrossShiftOptions:
     options: Options = NO_OPTIONS
     """Those of the measure's analysis."""
     n_shifts: Annotated[Count, Field(le=100_000)] = 199
-    """How many rotations make the null."""
+    """How many shifts make the null."""
     alternative: Alternative = "greater"
     """Which departures from the null the p-value counts."""
     seed: Seed = 0
-    """Of the rotations."""
+    """Of the shifts."""
+    reach: Annotated[Count, Field(le=1_000_000_000)] | None = None
+    """The longest shift either way, in samples. By default a fortieth of them, and at least 25."""
+    start_up: StartUp = START_UP
+    """The share of the samples to leave out at the start, where all agents get going together."""
 
     @property
     def _key(self) -> str:
@@ -165,7 +192,7 @@ class CrossShiftOptions:
         if {self.measure, self._key} & {*_OWN_MEANS}:
             faults.add(
                 f"{self.measure} is a mean of each agent's own series over time, which no "
-                "rotation changes; compare it between conditions, such as with blind agents",
+                "shift changes; compare it between conditions, such as with blind agents",
                 "measure",
             )
         elif self.measure not in SHIFTED_MEASURES:

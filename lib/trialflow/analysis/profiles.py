@@ -1,0 +1,111 @@
+"""From the statistics of each trial to what a profile may say: means, and tests against noise."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from trialflow.analysis.statistics import Estimate, holm, share_interval, skewed_interval
+from trialflow.specs.parts import AnalysisSpec
+from trialflow.specs.plans.benchmark import ALPHA
+from trialflow.specs.readings import Comparison
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One analysis of all of a condition's trials."""
+
+    analysis: AnalysisSpec
+    options: Any
+    values: pd.DataFrame
+    """A column a statistic and a row a trial, indexed by block."""
+    n_agents: int = 1
+
+    def withheld_by(self, statistic: str) -> str | None:
+        """The flag of its first requirement that half of the trials or more did not meet."""
+        for each in self.analysis.reading.requirements:
+            applies = statistic.removesuffix("_agent_sd") in each.statistics
+            if applies and each.flag in self.values and self.values[each.flag].mean() <= 0.5:
+                return each.flag
+        return None
+
+    def mean(self, statistic: str) -> Estimate:
+        """Over blocks, with its interval. A withheld statistic has neither."""
+        if self.withheld_by(statistic):
+            return Estimate(0)
+        reading, values = self.analysis.reading, self.values[statistic]
+        blocks = _by_block(values)
+        trials_each = values.count() / max(1, len(blocks))
+        if statistic in reading.shares:
+            return share_interval(blocks, trials_each * reading.cases(self.options, self.n_agents))
+        if statistic in (each.flag for each in reading.requirements):
+            return share_interval(blocks, trials_each)
+        return skewed_interval(blocks)
+
+
+def _by_block(values: "pd.Series[float]") -> "pd.Series[float]":
+    return values.dropna().groupby(level=0).mean()
+
+
+def _differences(measured: Measured, comparison: Comparison) -> "pd.Series[float]":
+    """In each block. What only rounding sets apart is equal."""
+    own = measured.values[comparison.statistic]
+    differences = own - (measured.values[comparison.reference] if comparison.reference else 0)
+    return _by_block(differences.mask(differences.abs() <= _ROUNDING * own.abs(), 0))
+
+
+def _p_value(measured: Measured, comparison: Comparison, difference: Estimate) -> float:
+    """Student's two-sided test over blocks or, if they show no spread, the trials' own tests."""
+    if difference.std > 0:
+        t = difference.mean / difference.std * math.sqrt(difference.n)
+        return 2 * float(special.stdtr(difference.n - 1, -abs(t)))
+    if comparison.p_value:
+        own = measured.values[comparison.p_value].dropna()
+        return float(np.min(np.sort(own) * len(own) / np.arange(1, len(own) + 1)))  # Simes's rule
+    return 1.0 if difference.n > 1 and difference.mean == 0 else math.nan
+
+
+def _tests(measured: Measured) -> Iterator[dict[str, Any]]:
+    for comparison in measured.analysis.reading.comparisons:
+        names = filter(None, (comparison.statistic, comparison.reference))
+        if any(name not in measured.values or measured.withheld_by(name) for name in names):
+            continue
+        difference = skewed_interval(_differences(measured, comparison))
+        usual = "two_sided" if comparison.two_sided else "greater"
+        if difference.n:
+            yield {
+                "analysis": measured.analysis.key,
+                "statistic": comparison.statistic,
+                "reference": comparison.reference,
+                "alternative": getattr(measured.options, "alternative", usual),
+                "n": difference.n,
+                "difference": difference.mean,
+                "ci_lower": difference.lower,
+                "ci_upper": difference.upper,
+                "p_value": _p_value(measured, comparison, difference),
+            }
+
+
+def _verdict(test: dict[str, Any]) -> str:
+    if math.isnan(test["p_holm"]):
+        return "untested"
+    if test["p_holm"] >= ALPHA or test["ci_lower"] <= 0 <= test["ci_upper"]:
+        return "unclear"
+    if test["difference"] > 0:
+        return "unclear" if test["alternative"] == "less" else "above"
+    return "unclear" if test["alternative"] == "greater" else "below"
+
+
+def compared(analyses: Sequence[Measured]) -> list[dict[str, Any]]:
+    """A row for each comparison that has values, with Holm's correction over all of them."""
+    tests = [test for measured in analyses for test in _tests(measured)]
+    for test, corrected in zip(tests, holm([test["p_value"] for test in tests]), strict=True):
+        test["p_holm"] = corrected
+        test["verdict"] = _verdict(test)
+    return tests
