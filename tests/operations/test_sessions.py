@@ -61,8 +61,10 @@ def test_chance_follows_doors_that_were_held_open_and_changes_are_pointed_out(tm
     ]
 
 
-@pytest.mark.parametrize(("visits", "chances"), [((1, 2), [1, 1]), ((1, 2, 3), [2 / 3, 0.5, 0.5])])
-def test_arms_without_doors_count_as_open_once_the_animal_enters_one(tmp_path, visits, chances):
+@pytest.mark.parametrize(
+    ("visits", "chances"), [((1, 2, 3), [1, 1, 1]), ((1, 3, 2, 3), [2 / 3, 0.5, 0.5, 0.5])]
+)
+def test_arms_without_doors_count_as_open_if_the_animal_enters_them(tmp_path, visits, chances):
     rig = SERIAL | {"pins": SERIAL["pins"] | {"doors": []}}
     Scripted(tmp_path, {"control": "linear", "total_arms": 3}, rig=rig).run("start", *visits)
     assert record_of(tmp_path).tables["visits"]["chance"].tolist() == chances

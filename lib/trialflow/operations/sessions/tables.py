@@ -92,13 +92,18 @@ def _add_visits_and_food(
 
 
 def _unshut_arms(log: SessionLog) -> set[int]:
-    """The arms that have a beam and no door, if a visit shows that no one shut them by hand."""
+    """The arms that have a beam and no door, if the visits show that no one shut them by hand.
+
+    One visit to an arm that was not on offer may be an accident, so it takes two.
+    """
+    strays = 0
     for part in log.parts:
         pins = (part.header["plan"]["rig"].get("pins") if part.header else None) or {}
         doorless = {*map(int, pins.get("beams", ()))} - {*map(int, pins.get("doors", ()))}
         for entry, offer, _ in _in_context(part):
             is_sensed = entry["type"] == "visit" and not entry["manual"]
-            if is_sensed and entry["arm"] in doorless - {*offer["open"]}:
+            strays += is_sensed and entry["arm"] in doorless - {*offer["open"]}
+            if strays > 1:
                 return doorless
     return set()
 
