@@ -85,13 +85,21 @@ OBSERVERS = [
         {},
         lambda m, s: 2 - (peak(m["sample"]) // 4 == peak(m["response"]) // 4),
     ),
-    ("DualDelayMatchSample", {}, lambda m, s: 2 - (peak(m["sample1"]) == peak(m["response"]))),
-    ("DualDelayMatchSample", {"retro_cue": True}, retro_cued),
+    (
+        "DualDelayMatchSample",
+        {"retro_cue": False},
+        lambda m, s: 2 - (peak(m["sample1"]) == peak(m["response"])),
+    ),
+    ("DualDelayMatchSample", {}, retro_cued),
     ("DelayComparison", QUIET, lambda m, s: 2 - (m["response"][:, 1] > m["sample"][:, 1])),
-    ("DelayPairedAssociation", QUIET, lambda m, s: 1 + peak(m["sample"])),
     (
         "DelayPairedAssociation",
-        QUIET | {"show_associate": True},
+        QUIET | {"show_associate": False},
+        lambda m, s: 1 + peak(m["sample"]),
+    ),
+    (
+        "DelayPairedAssociation",
+        QUIET,
         lambda m, s: 2 - (peak(m["sample"]) + 4 == peak(m["response"])),
     ),
     ("GoNoGo", QUIET, lambda m, s: 1 - peak(m["stimulus"])),
@@ -147,8 +155,8 @@ def test_the_rule_comes_in_blocks_or_for_each_trial():
     def rules(**options):
         return drawn(ct.HierarchicalReasoning(**options, seed=0, dt=100), 64, 68)[3]["rule"]
 
-    assert rules().tolist() == [0] * 32 + [1] * 32
-    assert 15 < np.count_nonzero(np.diff(rules(block_size=None))) < 48
+    assert rules(block_size=100).tolist() == [0] * 32 + [1] * 32
+    assert 15 < np.count_nonzero(np.diff(rules())) < 48
     with pytest.warns(UserWarning, match="50%"):
         assert ct.HierarchicalReasoning(show_rule_cue=False).num_inputs == 3
 
@@ -195,15 +203,14 @@ def test_context_variants():
     assert steps["modality1"].tolist() == steps["modality2"].tolist()
 
 
-def test_wager_variants():
-    X, Y, _, variables, _ = drawn(
-        ct.PostDecisionWager(wager_cue=True, sure_prob=0.5, seed=0, dt=100), 200
-    )
+def test_the_wager_is_cued_and_half_the_trials_offer_a_sure_option():
+    X, Y, _, variables, _ = drawn(ct.PostDecisionWager(seed=0, dt=100), 200)
     assert X[0, :, 9].tolist() == [0] * 23 + [1] * 5
     weak = variables["coherence"] < 20
     assert Y[:, -1].tolist() == (3 + weak).tolist()
     takes_sure = weak & (X[:, 15, 10] == 1)
     assert takes_sure.any()
+    assert X[:, 15, 10].mean() == pytest.approx(0.5, abs=0.12)
     assert Y[:, 20].tolist() == np.where(takes_sure, 5, variables["ground_truth"] + 1).tolist()
 
 

@@ -12,6 +12,13 @@ from trialflow import cogtask
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
+BRAINTOOLS_FORM = {
+    "DualDelayMatchSample": {"retro_cue": False},
+    "DelayPairedAssociation": {"show_associate": False},
+    "PostDecisionWager": {"wager_cue": False, "sure_prob": 0},
+    "HierarchicalReasoning": {"block_size": 100},
+}
+
 
 def contract_of(name):
     contract = json.loads(reference("cogtask/contracts.json").read_text())["tasks"][name]
@@ -34,7 +41,7 @@ def assert_frequencies(values, expected):
 @pytest.mark.parametrize("name", LIBRARY)
 def test_contract(name):
     contract = contract_of(name)
-    task = getattr(cogtask, name)(seed=0, dt=contract["dt_ms"])
+    task = getattr(cogtask, name)(**BRAINTOOLS_FORM.get(name, {}), seed=0, dt=contract["dt_ms"])
     X, Y, mask, variables, leaves = drawn(task, 2_000)
 
     assert X.shape[1:] == (contract["T"], contract["num_inputs"])

@@ -96,9 +96,9 @@ class PerceptualDecisionMakingDelayResponse(MotionTask, listed=True):
 class PostDecisionWager(MotionTask, listed=True):
     """Decide on noisy motion, then bet high or low (Persaud et al. 2007; Kiani and Shadlen 2009).
 
-    Nothing marks the wager phase unless `wager_cue` is set. Its target is high from a coherence of
-    `wager_threshold` up, which is not confidence. With `sure_prob`, that share of trials offers a
-    sure option in the delay, which is the right decision below the threshold. The default
+    An input marks the wager phase. The right bet is high from a coherence of `wager_threshold` up.
+    A share `sure_prob` of the trials offers a sure option in the delay, which is the right decision
+    below that threshold. Braintools' form has `wager_cue` off and a `sure_prob` of 0. The default
     coherences give a step, not a curve, as in `PerceptualDecisionMaking`.
     """
 
@@ -111,8 +111,8 @@ class PostDecisionWager(MotionTask, listed=True):
     coherences: Table = C5
     noise_sigma: Sigma = 1.0 * SIGMA
     _: KW_ONLY
-    wager_cue: Flag = False
-    sure_prob: Probability = 0.0
+    wager_cue: Flag = True
+    sure_prob: Probability = 0.5
     wager_threshold: Number = 25.6
 
     pop_per_choice = 4

@@ -138,10 +138,10 @@ class DelayMatchCategory(_Matching, listed=True):
 
 
 class DualDelayMatchSample(ItemTask, listed=True):
-    """Say which of two samples the test repeats: label 1 or 2 (Rose et al. 2016).
+    """Say whether the test matches the cued one of two samples: 1 if so, else 2 (Rose et al. 2016).
 
-    Remembering one sample is enough for 100%. With `retro_cue`, a cue after the second delay picks
-    one of them, and the label is 1 if the test matches that one and 2 if not, which takes both.
+    The cue comes after the second delay, so both samples must be held. With `retro_cue` off, as in
+    braintools, the label is which sample the test repeats, and one sample is enough for 100%.
     """
 
     t_fixation: Duration = 300 * ms
@@ -160,7 +160,7 @@ class DualDelayMatchSample(ItemTask, listed=True):
     non_response_cue: OptionalNumbers = None
     response_cue: OptionalNumbers = None
     _: KW_ONLY
-    retro_cue: Flag = False
+    retro_cue: Flag = True
     t_retro_cue: Duration = 500 * ms
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
@@ -259,11 +259,10 @@ class DelayComparison(CuedTask, _SampleThenTest, listed=True):
 
 
 class DelayPairedAssociation(_SampleThenTest, listed=True):
-    """Report which pair a sample belongs to (Sakai and Miyashita 1991).
+    """Say whether an item is the sample's partner: 1 if so, else 2 (Sakai and Miyashita 1991).
 
-    No associate is ever shown, so this is delayed report of identity, and half the stimulus
-    channels carry only noise. With `show_associate`, an associate is shown during the response,
-    and the label is 1 if it is the sample's partner and 2 if not.
+    With `show_associate` off, as in braintools, no second item is shown and the label is the
+    sample's pair, which is delayed report of identity.
     """
 
     t_fixation: Duration = 300 * ms
@@ -273,7 +272,7 @@ class DelayPairedAssociation(_SampleThenTest, listed=True):
     num_pairs: Several = 4
     noise_sigma: Sigma = 1.0 * SIGMA
     _: KW_ONLY
-    show_associate: Flag = False
+    show_associate: Flag = True
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
         outputs = features(fixation=1, response=2 if self.show_associate else self.num_pairs)

@@ -126,8 +126,8 @@ class HierarchicalReasoning(LibraryTask, listed=True):
     """Go toward or away from a flash, by a delay and a rule (Sarafyazd and Jazayeri 2019).
 
     Under rule 0, go toward the second flash if the delay is under `delay_threshold`; rule 1 is the
-    reverse. The rule changes every `block_size` trials, so a small batch holds one rule only; None
-    draws it for each trial. There is no feedback, so without the rule's cue nothing beats 50%.
+    reverse. The rule is drawn for each trial, or changes every `block_size` trials: 100 in
+    braintools. There is no feedback, so without the rule's cue nothing beats 50%.
     """
 
     t_fixation: Duration = 500 * ms
@@ -138,7 +138,7 @@ class HierarchicalReasoning(LibraryTask, listed=True):
     delay_threshold: FixedDuration = 500.0
     show_rule_cue: Flag = True
     _: KW_ONLY
-    block_size: OptionalCount = 100
+    block_size: OptionalCount = None
 
     def define_features(self) -> tuple[FeatureSet, FeatureSet]:
         if not self.show_rule_cue:
