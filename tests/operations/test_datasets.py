@@ -9,7 +9,7 @@ from support.projects import run
 from trialflow import InvalidInput, cogtask, load_trials
 from trialflow.operations.datasets import dataset
 from trialflow.operations.datasets.tables import balance
-from trialflow.report.trials import findings
+from trialflow.report.trials import findings, readout_finding
 from trialflow.workflow.planning import plan_jobs
 
 
@@ -186,6 +186,20 @@ def test_a_leaked_or_lost_target_shows(tmp_path, old, new, said):
         "x",
         "z",
     ]
+
+
+def test_copies_of_fitted_trials_are_counted_and_narrow_no_interval(record, tmp_path):
+    assert "copies" not in next(findings(record)).evidence
+    quiet = gathered(tmp_path, WRITTEN.replace(", noise: {a: 0.1}", "").replace("[1, 5]", "2"))
+    finding, rows = next(findings(quiet)), quiet.tables["readout"]
+    assert "can be read" in finding.claim
+    assert "250 scored trials hold 4 distinct ones, and all are copies" in finding.evidence
+    assert rows["ci_lower"].max() == pytest.approx(0.51, abs=0.02)
+
+
+def test_a_read_out_of_the_first_release_is_reported_as_it_was(record):
+    rows = record.tables["readout"].drop(columns=["tells", "distinct_trials", "copied_trials"])
+    assert readout_finding("response", rows) == next(findings(record))
 
 
 @pytest.mark.parametrize(

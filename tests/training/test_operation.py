@@ -7,6 +7,9 @@ from scipy import stats
 from scipy.special import expit
 
 from support.datasets import gathered
+from support.manual import undocumented
+from support.projects import CHECKOUT
+from trialflow import read_record
 from trialflow.operations.training import tables
 from trialflow.report import training as view
 from trialflow.report.figures import draw_figures
@@ -130,6 +133,48 @@ def test_held_out_trials_are_never_trained_on(tmp_path):
     assert "no final choice" in next(view.findings(record)).claim
 
 
+def test_a_task_without_noise_has_its_copies_counted_and_its_shortcut_found(tmp_path):
+    task = """
+tasks:
+  cued:
+    inputs: {rule: 1, sides: 2}
+    outputs: {side: 2}
+    variables: {rule: {choice: 2}, sides: {choice: 2, size: 2}}
+    phases:
+      - {name: cue, duration: 20, inputs: {rule: rule}}
+      - {name: show, duration: 20, inputs: {sides: ["sides[0]", "sides[1]"]}, label: "sides[rule]"}
+"""
+    keys = "task: cued, steps: 3, network: {units: 2}, held_out: 400, seeds: [0, 1]"
+    record = gathered(tmp_path, f"{task}operations: {{a: {{train: {{{keys}}}}}}}")
+    verdicts = record.tables["verdicts"]
+    counts = verdicts[["distinct_trials", "copied_trials", "searched_trials"]]
+    assert counts.to_numpy().tolist() == [[8, 400, 96]] * 2
+    assert verdicts["shortcut"].tolist() == ["rule input"] * 2
+    assert verdicts["shortcut_score"].tolist() == pytest.approx([0.75] * 2, abs=0.02)
+    assert not verdicts["learnt"].any()
+    assert record.tables["trials"]["copy_of"].nunique() == 8
+    finding = next(view.findings(record))
+    assert "8 distinct ones. All are copies of training trials" in finding.evidence
+    assert "held-out" not in finding.claim
+    assert undocumented(record.directory) == []
+
+
+def test_trials_with_noise_are_held_out(run):
+    verdict = run[0].tables["verdicts"].iloc[0]
+    assert (verdict["distinct_trials"], verdict["copied_trials"]) == (600, 0)
+    assert next(view.findings(run[0])).claim.startswith("The network learnt the task, with a held")
+
+
+def test_a_record_of_the_first_release_is_reported_without_a_verdict(tmp_path):
+    record = read_record(CHECKOUT / "tests/stored/0.1.0/network")
+    finding = next(view.findings(record))
+    assert "learnt" not in finding.claim
+    assert "no test against shortcuts" in finding.evidence
+    assert "Each network after its last step" in view.tables(record)
+    draw_figures(record, tmp_path)
+    assert len([*tmp_path.iterdir()]) == 3
+
+
 def test_divergence_names_the_seed_and_a_remedy(tmp_path):
     with pytest.raises(InvalidInput, match=r"seed 4 diverged: at step \d its .* learning_rate"):
         trained(tmp_path, "task: copy, network: rate, learning_rate: 1e12, seeds: [4]")
@@ -141,9 +186,11 @@ def test_curves_are_by_value_and_over_seeds():
     choice = np.array([1, 2, 1, 1, 2, 2, 1, 1, 1, 1, 1, 2])
     trials = pd.DataFrame({"seed": np.repeat([0, 1, 2], 4), "task": "t", "level": level})
     trials = trials.assign(target=1, choice=choice, score=1.0 * (choice == 1))
+    trials["copy_of"] = np.tile(range(4), 3)
     curves = tables.psychometric(trials, {"t": ["level", "target"]})
     scores = curves[curves["measure"] == "accuracy"]
     assert scores[["value", "trials", "n"]].to_numpy().tolist() == [[0.1, 2, 3], [6.4, 2, 3]]
     assert scores["score"].tolist() == pytest.approx([1 / 2, 5 / 6])
-    assert scores["ci_lower"].iloc[1] == pytest.approx(5 / 6 - stats.t.ppf(0.975, 2) / 6)
+    assert 0 <= scores["ci_lower"].iloc[1] <= 5 / 6 - stats.t.ppf(0.975, 2) / 6
+    assert scores["ci_upper"].iloc[1] == 1
     assert curves.query("choice == 2")["score"].tolist() == pytest.approx([1 / 2, 1 / 6])

@@ -1,6 +1,6 @@
 """How well a trial's target can be read from its inputs, phase by phase."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ from sklearn.linear_model import RidgeClassifierCV, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from trialflow.analysis.trial_scores import TrialScores, best_constant
+
 MAX_PASSES = 16
 MAX_CLASSES = 64
 METHODS = ("linear", "trees")
@@ -19,6 +21,16 @@ MIN_TRIALS = 100
 
 Passes = NDArray[np.int32]
 """[trial, step]: which pass of a phase a step is in, from 1, or 0 outside the phase."""
+
+
+def phase_passes(
+    codes: NDArray[Any], names: Sequence[str], onsets: NDArray[Any]
+) -> dict[str, Passes]:
+    """Each phase's passes, in order of time, from codes [trial, step] into `names`."""
+    within = {name: codes == code for code, name in enumerate(names) if name}
+    met = (item for item in within.items() if item[1].any())
+    ordered = sorted(met, key=lambda item: item[1].nonzero()[1].mean())
+    return {name: (onsets & steps).cumsum(1, np.int32) * steps for name, steps in ordered}
 
 
 def _mean(values: NDArray[Any], within: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -49,10 +61,7 @@ class Answer:
     @property
     def chance(self) -> float:
         """The score of the best constant guess on the held-out trials."""
-        if not self.is_class:
-            return 0.0
-        held_out = self.values[1::2]
-        return float(np.unique(held_out, return_counts=True)[1].max() / len(held_out))
+        return best_constant(self.values[1::2])
 
 
 def answers(targets: NDArray[Any], phases: dict[str, Passes]) -> Iterator[Answer]:
@@ -70,8 +79,10 @@ def answers(targets: NDArray[Any], phases: dict[str, Passes]) -> Iterator[Answer
                 yield Answer(label, trials, mean[:, 0].astype(int) if is_class else mean, is_class)
 
 
-def held_out_scores(features: NDArray[Any], answer: Answer, method: str) -> NDArray[np.float64]:
-    """Fit on the even trials and score each odd one. The mean is the accuracy, or else R²."""
+def held_out_scores(
+    features: NDArray[Any], answer: Answer, method: str, copy_of: NDArray[np.int64]
+) -> TrialScores:
+    """Fit on the even trials that ask for the answer, and score each odd one."""
     features = features[answer.trials]
     varying = np.ptp(features[::2], axis=0) > 0
     if not varying.any() or not np.ptp(answer.values[::2], axis=0).any():
@@ -85,7 +96,5 @@ def held_out_scores(features: NDArray[Any], answer: Answer, method: str) -> NDAr
         model = trees(80, min_samples_leaf=2, max_features=share, random_state=0)
     features, values = features[:, varying] if varying.any() else features, answer.values.squeeze()
     guess = model.fit(features[::2], values[::2]).predict(features[1::2])
-    if answer.is_class:
-        return np.asarray(guess == values[1::2], float)
-    errors = ((guess - values[1::2]) ** 2).reshape(len(guess), -1).sum(axis=1)
-    return np.asarray(1 - errors / np.sum(values[1::2].var(axis=0)))
+    targets = answer.values[1::2]
+    return TrialScores.of(targets, guess.reshape(targets.shape), copy_of[answer.trials][1::2])

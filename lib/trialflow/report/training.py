@@ -1,25 +1,19 @@
 """The findings and tables of trained networks."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from trialflow.records.reading import Record
 from trialflow.report import training_figures
 from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of
-from trialflow.report.training_figures import MEASURES
-from trialflow.report.wording import MISSING, count, number, signed
+from trialflow.report.training_findings import TaskResults, shown_score
+from trialflow.report.wording import count, number
 
 TEMPLATE = "training.qmd"
 MAX_TABLE_ROWS = 500
-
-
-def _score(measure: str, value: float) -> str:
-    if math.isnan(value):
-        return MISSING
-    return signed(f"{value:.3f}") if measure == "r2" else f"{value:.1%}"
 
 
 def _last(record: Record, table: str) -> list[Any]:
@@ -27,54 +21,34 @@ def _last(record: Record, table: str) -> list[Any]:
     return [*rows[rows["step"] == rows["step"].max()].itertuples()]
 
 
+def _of_task(record: Record, table: str, task: str) -> pd.DataFrame | None:
+    """None for a table that records of release 0.1.0 lack."""
+    rows = record.tables.get(table)
+    return None if rows is None else rows[rows["task"] == task]
+
+
 def findings(record: Record) -> Iterator[Finding]:
     settings, networks = settings_of(record), _last(record, "learning")
     spec, seeds = settings["network"], len(settings["seeds"])
+    responses = {task["name"]: task["response_phases"] for task in record.resolved["tasks"]}
     for row in _last(record, "performance"):
-        yield _finding(row, [each for each in networks if each.task == row.task])
+        own = [each for each in networks if each.task == row.task]
+        verdicts, shortcuts = (_of_task(record, t, row.task) for t in ("verdicts", "shortcuts"))
+        yield TaskResults(row, own, verdicts, shortcuts, len(responses[row.task]) > 1).finding()
     kind = "GRU" if spec["kind"] == "gru" else "leaky rate network"
     yield Finding(
         f"{count(seeds, 'simulated ' + kind)} of {count(spec['units'], 'unit')}.",
         f"{'Each was' if seeds > 1 else 'It was'} trained for {count(settings['steps'], 'step')} "
-        f"of {count(settings['batch_size'], 'new trial')}, and scored on {settings['held_out']:,} "
-        f"others{', of each task' * (len(record.resolved['tasks']) > 1)}.",
+        f"of {count(settings['batch_size'], 'trial')}, and tested on {settings['held_out']:,} "
+        f"further draws{', of each task' * (len(record.resolved['tasks']) > 1)}.",
     )
-
-
-def _finding(row: Any, networks: list[Any]) -> Finding:
-    def shown(value: float) -> str:
-        return _score(row.measure, value)
-
-    who = "The network" if len(networks) == 1 else "The networks"
-    if row.chance == 1 or math.isnan(row.score):
-        error = number(sum(each.response_error for each in networks) / len(networks))
-        claim = f"{row.task} has no final choice to score."
-        return Finding(claim, f"The mean error over its response steps is {error}.")
-    measure, above = MEASURES[row.measure], sum(each.ci_lower > row.chance for each in networks)
-    scores = [each.score for each in networks]
-    interval = f"{shown(row.ci_lower)} to {shown(row.ci_upper)}"
-    if len(networks) == 1:
-        spread = f"The 95% CI over trials is {interval}."
-    elif min(scores) == max(scores):
-        spread = f"Each of the {len(networks)} seeds has that score."
-    else:
-        spread = (
-            f"That is the mean of {len(networks)} seeds (95% CI {interval}), which range from "
-            f"{shown(min(scores))} to {shown(max(scores))}."
-        )
-    claim = f"{who} reached a held-out {measure} of {shown(row.score)} on {row.task}"
-    if not above:
-        claim += ", which is not clearly above chance"
-    elif above < len(networks):
-        claim += f", but only {above} of {len(networks)} clearly beat chance"
-    return Finding(f"{claim}.", f"{spread} The best constant answer scores {shown(row.chance)}.")
 
 
 def answer_values(record: Record) -> dict[str, Any]:
     if len(settings_of(record)["seeds"]) > 1:
         lines = "Thin lines are seeds, and the thick one is their mean, with its 95% interval."
     else:
-        lines = "The band is the 95% interval over held-out trials."
+        lines = "The band is the 95% interval over the distinct test trials."
     return {"caption": f"Simulated data. {lines} Chance is the best constant answer."}
 
 
@@ -89,7 +63,8 @@ def page_values(record: Record) -> dict[str, Any]:
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:
     learning, curves = record.tables["learning"], record.tables["psychometric"]
-    yield HEADLINE, training_figures.learning_curves(learning, record.tables["performance"])
+    scores = learning, record.tables["performance"], record.tables.get("verdicts")
+    yield HEADLINE, training_figures.learning_curves(*scores)
     seed = learning["seed"].iloc[0]
     trials, paths = (record.tables[name] for name in ("trials", "trajectories"))
     trials, paths = trials[trials["seed"] == seed], paths[paths["seed"] == seed]
@@ -101,9 +76,22 @@ def figures(record: Record) -> Iterator[tuple[str, Figure]]:
         yield f"states-{position}", training_figures.trajectories(*states, task)
 
 
+def _observers(record: Record) -> dict[str, Table]:
+    if not len(found := record.tables.get("shortcuts", pd.DataFrame())):
+        return {}
+    measures = {row.task: row.measure for row in _last(record, "performance")}
+    rows = [
+        [r.task, r.ignores, "yes" if r.is_shortcut else "no"]
+        + [shown_score(measures[r.task], x) for x in (r.score, r.ci_lower, r.ci_upper)]
+        for r in rows_of(found)
+    ]
+    header = ["Task", "Ignores", "A shortcut", "Score", "95% CI from", "to"]
+    return {"Observers that ignore part of the inputs": Table(header, rows, 3)}
+
+
 def tables(record: Record) -> dict[str, Table]:
     def cells(row: Any) -> list[str]:
-        return [_score(row.measure, x) for x in (row.score, row.ci_lower, row.ci_upper)]
+        return [shown_score(row.measure, x) for x in (row.score, row.ci_lower, row.ci_upper)]
 
     scores, curves = ["Score", "95% CI from", "to"], record.tables["psychometric"]
     by_value = rows_of(curves[curves["choice"].isna()])
@@ -116,6 +104,7 @@ def tables(record: Record) -> dict[str, Table]:
         "Each network after its last step": Table(
             ["Task", "Seed", *scores, "Response error", "Loss"], by_seed
         ),
+        **_observers(record),
         f"Score by variable{cut}": Table(
             ["Task", "Variable", "Value", "Trials", *scores],
             [

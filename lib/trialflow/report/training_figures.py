@@ -29,7 +29,9 @@ def _score_axis(axes: Axes, measure: str, lowest: float) -> None:
     axes.set_ylim(-0.03 + (max(-1, lowest) if lowest < 0 else 0), 1.03)
 
 
-def learning_curves(learning: pd.DataFrame, performance: pd.DataFrame) -> Figure:
+def learning_curves(
+    learning: pd.DataFrame, performance: pd.DataFrame, verdicts: pd.DataFrame | None
+) -> Figure:
     tasks = [*performance.groupby("task", sort=False)]
     figure = Figure(figsize=(style.WIDTH_INCHES, 0.6 + 2.3 * len(tasks)))
     panels = figure.subplots(len(tasks), 2, squeeze=False, width_ratios=(3, 2))
@@ -42,9 +44,14 @@ def learning_curves(learning: pd.DataFrame, performance: pd.DataFrame) -> Figure
         left.fill_between(*band, color=style.MODEL, alpha=0.15, linewidth=0)
         left.plot(mean["step"], mean["score"], color=style.MODEL, linewidth=2)
         style.draw_reference(left, mean["chance"].iloc[0], "chance", across=True, at=0.87)
+        if verdicts is not None:
+            first = verdicts[verdicts["task"] == task].iloc[0]
+            if pd.notna(first["shortcut"]):
+                level = first["shortcut_score"]
+                style.draw_reference(left, level, "shortcut", across=True, at=0.84)
         measure = mean["measure"].iloc[0]
         _score_axis(left, measure, mean["score"].min())
-        left.set(ylabel=f"held-out {MEASURES[measure]}")
+        left.set(ylabel=f"test {MEASURES[measure]}")
         left.set_title(style.wrapped(f"{task} (simulated)", 50))
         right.set(ylabel="loss", yscale="log")
         right.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
@@ -52,7 +59,7 @@ def learning_curves(learning: pd.DataFrame, performance: pd.DataFrame) -> Figure
         is_narrow = high < 10 * low
         plain = FuncFormatter(lambda value, _: f"{value:.3g}")
         right.yaxis.set_minor_formatter(plain if is_narrow else NullFormatter())
-        right.legend(right.lines[:2], ["training", "held-out"], fontsize=8.5)
+        right.legend(right.lines[:2], ["training", "test"], fontsize=8.5)
         for axes in (left, right):
             axes.set_xlabel("step")
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))

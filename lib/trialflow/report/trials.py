@@ -13,6 +13,7 @@ from trialflow.records.reading import Record
 from trialflow.records.series import Series
 from trialflow.report import style
 from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of
+from trialflow.report.training_findings import MANY_COPIES
 from trialflow.report.wording import MISSING, count, number, signed
 
 TEMPLATE = "trials.qmd"
@@ -32,8 +33,19 @@ def _score(row: Any, value: float) -> str:
 
 
 def _is_clear(row: Any) -> bool:
-    """Twice the 95% interval, or about four standard errors, since many phases are tested."""
-    return bool(2 * row.ci_lower - row.score > row.chance)
+    """Records of release 0.1.0 have no `tells`. They asked for twice the 95% interval."""
+    return bool(getattr(row, "tells", 2 * row.ci_lower - row.score > row.chance))
+
+
+def _copies(row: Any) -> str:
+    """What has to be said if many of the scored trials are copies of fitted ones."""
+    if (copied := getattr(row, "copied_trials", 0)) < MANY_COPIES * row.n:
+        return ""
+    return (
+        f" The {row.n:,} scored trials hold {count(row.distinct_trials, 'distinct one')}, and "
+        f"{'all' if copied == row.n else f'{copied:,}'} are copies of fitted trials. The interval "
+        "counts copies once, and the score does not show that a read-out generalises."
+    )
 
 
 def _better(rows: pd.DataFrame) -> list[Any]:
@@ -46,7 +58,7 @@ def findings(record: Record) -> Iterator[Finding]:
     task, counts = record.resolved["task"], record.summary["trials"]
     readouts = _readout(record)
     for answer, rows in readouts.items():
-        yield _readout_finding(answer, _better(rows))
+        yield readout_finding(answer, rows)
     if not readouts:
         few = sum(counts.values()) < 100
         reason = "It takes 100 trials." if few else "No target varies over 100 of the trials tried."
@@ -60,8 +72,9 @@ def findings(record: Record) -> Iterator[Finding]:
     )
 
 
-def _readout_finding(answer: str, rows: list[Any]) -> Finding:
-    *alone, whole = rows
+def readout_finding(answer: str, rows: pd.DataFrame) -> Finding:
+    """From one answer's rows of `data/readout`."""
+    *alone, whole = _better(rows)
     measure = "accuracy" if whole.measure == "accuracy" else "R²"
     evidence = (
         f"From all phases, {measure} is {_score(whole, whole.score)} (95% CI "
@@ -78,11 +91,19 @@ def _readout_finding(answer: str, rows: list[Any]) -> Finding:
     else:
         claim = f"The target of {answer} could not be read from the inputs."
         return Finding(claim, evidence + "Check that they hold what it depends on.")
-    return Finding(f"The target of {answer} can be read from the inputs.", evidence)
+    return Finding(
+        f"The target of {answer} can be read from the inputs.", evidence + _copies(whole)
+    )
 
 
 def answer_values(record: Record) -> dict[str, Any]:
-    return {"has_readout": bool(_readout(record))}
+    if not _readout(record):
+        return {"has_readout": False}
+    caption = (
+        "Simulated data. How well the target is read from the inputs of each phase alone, and from "
+        "all of them, with 95% intervals over the trials that were set aside for the test."
+    )
+    return {"has_readout": True, "caption": caption}
 
 
 def page_values(record: Record) -> dict[str, Any]:
@@ -122,9 +143,10 @@ def _readout_figure(readouts: dict[str, pd.DataFrame]) -> Figure:
         is_accuracy = rows["measure"].iloc[0] == "accuracy"
         style.draw_reference(axes, rows["chance"].iloc[0], "chance")
         labels = own["phase"].fillna(EVERY_PHASE).tolist()
-        style.finish_rows(axes, labels, "held-out accuracy" if is_accuracy else "held-out R²")
+        style.finish_rows(axes, labels, "test accuracy" if is_accuracy else "test R²")
         axes.get_yticklabels()[-1].set_fontweight("bold")
-        axes.set(xlim=(min(0, rows["ci_lower"].min()) - 0.02, 1.02), ylim=(len(labels) - 0.1, -0.6))
+        lowest = min(0, rows["score"].min(), max(-1, rows["ci_lower"].min()))
+        axes.set(xlim=(lowest - 0.02, 1.02), ylim=(len(labels) - 0.1, -0.6))
         if is_accuracy:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.set_title(style.wrapped(f"Reading the target of {answer} (simulated)", 60))

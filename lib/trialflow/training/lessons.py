@@ -89,6 +89,11 @@ class Lesson:
         last = jnp.arange(1, len(mask) + 1)[:, None] == mask.sum(axis=0)
         return Trials(inputs, batch.targets, mask, responding | (last & ~responding.any(axis=0)))
 
+    def asked(self, batch: Batch) -> tuple[Array, Array]:
+        """Each trial's decision step, and its target there."""
+        decision = self.trials(batch).decision
+        return decision, batch.targets[decision, jnp.arange(len(decision))]
+
     def outcome(self, trials: Trials, outputs: Array) -> Outcome:
         """Half of a trial's loss is that of its response steps, however few they are."""
         outputs, targets = outputs[..., np.asarray(self.outputs)], trials.targets

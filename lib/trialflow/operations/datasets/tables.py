@@ -8,14 +8,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trialflow.analysis import readout
-from trialflow.analysis.statistics import t_interval, wilson_interval
+from trialflow.analysis.trial_scores import TrialScores, fingerprints, first_copies
 from trialflow.operations.trials import typed
 
 MAX_LEVELS = 12
 BINS = 20
 MAX_PHASES, MAX_ANSWERS = 40, 4
+TELLING_LEVEL = 1e-4
+"""Of the test against chance: 5% over both methods, every phase and every answer, rounded down."""
 
-_SCORE = {"n": "int64", **dict.fromkeys(("score", "ci_lower", "ci_upper"), "float64")}
+_SCORE = {
+    "n": "int64",
+    "distinct_trials": "int64",
+    **dict.fromkeys(("score", "ci_lower", "ci_upper"), "float64"),
+}
 _BALANCE = {"variable": "str", "low": "float64", "high": "float64", "trials": "int64"}
 _READOUT = {
     "answer": "str",
@@ -24,6 +30,8 @@ _READOUT = {
     "measure": "str",
     **_SCORE,
     "chance": "float64",
+    "tells": "bool",
+    "copied_trials": "int64",
 }
 _BY_VARIABLE = {"answer": "str", "variable": "str", "value": "float64", **_SCORE}
 
@@ -50,15 +58,15 @@ def balance(name: str, values: NDArray[Any]) -> pd.DataFrame:
     )
 
 
-def _estimate(scores: NDArray[Any], answer: readout.Answer) -> dict[str, Any]:
-    e = (wilson_interval if answer.is_class else t_interval)(scores)
-    upper = min(e.upper, 1.0) if e.n > 1 else e.upper
+def _estimate(scores: TrialScores, answer: readout.Answer) -> dict[str, Any]:
+    e = scores.interval()
     return {
         "answer": answer.phase,
-        "n": e.n,
+        "n": len(scores.scores),
+        "distinct_trials": e.n,
         "score": e.mean,
         "ci_lower": e.lower,
-        "ci_upper": upper,
+        "ci_upper": e.upper,
     }
 
 
@@ -67,7 +75,9 @@ def readout_tables(
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """Two tables, and warnings of what they leave out. `arrays` are as `Series.read` gives them."""
     inputs, targets, mask, names, onsets = arrays
-    phases = _passes(names, onsets)
+    codes, found = pd.factorize(names.ravel())
+    phases = readout.phase_passes(codes.reshape(names.shape), [*found], onsets)
+    copy_of = first_copies(fingerprints(inputs, targets, mask))
     # Where each branch has a fixed label, only the end of the trial shows what was asked.
     ending = {
         "the last step": (np.arange(1, mask.shape[1] + 1) == mask.sum(1)[:, None]).astype(np.int32)
@@ -78,8 +88,8 @@ def readout_tables(
     by_variable: list[dict[str, Any]] = []
     for answer in answers[-MAX_ANSWERS:]:
         for phase, own in [*features.items()][:MAX_PHASES]:
-            rows += _read(own, answer, phase)[0]
-        whole, best = _read(np.hstack([*features.values()]), answer, None)
+            rows += _read(own, answer, phase, copy_of)[0]
+        whole, best = _read(np.hstack([*features.values()]), answer, None, copy_of)
         rows += whole
         by_variable += _by_variable(best, answer, variables[answer.trials].iloc[1::2])
     notes = []
@@ -95,30 +105,33 @@ def readout_tables(
     }, notes
 
 
-def _passes(names: NDArray[Any], onsets: NDArray[Any]) -> dict[str, readout.Passes]:
-    """Each phase's passes, with the phases in order of time."""
-    codes, found = pd.factorize(names.ravel())
-    within = {name: codes.reshape(names.shape) == code for code, name in enumerate(found) if name}
-    ordered = sorted(within.items(), key=lambda item: item[1].nonzero()[1].mean())
-    return {name: (onsets & steps).cumsum(1, np.int32) * steps for name, steps in ordered}
-
-
 def _read(
-    features: NDArray[Any], answer: readout.Answer, phase: str | None
-) -> tuple[list[dict[str, Any]], NDArray[Any]]:
-    """A row for each method, and the better one's score in each held-out trial."""
-    scores = {m: readout.held_out_scores(features, answer, m) for m in readout.METHODS}
-    measure = "accuracy" if answer.is_class else "r2"
-    shared = {"phase": phase, "measure": measure, "chance": answer.chance}
-    rows = [_estimate(s, answer) | shared | {"method": method} for method, s in scores.items()]
-    return rows, max(scores.values(), key=lambda each: float(each.mean()))
+    features: NDArray[Any], answer: readout.Answer, phase: str | None, copy_of: NDArray[np.int64]
+) -> tuple[list[dict[str, Any]], TrialScores]:
+    """A row for each method, and the better one's scores.
+
+    Whether a phase tells the target is a statement about the trials that the task has, and not
+    about new ones, so there every copy counts.
+    """
+    scores = {m: readout.held_out_scores(features, answer, m, copy_of) for m in readout.METHODS}
+    copies = copy_of[answer.trials]
+    shared = {"phase": phase, "chance": answer.chance}
+    shared["copied_trials"] = np.isin(copies[1::2], copies[::2]).sum()
+    rows = [
+        _estimate(own, answer)
+        | shared
+        | {"method": method, "measure": own.measure}
+        | {"tells": own.as_draws().p_above(answer.chance) < TELLING_LEVEL}
+        for method, own in scores.items()
+    ]
+    return rows, max(scores.values(), key=lambda each: each.mean)
 
 
 def _by_variable(
-    scores: NDArray[Any], answer: readout.Answer, variables: pd.DataFrame
+    scores: TrialScores, answer: readout.Answer, variables: pd.DataFrame
 ) -> Iterator[dict[str, Any]]:
     for name, column in variables.items():
         if 1 < len(levels := np.unique(column)) <= MAX_LEVELS:
             for level in levels:
                 place = {"variable": name, "value": _decimal(level)}
-                yield _estimate(scores[column == level], answer) | place
+                yield _estimate(scores.among(np.asarray(column == level)), answer) | place

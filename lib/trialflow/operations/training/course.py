@@ -15,14 +15,20 @@ from trialflow.specs.schema import parse, to_data
 
 INTERVAL_PARTS = ("scores", "state")
 """What is stored for each interval between checkpoints."""
-FINAL_PARTS = ("trials", "trajectories", "weights")
+FINAL_PARTS = ("trials", "trajectories", "weights", "verdicts", "shortcuts")
 """What is stored of the network after its last step."""
 
 _CODE = (
+    "trialflow.analysis.readout",
+    "trialflow.analysis.shortcuts",
     "trialflow.analysis.statistics",
+    "trialflow.analysis.trial_scores",
+    "trialflow.operations.datasets.survey",
     "trialflow.operations.training.course",
     "trialflow.operations.training.held_out",
     "trialflow.operations.training.running",
+    "trialflow.operations.training.tables",
+    "trialflow.operations.training.verdicts",
     "trialflow.specs.seeds",
     "trialflow.training",
 )

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from trialflow.operations import benchmark
 from trialflow.operations.chunks import MissingChunks
-from trialflow.operations.training import tables
+from trialflow.operations.training import tables, verdicts
 from trialflow.operations.training.course import Course
 from trialflow.operations.trials import simulated_fields
 from trialflow.records.documents import write_resolution, write_summary
@@ -43,14 +43,16 @@ def gather(settings: Mapping[str, Any], chunks: Path, record: Path) -> dict[str,
     results = _Results(course, settings, chunks)
     notes = [pq.read_schema(path).metadata for _, path in results.paths("weights")]
     found = json.loads(notes[0][b"found"])
-    learning, trials = (
-        pd.concat(results.frames(p), ignore_index=True) for p in ("scores", "trials")
+    learning, trials, tests = (
+        pd.concat(results.frames(p), ignore_index=True) for p in ("scores", "trials", "verdicts")
     )
     performance = tables.performance(learning)
     variables = {name: task["variables"] for name, task in found["tasks"].items()}
     written: dict[str, Any] = {
         "learning": learning,
         "performance": performance,
+        "verdicts": verdicts.decided(tests),
+        "shortcuts": next(results.frames("shortcuts")).drop(columns="seed"),
         "trials": trials,
         "psychometric": tables.psychometric(trials, variables),
         "trajectories": results.frames("trajectories"),
@@ -88,6 +90,6 @@ def _resolved(
 def _warnings(last: pd.DataFrame) -> Iterator[str]:
     for task in last.loc[(last["chance"] == 1) | last["score"].isna(), "task"]:
         yield (
-            f"Every held-out trial of {task} ends in the same target, so its score says nothing. "
+            f"Every test trial of {task} ends in the same target, so its score says nothing. "
             "Read the loss and the error over all response steps."
         )

@@ -1,5 +1,6 @@
 """Score a network on a task's held-out trials."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,17 +10,24 @@ import pandas as pd
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from trialflow.analysis.statistics import t_interval, wilson_interval
+from trialflow.analysis.shortcuts import Observer, observers
+from trialflow.analysis.trial_scores import TrialScores, best_constant, fingerprints, first_copies
 from trialflow.cogtask import Task
 from trialflow.cogtask.batching import Batch, Parts
 from trialflow.cogtask.timeline import phase_codes
 from trialflow.operations.datasets.generation import unused_name, variable_columns
+from trialflow.operations.datasets.survey import Shown, survey
+from trialflow.operations.training.tables import score_row
+from trialflow.operations.training.verdicts import network_tests
+from trialflow.specs.cognitive.train import MAX_HELD_OUT
 from trialflow.training.lessons import Outcome
 from trialflow.training.loop import Trainer
 from trialflow.training.networks import Weights
 
 MAX_BATCH, BATCH_VALUES = 500, 32_000_000
 TRACED_TRIALS, COMPONENTS = 48, 3
+SEARCHED_TRIALS = 50_000
+"""The most training trials among which copies of held-out ones are looked for."""
 
 
 def draw(task: Task, first: int, width: int) -> Batch:
@@ -29,13 +37,9 @@ def draw(task: Task, first: int, width: int) -> Batch:
     return task.draw_batch(size, first, Parts(True, True, task.get_trial_columns, True))
 
 
-def _trial_scores(outcome: Outcome) -> NDArray[np.float64]:
-    """Their mean is the accuracy, or else R², which a constant target leaves undefined."""
-    target, choice = np.asarray(outcome.target, float), np.asarray(outcome.choice, float)
-    if target.ndim == 1:
-        return np.asarray(choice == target, float)
-    variance = target.var(axis=0).sum() if np.ptp(target, axis=0).any() else np.nan
-    return np.asarray(1 - ((choice - target) ** 2).sum(axis=1) / variance)
+def _fingerprints(batch: Batch) -> list[bytes]:
+    series = batch.inputs, batch.targets, batch.mask
+    return fingerprints(*(np.asarray(each, np.float32).swapaxes(0, 1) for each in series))
 
 
 class HeldOut:
@@ -44,42 +48,89 @@ class HeldOut:
     def __init__(self, trainer: Trainer, position: int, task: Task, count: int) -> None:
         self._trainer, self._position, self._task, self._count = trainer, position, task, count
 
-    def _batches(self, weights: Weights) -> Iterator[tuple[Batch, Outcome, Any]]:
-        """Rounding can depend on a batch's shape, so even the last is whole."""
-        network, first = self._trainer.network.spec, 0
-        while first < self._count:
-            batch = draw(self._task, first, (1 + network.blocks) * network.units)
-            outcome, states = self._trainer.test(self._position, weights, batch._replace(meta=None))
-            yield batch, outcome, states
+    def _draws(self, task: Task, first: int) -> Iterator[Batch]:
+        """Without end. Rounding can depend on a batch's shape, so all have the same."""
+        network = self._trainer.network.spec
+        while True:
+            batch = draw(task, first, (1 + network.blocks) * network.units)
+            yield batch
             first += batch.mask.shape[1]
+
+    def _first(self, count: int, task: Task, first: int = 0) -> Iterator[Batch]:
+        """Whole batches, until they hold `count` trials."""
+        for batch in self._draws(task, first):
+            yield batch
+            if (count := count - batch.mask.shape[1]) <= 0:
+                return
+
+    def _batches(self, weights: Weights) -> Iterator[tuple[Batch, Outcome, Any]]:
+        for batch in self._first(self._count, self._task):
+            yield batch, *self._trainer.test(self._position, weights, batch._replace(meta=None))
 
     def _outcome(self, weights: Weights) -> Outcome:
         parts = [jax.device_get(outcome) for _, outcome, _ in self._batches(weights)]
         return Outcome._make(np.concatenate(p)[: self._count] for p in zip(*parts, strict=True))
 
+    @functools.cached_property
+    def _digests(self) -> list[bytes]:
+        batches = self._first(self._count, self._task)
+        return [each for batch in batches for each in _fingerprints(batch)][: self._count]
+
+    def _scored(self, outcome: Outcome) -> TrialScores:
+        target, choice = np.asarray(outcome.target), np.asarray(outcome.choice)
+        return TrialScores.of(target, choice, first_copies(self._digests))
+
     def scores(self, weights: Weights) -> dict[str, Any]:
         outcome = self._outcome(weights)
-        is_class = outcome.target.ndim == 1
-        estimate = (wilson_interval if is_class else t_interval)(_trial_scores(outcome))
-        commonest = np.unique(outcome.target, return_counts=True)[1].max()
         return {
             "loss": np.mean(outcome.loss, dtype=float),
-            "measure": "accuracy" if is_class else "r2",
-            "n": self._count,
-            "score": estimate.mean,
-            "ci_lower": estimate.lower,
-            "ci_upper": np.minimum(1.0, estimate.upper),
-            "chance": commonest / self._count if is_class else 0.0,
+            **score_row(self._scored(outcome)),
+            "chance": best_constant(np.asarray(outcome.target)),
             "response_error": np.mean(outcome.response_error, dtype=float),
         }
+
+    def observers(self) -> list[Observer]:
+        """They meet the task's first trials, whatever the seed and the number held out."""
+        asked = jax.jit(self._trainer.lessons[self._position].asked)
+        drawn = (batch._replace(meta=None) for batch in self._draws(self._task, 0))
+        batches = (
+            Shown(np.asarray(each.inputs).swapaxes(0, 1), each.leaves, *jax.device_get(asked(each)))
+            for each in drawn
+        )
+        with threadpool_limits(1):
+            return observers(*survey(self._task, batches))
+
+    def verdict(self, weights: Weights, found: list[Observer], trained: int) -> dict[str, Any]:
+        """Of a network that has met `trained` trials of the task."""
+        outcome, searched = self._outcome(weights), min(trained, SEARCHED_TRIALS)
+        tests = network_tests(
+            self._scored(outcome), best_constant(np.asarray(outcome.target)), found
+        )
+        return tests | {
+            "distinct_trials": len({*self._digests}),
+            "copied_trials": self._copies_among_training(searched),
+            "searched_trials": searched,
+        }
+
+    def _copies_among_training(self, searched: int) -> int:
+        """How many held-out trials are copies of one of the first `searched` training trials."""
+        unseen, task = {*self._digests}, self._trainer.lessons[self._position].task
+        for number, batch in enumerate(self._first(searched, task, MAX_HELD_OUT)):
+            digests = _fingerprints(batch)
+            unseen.difference_update(digests[: searched - number * len(digests)])
+            if not unseen:
+                break
+        return sum(each not in unseen for each in self._digests)
 
     def trials(self, weights: Weights, outputs: list[str]) -> tuple[pd.DataFrame, list[str]]:
         """A row for each trial, and which of its columns are the task's variables."""
         outcome = self._outcome(weights)
+        scored = self._scored(outcome)
         own: dict[str, Any] = {
             "trial": range(self._count),
+            "copy_of": scored.copy_of,
             "decision_step": outcome.decision,
-            "score": _trial_scores(outcome),
+            "score": scored.scores,
             "response_error": outcome.response_error,
         }
         for kind, values in (("target", outcome.target), ("choice", outcome.choice)):
@@ -92,7 +143,7 @@ class HeldOut:
             pd.DataFrame(
                 variable_columns(batch.meta) | {"length": np.asarray(batch.mask).sum(axis=0)}
             )
-            for batch, _, _ in self._batches(weights)
+            for batch in self._first(self._count, self._task)
         ]
         variables = []
         for key, column in pd.concat(drawn, ignore_index=True).head(self._count).items():

@@ -19,6 +19,8 @@ from trialflow.operations.chunks import MissingChunks
 from trialflow.operations.datasets.generation import planned_task
 from trialflow.operations.training.course import FINAL_PARTS, INTERVAL_PARTS, Course
 from trialflow.operations.training.held_out import HeldOut, draw
+from trialflow.operations.training.verdicts import SHORTCUTS, observer_rows
+from trialflow.operations.trials import typed
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.cognitive.train import MAX_HELD_OUT
 from trialflow.specs.faults import InvalidInput, invalid
@@ -26,7 +28,7 @@ from trialflow.specs.seeds import derive_seed
 from trialflow.specs.user_code import explain, users_imports
 from trialflow.training.lessons import Lesson
 from trialflow.training.loop import State, Trainer
-from trialflow.training.networks import Recurrent
+from trialflow.training.networks import Recurrent, Weights
 
 _POOL_SIZE = "PJRT_NPROC"
 
@@ -163,9 +165,19 @@ class _Run:
         )
         found = json.dumps({"channels": self._shared, "tasks": tasks})
         tables = pd.concat(trials, ignore_index=True), pd.concat(paths, ignore_index=True), matrices
-        for part, table in zip(FINAL_PARTS, tables, strict=True):
+        for part, table in zip(FINAL_PARTS, (*tables, *self._judged(weights, steps)), strict=True):
             content = parquet_bytes(table, backend=jax.default_backend(), found=found)
             self._stores[part].write(range(steps), content)
+
+    def _judged(self, weights: Weights, steps: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The network's tests on each task, and the observers that it was tested against."""
+        tests, observers = [], []
+        for name, test in self._tests.items():
+            found = test.observers()
+            trained = steps * self._course.batch_size
+            tests.append({"task": name} | test.verdict(weights, found, trained))
+            observers += [{"task": name} | row for row in observer_rows(found)]
+        return pd.DataFrame(tests).astype({"shortcut": "str"}), typed(observers, SHORTCUTS)
 
 
 def _npy(array: Any) -> bytes:

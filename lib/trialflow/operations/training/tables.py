@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trialflow.analysis.statistics import t_interval, wilson_interval
+from trialflow.analysis.statistics import Estimate
+from trialflow.analysis.trial_scores import TrialScores, over_seeds
 from trialflow.operations.datasets.tables import balance
 from trialflow.operations.trials import typed
 
@@ -31,24 +32,27 @@ _PSYCHOMETRIC = {
 }
 
 
-def _estimate(scores: NDArray[Any], measure: str) -> dict[str, Any]:
-    """From scores [seed, trial]."""
-    is_share = measure != "r2"
-    if len(scores) > 1:
-        unit, e = "seed", t_interval(scores.mean(axis=1))
-    else:
-        unit, e = "trial", (wilson_interval if is_share else t_interval)(scores[0])
-    lower, upper = np.clip([e.lower, e.upper], 0 if is_share else -np.inf, 1)
-    return {"unit": unit, "n": e.n, "score": e.mean, "ci_lower": lower, "ci_upper": upper}
+def score_row(scores: TrialScores) -> dict[str, Any]:
+    """One network's score, as the columns of `data/learning`."""
+    e = scores.interval()
+    counts = {"measure": scores.measure, "n": len(scores.scores), "distinct_trials": e.n}
+    return counts | {"score": e.mean, "ci_lower": e.lower, "ci_upper": e.upper}
+
+
+def _over_networks(networks: list[Estimate], trials: int, measure: str) -> dict[str, Any]:
+    e, unit = over_seeds(networks, trials, measure), "seed" if len(networks) > 1 else "trial"
+    return {"unit": unit, "n": e.n, "score": e.mean, "ci_lower": e.lower, "ci_upper": e.upper}
 
 
 def performance(learning: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for _, seeds in learning.groupby(["task", "step"], sort=False):
-        row: dict[Any, Any] = seeds.iloc[0].to_dict() | {"unit": "trial"}
-        if len(seeds) > 1:
-            row |= _estimate(seeds[["score"]].to_numpy(), row["measure"])
-        rows.append(row)
+        own: list[dict[Any, Any]] = seeds.to_dict("records")
+        networks = [
+            Estimate(e["distinct_trials"], e["score"], lower=e["ci_lower"], upper=e["ci_upper"])
+            for e in own
+        ]
+        rows.append(own[0] | _over_networks(networks, own[0]["n"], own[0]["measure"]))
     return typed(rows, _PERFORMANCE)
 
 
@@ -72,12 +76,17 @@ def _curves(trials: pd.DataFrame, variables: list[str]) -> Iterator[dict[str, An
     ]
     if is_class and len(labels := np.union1d(trials["target"], trials[CHOICE])) <= MAX_CHOICES:
         curves += [(CHOICE, int(label), by_seed(CHOICE) == label) for label in labels]
+    copy_of = by_seed("copy_of")[0]
+    spreads = None if is_class else np.ones(len(copy_of))
     for name in variables:
         for value, within in _levels(name, by_seed(name)[0]):
             place = {"variable": name, "value": value, "trials": within.sum()}
             for measure, label, scores in curves:
+                networks = [
+                    TrialScores(own, copy_of, spreads).among(within).interval() for own in scores
+                ]
                 what = {"measure": measure, "choice": label}
-                yield place | what | _estimate(scores[:, within], measure)
+                yield place | what | _over_networks(networks, within.sum(), measure)
 
 
 def _levels(name: str, values: NDArray[Any]) -> Iterator[tuple[float, NDArray[np.bool_]]]:
