@@ -8,7 +8,7 @@ conditions:
     node: falandays
     n_nodes: 100
     task: cogtask
-    task_options: {task: ImmediateDirectionClassification, dt: 20 ms}
+    task_options: {task: ImmediateDirectionClassification, options: {noise_sigma: 0.5}, dt: 20 ms}
   chance: {<<: *task, node: null_random}
   decoded: {<<: *task, evaluation: {scoring: decoder}}
 

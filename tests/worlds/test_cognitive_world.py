@@ -12,6 +12,7 @@ from support.targets import resolved, target
 from trialflow import InvalidInput, evaluate, simulate
 from trialflow.analysis.decoding import probe_decodability
 from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.cognitive_outcome import shortcut_outcome
 from trialflow.operations.simulation import compute
 from trialflow.operations.trials import read_chunks
 from trialflow.operations.workloads import Workload
@@ -77,11 +78,51 @@ def test_only_the_response_phase_is_scored_and_fixation_is_no_answer(tmp_path):
     )
 
 
-def test_a_task_with_one_answer_is_pointed_out(tmp_path):
+def test_a_task_with_one_answer_or_few_distinct_trials_is_pointed_out(tmp_path):
     same = WHICH | {"variables": WHICH["variables"] | {"answer": {"expr": "1 + 0 * side"}}}
     [warning] = written(tmp_path, {"task": "which"}, same).composition.options.warnings()
-    assert "a constant answer scores about 100%, where random ones score 33%" in warning
-    assert not [*written(tmp_path, {"task": "which"}).composition.options.warnings()]
+    assert "One constant answer is right in every trial" in warning
+    [warning] = written(tmp_path, {"task": "which"}).composition.options.warnings()
+    assert "2,048 trials of which hold only 24 distinct ones" in warning  # 3 sides, 8 gaps
+    noisy = resolved("null_random", "cogtask", options={"task": "GoNoGo", "dt": 100}, horizon=None)
+    assert not [*noisy.composition.options.warnings()]
+
+
+@pytest.mark.parametrize(
+    ("options", "chance"),
+    [
+        ({"task": "GoNoGo"}, 0.5),
+        ({"task": "GoNoGo", "options": {"go_prob": 0.998}}, 0.998),
+        ({"task": "PostDecisionWager"}, 0.6),
+        ({"task": "PostDecisionWager", "response_phase": "decision"}, 0.35),
+    ],
+)
+def test_chance_is_the_best_constant_answer(options, chance):
+    condition = resolved("null_random", "cogtask", options=options | {"dt": 100}, horizon=None)
+    assert condition.task.chance.mean == pytest.approx(chance, abs=0.006)
+    assert (0 in condition.composition.options.answers()) == (options["task"] == "GoNoGo")
+
+
+def test_chance_for_a_vector_is_the_best_constant_output_and_0_for_its_decoder(tmp_path):
+    reply = {
+        "name": "reply",
+        "duration": "40 ms",
+        "outputs": {"hold": "side == 0", "choice": ["side > 0", 0, 0]},
+    }
+    condition = written(tmp_path, {"task": "which"}, WHICH | {"phases": [reply]})
+    constant = played(condition, lambda state: jnp.array([1, 2, 0, 0]) / 2, 4_000).mean()
+    assert condition.task.chance.mean == pytest.approx(constant, abs=0.015)
+    assert constant > 0.6
+    keys = {"scoring": "decoder", "construction_scope": "block", "trials_per_block": 80}
+    options = condition.composition.task_options
+    assert resolved(task="cogtask", options=options, horizon=None, **keys).task.chance.mean == 0
+
+
+def test_the_outcome_has_the_best_shortcut():
+    options = {"task": "DelayComparison", "dt": 100}
+    outcome = shortcut_outcome(resolved("null_random", "cogtask", options=options, horizon=None))
+    assert outcome["shortcut"] in ("ignore the sample phase", "ignore the response phase")
+    assert outcome["shortcut_score"] == pytest.approx(0.75, abs=0.025)
 
 
 def test_a_decoder_scores_whole_blocks_in_process_and_in_chunks(tmp_path):

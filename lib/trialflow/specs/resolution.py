@@ -12,7 +12,7 @@ from trialflow.specs.composition import CompositionSpec, InteractionCycle, TaskS
 from trialflow.specs.evaluation import MAX_TRIALS, MECHANISM, EvaluationSpec
 from trialflow.specs.faults import Faults, invalid, require, unknown
 from trialflow.specs.models import Model, load_model
-from trialflow.specs.parts import NodeSpec, TaskEntry, checked_options
+from trialflow.specs.parts import Chance, NodeSpec, TaskEntry, checked_options
 from trialflow.specs.registry import Registry
 from trialflow.specs.selection import model_warnings
 from trialflow.specs.targets import ALL, EvaluationTarget
@@ -165,8 +165,10 @@ class ResolvedTarget:
 
     @property
     def task(self) -> TaskEntry:
-        """With the ceiling of this window."""
+        """With the ceiling of this window, and the chance level of this way of scoring."""
         task = self.composition.task
+        if self.evaluation.scoring == "decoder" and not task.binary_outcome:
+            return replace(task, chance=Chance(0.0, 0.0, 0))  # the best R² of a constant
         if not task.ceiling_per_tick:
             return task
         return replace(task, ceiling=task.ceiling * self.window, ceiling_per_tick=False)

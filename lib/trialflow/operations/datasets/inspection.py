@@ -33,7 +33,7 @@ def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
         warnings.simplefilter("always", UserWarning)
         try:
             task, plugin = build_task(request, seed=None)
-            final_labels, first_cue = _try(task)
+            phases, first_cue = _try(task)
         except InvalidInput:
             raise
         except Exception as error:
@@ -56,7 +56,7 @@ def inspect_task(request: TaskRequest) -> tuple[TaskFacts, list[Path]]:
         sources=_sources(plugin.path, files) if plugin else {},
         warnings=tuple(dict.fromkeys([*said, *_shorter_than_a_step(task)])),
         n_outputs=task.num_classes or task.num_outputs,
-        final_labels=final_labels,
+        phases=phases,
         first_cue=first_cue,
     )
     return facts, files
@@ -91,7 +91,7 @@ def _passes(phase: Phase) -> int:
     return phase.max_iterations * inner if isinstance(phase, While) else inner
 
 
-def _try(task: Task) -> tuple[dict[str, tuple[int, ...]], str | None]:
+def _try(task: Task) -> tuple[tuple[str, ...], str | None]:
     channels, steps = task.num_inputs + task.num_outputs, task.max_trial_duration()
     if channels > MAX_CHANNELS:
         raise ValueError(
@@ -111,20 +111,15 @@ def _try(task: Task) -> tuple[dict[str, tuple[int, ...]], str | None]:
     return _landmarks(arrays, names)
 
 
-def _landmarks(
-    arrays: list[Any], names: list[str]
-) -> tuple[dict[str, tuple[int, ...]], str | None]:
-    """The `final_labels` and the `first_cue` of some trials. Parallel phases count one by one."""
-    inputs, targets, mask, codes, _ = arrays
-    phases = {phase: None for name in names for phase in name.split("+") if name}
-    within = {
-        p: np.isin(codes, [c for c, n in enumerate(names) if p in n.split("+")]) for p in phases
-    }
-    labels, cues = {}, []
-    for phase, steps in (within | {"": mask}).items():
+def _landmarks(arrays: list[Any], names: list[str]) -> tuple[tuple[str, ...], str | None]:
+    """The `phases` and the `first_cue` of some trials. Parallel phases count one by one."""
+    inputs, _, mask, codes, _ = arrays
+    phases = tuple({phase: None for name in names for phase in name.split("+") if name})
+    cues = []
+    for phase in phases:
+        steps = np.isin(codes, [c for c, name in enumerate(names) if phase in name.split("+")])
         trials = np.flatnonzero(steps.any(axis=1))
         last = mask.shape[1] - 1 - steps[trials, ::-1].argmax(axis=1)
-        labels[phase] = tuple(np.sort(targets[trials, last]).tolist()) if targets.ndim == 2 else ()
-        if phase and len(trials) and np.ptp(inputs[trials, last], axis=0).any():
+        if len(trials) and np.ptp(inputs[trials, last], axis=0).any():
             cues.append((last.mean(), phase))
-    return labels, min(cues)[1] if cues else None
+    return phases, min(cues)[1] if cues else None

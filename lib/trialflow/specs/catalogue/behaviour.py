@@ -23,15 +23,15 @@ def _of_this_maze(entry: TaskEntry, options: MazeOptions) -> TaskEntry:
 
 
 def _of_this_task(entry: TaskEntry, options: CognitiveOptions) -> TaskEntry:
-    facts = options.facts()
+    facts, found = options.facts(), options.answer_facts()
+    chance = Chance(found.best_constant, found.standard_error, found.trials)
     if facts.output_mode == "vector":
         keys: dict[str, Any] = {
             "outcome_label": "similarity to the target",
             "binary_outcome": False,
         }
-        return replace(entry, n_effectors=facts.n_outputs, chance=Chance(0.0, 0.0, 0), **keys)
-    answers = len(options.answers())
-    return replace(entry, n_effectors=answers, chance=Chance(1 / answers, 0.0, 0))
+        return replace(entry, n_effectors=facts.n_outputs, chance=chance, **keys)
+    return replace(entry, n_effectors=len(options.answers()), chance=chance)
 
 
 BEHAVIOURAL_TASKS = (
@@ -80,7 +80,8 @@ are broken at random. Scoring, doors and food are those of the rig, with 6 s to 
 A tick is a step of the trial, whose inputs are the receptors. Effectors are averaged over the
 response phase. Of classes, the answer is the one with the largest mean, and a tie is broken at
 random. A vector target scores its correlation with the means over three or more outputs, and its
-cosine with $2e - 1$ over fewer.
+cosine with $2e - 1$ over fewer. Chance is the score of the best constant answer, as measured in up
+to 65,536 trials.
 """,
     ),
 )

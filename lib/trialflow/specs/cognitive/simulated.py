@@ -1,13 +1,12 @@
 """The options of the `cogtask` task, in which a network meets one cognitive trial."""
 
 import functools
-import math
 from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import Annotated
 
 from trialflow.specs.cognitive.durations import TimeStep
-from trialflow.specs.cognitive.trials import TaskFacts, TaskRequest
+from trialflow.specs.cognitive.trials import AnswerFacts, TaskFacts, TaskRequest
 from trialflow.specs.faults import Faults, unknown
 from trialflow.specs.parts import STRUCTURAL
 from trialflow.specs.schema import spec
@@ -15,6 +14,8 @@ from trialflow.specs.values import NO_OPTIONS, Name, Options, Texts, thaw
 
 _INSPECT = "trialflow.operations.datasets.checking:checked_facts"
 """Named as a part's implementation is, since trying a task takes JAX the first time."""
+_INSPECT_ANSWERS = "trialflow.operations.datasets.checking:checked_answers"
+MOSTLY_DISTINCT = 0.95
 
 
 @spec
@@ -45,21 +46,28 @@ class CognitiveOptions:
     def episode_ticks(self) -> int:
         return self.facts().steps
 
+    def answer_facts(self) -> AnswerFacts:
+        return (_answer_facts.__wrapped__ if self.plugins else _answer_facts)(self)
+
     def answers(self) -> range:
         """The classes among which a network chooses. Class 0, which holds fixation, is one only if
         the task has been seen to ask for it."""
-        facts = self.facts()
-        return range(0 not in facts.final_labels[self.response_phase or ""], facts.n_outputs)
+        return range(not self.answer_facts().asks_for_class_0, self.facts().n_outputs)
 
     def warnings(self) -> Iterator[str]:
-        facts = self.facts()
-        yield from facts.warnings
-        labels, chance = facts.final_labels[self.response_phase or ""], 1 / len(self.answers())
-        best = max(map(labels.count, {*labels})) / len(labels) if labels else 0
-        if best > chance + 3 * math.sqrt(chance * (1 - chance) / max(1, len(labels))):
+        yield from self.facts().warnings
+        found = self.answer_facts()
+        if found.best_constant > 1 - 1e-6:
             yield (
-                f"On {self.task} a constant answer scores about {best:.0%}, where random ones "
-                f"score {chance:.0%}. Judge a model against the first."
+                f"One constant answer is right in every trial of {self.task}, so its score says "
+                "nothing. If another phase asks the question, name it as `response_phase`."
+            )
+        elif found.distinct_trials < MOSTLY_DISTINCT * found.compared_trials:
+            yield (
+                f"{found.compared_trials:,} trials of {self.task} hold only "
+                f"{found.distinct_trials:,} distinct ones, so other seeds give copies of the same "
+                "trials. A decoder or an evolved model is then tested on trials that it was fitted "
+                "to, and its score does not show that it generalises."
             )
 
     def check(self, faults: Faults) -> None:
@@ -68,12 +76,17 @@ class CognitiveOptions:
             if not facts.compiled:
                 message = "cannot be compiled; draw only from ctx.rng, and branch with If or Switch"
                 faults.add(message, "task")
-            if (self.response_phase or "") not in facts.final_labels:
-                phases = filter(None, facts.final_labels)
-                faults.add(unknown("phase", self.response_phase, phases), "response_phase")
+            if self.response_phase and self.response_phase not in facts.phases:
+                faults.add(unknown("phase", self.response_phase, facts.phases), "response_phase")
 
 
 @functools.lru_cache(maxsize=1_024)
 def _facts(options: CognitiveOptions) -> TaskFacts:
     facts: TaskFacts = resolve_name(_INSPECT)(options.request())
     return facts
+
+
+@functools.lru_cache(maxsize=1_024)
+def _answer_facts(options: CognitiveOptions) -> AnswerFacts:
+    found: AnswerFacts = resolve_name(_INSPECT_ANSWERS)(options.request(), options.response_phase)
+    return found

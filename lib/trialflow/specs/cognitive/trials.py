@@ -106,8 +106,8 @@ class TaskFacts:
     warnings: tuple[str, ...]
     n_outputs: int
     """Classes, or the width of a vector target."""
-    final_labels: dict[str, tuple[int, ...]]
-    """Those of the trials tried, on the last step of each phase, and under "" of the trial."""
+    phases: tuple[str, ...]
+    """Those of the trials tried."""
     first_cue: str | None
     """The first phase whose inputs differ between trials."""
 
@@ -115,6 +115,28 @@ class TaskFacts:
     def values_per_trial(self) -> int:
         targets = self.output_features if self.output_mode == "vector" else [("label", 1)]
         return self.steps * sum(width for _, width in (*self.input_features, *targets))
+
+
+@spec
+class AnswerFacts:
+    """What many trials, drawn as the `cogtask` world draws them, ask for in their response."""
+
+    trials: int
+    best_constant: float
+    """The mean score of the best answer that is the same in every trial."""
+    standard_error: float
+    asks_for_class_0: bool
+    compared_trials: int
+    distinct_trials: int
+    """Among the first `compared_trials`."""
+
+
+@spec
+class ShortcutFacts:
+    """The best score that was found without an input or a phase that the task needs, if any."""
+
+    ignores: str | None
+    score: float | None
 
 
 Inspect = Callable[[TaskRequest], TaskFacts]

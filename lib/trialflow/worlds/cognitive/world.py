@@ -43,6 +43,33 @@ def _last_pass(bounds: Array) -> Array:
     return bounds[jnp.lexsort((start, stop * (stop > start)))[-1]]
 
 
+class Question(NamedTuple):
+    """One trial as the world asks it."""
+
+    inputs: Array
+    leaves: dict[str, Array]
+    response: Array
+    target: Array
+    """The label at the end of the response, or a vector target's mean over the response."""
+
+
+def draw_question(task: Task, response_phase: str | None, key: Array) -> Question:
+    with jax.enable_x64(False):  # a seed gives one trial in either precision
+        index = jax.random.randint(key, (), 0, 2**31 - 2, jnp.int32)
+        parts = Parts(time_first=False, leaves=True)
+        batch = task.batcher().traced(as_key(jax.random.fold_in(key, 1)), index, 1, parts)
+    inputs, targets, leaves = jax.tree.map(
+        lambda x: x[0], (batch.inputs, batch.targets, batch.leaves)
+    )
+    names = [response_phase] if response_phase else leaves
+    start, stop = response = _last_pass(jnp.concatenate([leaves[name] for name in names]))
+    if targets.ndim == 1:
+        return Question(inputs, leaves, response, targets[stop - 1])
+    within = (jnp.arange(len(targets)) >= start) & (jnp.arange(len(targets)) < stop)
+    mean = (targets.astype(float) * within[:, None]).sum(0) / jnp.maximum(1, stop - start)
+    return Question(inputs, leaves, response, mean)
+
+
 def similarity(means: Array, target: Array) -> Array:
     """0 if either has no direction."""
     if target.size > 2:
@@ -65,20 +92,10 @@ class CognitiveTrial(World[Any, Episode]):
     def reset(self, key: Array) -> Episode:
         options, facts = self._own, self._own.facts()
         task = _built(options, tuple(facts.sources.values()))
-        with jax.enable_x64(False):  # a seed gives one trial in either precision
-            index = jax.random.randint(key, (), 0, 2**31 - 2, jnp.int32)
-            parts = Parts(time_first=False, leaves=True)
-            batch = task.batcher().traced(as_key(jax.random.fold_in(key, 1)), index, 1, parts)
-        inputs, targets, leaves = jax.tree.map(
-            lambda x: x[0], (batch.inputs, batch.targets, batch.leaves)
-        )
-        names = [options.response_phase] if options.response_phase else leaves
-        start, stop = response = _last_pass(jnp.concatenate([leaves[name] for name in names]))
-        if self._is_vector:
-            within = (jnp.arange(facts.steps) >= start) & (jnp.arange(facts.steps) < stop)
-            target = (targets.astype(float) * within[:, None]).sum(0) / jnp.maximum(1, stop - start)
-        else:
-            target = (targets[stop - 1] == jnp.asarray(options.answers())).astype(float)
+        inputs, leaves, response, target = draw_question(task, options.response_phase, key)
+        start, stop = response
+        if not self._is_vector:
+            target = (target == jnp.asarray(options.answers())).astype(float)
         cue_end = _last_pass(leaves[facts.first_cue][:1])[1] if facts.first_cue else start
         tick, cue_end = jnp.int32(0), jnp.minimum(cue_end, stop).clip(1)
         return Episode(tick, inputs.astype(float), response, cue_end, target, 0 * target, tick)
