@@ -25,4 +25,5 @@ operations:
   six_arm:
     behaviour:
       protocol: six_arm
+      chance: {outbound: 0.5}  # Did it alternate, beyond knowing which three arms pay?
       visits: {files: rats/sixarm_rat.csv, keep: {poke: 1}, sequence_from: [left, home, right]}

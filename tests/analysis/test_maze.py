@@ -1,4 +1,4 @@
-"""Learning curves, counts, strategy fits and group tests, against known answers."""
+"""Counts, strategy fits and group tests, against known answers."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,6 @@ from scipy import optimize, stats
 from support.targets import target
 from trialflow import resolve_composition, simulate
 from trialflow.analysis.maze import groups, measures, simulation, strategies
-from trialflow.analysis.maze.learning import learning_curve
 from trialflow.analysis.maze.visits import Visits
 
 PROTOCOL = {"sequence": [1, 2, 1, 3, 4], "total_arms": 4, "max_visits": 200, "control": "default"}
@@ -18,30 +17,14 @@ def listed(arms, sessions=None, success=None, total=3):
     success = np.ones(len(arms), bool) if success is None else np.array(success, bool)
     sessions = np.zeros(len(arms), int) if sessions is None else np.array(sessions, int)
     return Visits(
-        sessions, arms, success, success, 0 * arms > 0, np.ones((len(arms), total), bool), 2
-    )
-
-
-def test_a_step_is_found_and_no_learning_is_not():
-    """The smoother looks both ways, so its bound crosses a little before the step."""
-    rng = np.random.default_rng(0)
-    assert (
-        180
-        <= learning_curve(rng.random(400) < np.repeat([0.25, 0.9], 200), 0.25).learning_trial
-        <= 205
-    )
-    assert learning_curve(np.tile([True, False], 200), 0.5).learning_trial is None
-    assert learning_curve(np.zeros(50, bool), 0.5).learning_trial is None
-    assert (
-        learning_curve(rng.random(400) < np.repeat([0.9, 0.25], 200), 0.25).learning_trial is None
-    )
-
-
-@pytest.mark.parametrize("errors", [0, 1, 3])
-@pytest.mark.parametrize("length", [30, 200, 2_000])
-def test_a_subject_that_stops_making_errors_has_learnt(errors, length):
-    assert (
-        errors < learning_curve(np.arange(length) >= errors, 0.2).learning_trial + 2 <= errors + 6
+        sessions,
+        arms,
+        success,
+        success,
+        arms < 0,
+        0 * arms + 0.5,
+        np.ones((len(arms), total), bool),
+        2,
     )
 
 
@@ -65,8 +48,18 @@ def test_pairs_and_runs_never_span_sessions():
 
 def test_entropy_and_the_runs_test():
     assert measures.entropy(np.array([[0, 4, 4], [8, 0, 0], [0, 0, 0]])) == 0.5
-    alternating = measures.run_measures(np.tile([True, False], 10), np.zeros(20, int), 12)
+    alternating = measures.runs_test(
+        np.tile([True, False], 10), np.zeros(20, int), np.full(20, 0.5)
+    )
     assert alternating["runs_z"] == pytest.approx((20 - 11) / np.sqrt(10 * 9 / 19))
+
+
+def test_the_runs_test_passes_over_choices_that_an_error_made_easier():
+    outcomes, chance = np.tile([1, 1, 0, 1], 20) > 0, np.tile([0.3, 0.3, 0.3, 0.5], 20)
+    session, usual = np.zeros(80, int), chance == 0.3
+    assert measures.runs_test(outcomes, session, chance) == measures.runs_test(
+        outcomes[usual], session[usual], chance[usual]
+    )
 
 
 def history(node, seed=0, sessions=30, **parameters):
@@ -80,7 +73,7 @@ def history(node, seed=0, sessions=30, **parameters):
 def fits(visits):
     names = ("random_walker", "arm_bias", "win_stay", "q_learning_1", "q_learning_2")
     found = {name: strategies.fit(name, visits) for name in names}
-    return found, min(found, key=lambda name: found[name].bic)
+    return found, strategies.clear_winner(found, visits)
 
 
 @pytest.mark.parametrize("context", [1, 2])
@@ -108,8 +101,16 @@ def test_win_stay_a_bias_and_a_walker_are_recovered():
     assert best == "arm_bias"
     assert found[best].agent.bias == pytest.approx([1, 0, 0, -1], abs=0.12)
     found, best = fits(history("random_walker")[0])
-    assert best == "random_walker"
-    assert found[best].log_likelihood == pytest.approx(-30 * (np.log(4) + 199 * np.log(3)))
+    assert best is None
+    assert found["random_walker"].log_likelihood == pytest.approx(
+        -30 * (np.log(4) + 199 * np.log(3))
+    )
+
+
+def test_no_strategy_is_named_from_two_choices_or_for_want_of_a_rival():
+    assert fits(listed([2, 1]))[1] is None
+    visits = listed(np.random.default_rng(0).integers(1, 3, 200).cumsum() % 3 + 1)
+    assert strategies.clear_winner({"arm_bias": strategies.fit("arm_bias", visits)}, visits) is None
 
 
 def test_the_gradient_of_the_likelihood_is_exact():

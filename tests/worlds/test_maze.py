@@ -124,12 +124,13 @@ def table(**keys):
     ],
 )
 def test_long_run_chance(keys, chance):
-    assert table(**keys).long_run[0] == pytest.approx(chance, abs=1e-9)
+    successes, choices = table(**keys).walker(400) - table(**keys).walker(200)
+    assert successes / choices == pytest.approx(chance, abs=1e-9)
 
 
 def test_a_walker_in_win_shift_is_right_as_often_as_the_doors_allow():
     """An arm shuts once it is emptied, and the last one sampled is not on offer at first."""
-    successes, choices = table(control="win_shift", sequence=[2, 5, 7, 4]).walker(20)[-1, 0]
+    successes, choices = table(control="win_shift", sequence=[2, 5, 7, 4]).walker(20)
     assert successes == pytest.approx(sum(np.cumprod([4 / 7, 3 / 7, 2 / 6, 1 / 5])))
     assert choices - successes == pytest.approx(1 - np.prod([4 / 7, 3 / 7, 2 / 6, 1 / 5]))
 

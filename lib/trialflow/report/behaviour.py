@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from trialflow.analysis.statistics import t_interval
 from trialflow.operations.behaviour.columns import CERTAIN
+from trialflow.operations.behaviour.groups import group_mean
 from trialflow.records.reading import Record
 from trialflow.report import behaviour_figures, behaviour_tables
 from trialflow.report.behaviour_figures import MAX_SUBJECTS, STRATEGY_NAMES, stage_name
+from trialflow.report.behaviour_tables import table_of
 from trialflow.report.content import HEADLINE, Finding, rows_of, settings_of
 from trialflow.report.simulation import listed
 from trialflow.report.wording import count, marked, p_value, share, verdict, with_interval
@@ -23,8 +24,8 @@ MAX_FINDINGS, FEW = 8, 2
 _CAPTION = (
     "Solid lines are state-space learning curves, with a 90% band for a lone subject, a bold mean "
     "for a group, and a triangle at the learning trial. A model condition is dashed, within the "
-    "range of nine of its trials in ten. Dotted is each subject's best-fitting agent, run on that "
-    "subject's own sessions."
+    "range of nine of its trials in ten. Dotted is the agent that clearly fits a subject best, if "
+    "there is one, run on that subject's own sessions."
 )
 
 
@@ -57,52 +58,59 @@ def _progress(record: Record) -> str | None:
 
 def _learning(record: Record, blocks: pd.DataFrame) -> pd.DataFrame:
     """The rows of these blocks. W alternation is two things to learn, rather than one."""
-    own = record.tables["learning"].merge(blocks[["source", "subject", "block"]])
+    own = table_of(record, "learning").merge(blocks[["source", "subject", "block"]])
     trips = own[own["series"] != "all"]
     return trips if len(trips) else own
 
 
+def _claim(name: str, protocol: str, learning: pd.DataFrame) -> str:
+    """Whether and when a subject learnt a block's series, and any later decline."""
+    series = rows_of(learning.dropna(subset="variance"))
+    if not series:
+        return f"{name} has no learning curve on {protocol}, which left it no choice to get wrong."
+
+    def trials(column: str) -> str:
+        own = (each for each in series if not pd.isna(getattr(each, column)))
+        return " and ".join(
+            f"{each.series} trial {getattr(each, column):,}".removeprefix("all ") for each in own
+        )
+
+    if not (learnt := trials("learning_trial")):
+        return f"{name} has no learning trial on {protocol}: it was never clearly above chance."
+    lacking = (each.series for each in series if pd.isna(each.learning_trial))
+    rest = "".join(f", and has no {each} learning trial" for each in lacking)
+    decline = f" It then got worse, from about {fell}." if (fell := trials("decline_trial")) else ""
+    return f"{name} learnt {protocol} from {learnt}{rest}.{decline}"
+
+
 def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
     first, later = rows_of(blocks)[0], len(blocks) - 1
-    name, series = marked(first.source, first.subject), rows_of(_learning(record, blocks.head(1)))
-    learnt = [
-        f"{each.series} trial {each.learning_trial:,}".removeprefix("all ")
-        for each in series
-        if not pd.isna(each.learning_trial)
-    ]
-    lacking = [each for each in series if pd.isna(each.learning_trial)]
-    if all(pd.isna(each.variance) for each in series):
-        claim = (
-            f"{name} has no learning curve on {first.protocol}, which left it no choice to get "
-            "wrong."
-        )
-    elif not learnt:
-        claim = (
-            f"{name} has no learning trial on {first.protocol}: it was not reliably above chance "
-            "by the end."
-        )
-    else:
-        rest = "".join(f", and has no {each.series} learning trial" for each in lacking)
-        claim = f"{name} learnt {first.protocol} from {' and '.join(learnt)}{rest}."
+    name, learning = marked(first.source, first.subject), _learning(record, blocks.head(1))
     null = "" if pd.isna(first.p_value) else f"; p-value {p_value(first.p_value)}"
     evidence = (
         f"{share(first.score)} of {count(int(first.choices), 'choice')} were correct (chance "
         f"{share(first.chance)}{null})."
+        if first.choices
+        else f"All of its {count(int(first.visits), 'visit')} were guided or not scored."
     )
     fits = record.tables["strategies"].merge(blocks.head(1)[["source", "subject", "block"]])
-    evidence += "".join(
-        f" Its best strategy model is {STRATEGY_NAMES[each]}."
-        for each in fits["strategy"][fits["best"]]
-    )
-    return Finding(
-        claim, evidence + f" The tables have its {count(later, 'later rule block')}." * bool(later)
-    )
+    if best := [*fits["strategy"][fits["best"]]]:
+        evidence += f" Its best strategy model is {STRATEGY_NAMES[best[0]]}."
+    elif len(fits):
+        evidence += " No strategy model fits it clearly best."
+    evidence += f" The tables have its {count(later, 'later rule block')}." * bool(later)
+    return Finding(_claim(name, first.protocol, learning), evidence)
 
 
 def _of_group(record: Record, source: str, group: str, blocks: pd.DataFrame) -> Finding:
     first = rows_of(blocks)[0]
     own = blocks[(blocks["protocol"] == first.protocol) & (blocks["repeat"] == first.repeat)]
-    score, learning = t_interval(own["score"]), _learning(record, own)
+    who, unit = marked(source, group or "The subjects"), "trial" if source == "model" else "subject"
+    if not own["score"].count():
+        return Finding(
+            f"{who} had no choice to get wrong on {first.protocol}.", f"Of {count(len(own), unit)}."
+        )
+    score, learning = group_mean(own), _learning(record, own)
     parts = [
         f"{each['learning_trial'].count()} of {len(each)} have {'a' if name == 'all' else 'an'} "
         + f"{name} learning trial".removeprefix("all ")
@@ -110,32 +118,53 @@ def _of_group(record: Record, source: str, group: str, blocks: pd.DataFrame) -> 
         * bool(each["learning_trial"].count())
         for name, each in ((str(k), v) for k, v in learning.groupby("series", sort=False))
     ]
-    unit = "trial" if source == "model" else "subject"
-    interval = (
-        ""
-        if score.n < 2
-        else f", 95% CI {share(max(0, score.lower))} to {share(min(1, score.upper))}"
-    )
+    interval = "" if score.n < 2 else f", 95% CI {share(score.lower)} to {share(score.upper)}"
+    fewest, most = int(own["sessions"].min()), int(own["sessions"].max())
+    sessions = f"{fewest} to " * (fewest < most) + count(most, "session")
     return Finding(
-        f"{marked(source, group or 'The subjects')} scored {share(score.mean)} on "
-        f"{first.protocol}.",
-        f"Over {count(len(own), unit)}{interval}; chance {share(own['chance'].mean())}. "
-        f"{'; '.join(parts)}.",
+        f"{who} scored {share(score.mean)} on {first.protocol}.",
+        f"Over {count(len(own), unit)} with {sessions}{interval}; chance "
+        f"{share(own['chance'].mean())}. {'; '.join(parts)}.",
     )
 
 
 def _of_contrasts(record: Record) -> Iterator[Finding]:
-    scores = rows_of(record.tables["group_contrasts"].query("measure == 'score'"))
+    scores = rows_of(table_of(record, "group_contrasts").query("measure == 'score'"))
     for row in sorted(scores, key=lambda row: not row.p_holm < ALPHA)[: MAX_FINDINGS // 2]:
         relation = verdict(row.difference, row.ci_lower, row.ci_upper, row.p_holm)
-        elsewhere = f" on {row.other_protocol}" * (row.other_protocol != row.protocol)
+        elsewhere = f" on {row.other_protocol}, each set against its own chance"
+        evidence = (
+            "A difference in score less chance of "
+            f"{with_interval(row.difference, row.ci_lower, row.ci_upper)}, with "
+            f"{row.n} and {row.n_other} animals; Holm-corrected p-value {p_value(row.p_holm)}."
+        )
+        if not pd.isna(row.choices):
+            evidence += (
+                f" It compares what every animal has: the first {count(row.choices, 'choice')} "
+                f"that could fail, in {count(row.sessions, 'session')}."
+            )
         yield Finding(
             f"On {stage_name(row.protocol, row.repeat)}, {marked(row.source, row.group)} "
-            f"{relation} {row.other}{elsewhere}.",
-            "A difference in score of "
-            f"{with_interval(row.difference, row.ci_lower, row.ci_upper)}, with "
-            f"{row.n} and {row.n_other} animals; Holm-corrected p-value {p_value(row.p_holm)}.",
+            f"{relation} {row.other}{elsewhere * (row.other_protocol != row.protocol)}.",
+            evidence,
         )
+
+
+def _walkers(record: Record) -> list[str]:
+    """A sentence on the arms that chance is drawn from, for each protocol and layout."""
+    keys = ["protocol", "has_doors", "may_repeat"]
+    blocks = table_of(record, "rule_blocks").dropna(subset=keys)
+    real = blocks[blocks["source"] == "animal"]
+    return [
+        f"Under {row.protocol}, the walker chooses among "
+        + (
+            "the arms that the protocol opens"
+            if row.has_doors
+            else "all arms, as there are no doors"
+        )
+        + (", and may repeat the last." if row.may_repeat else ", and never repeats the last.")
+        for row in rows_of((real if len(real) else blocks)[keys].drop_duplicates())
+    ]
 
 
 def answer_values(record: Record) -> dict[str, Any]:
@@ -165,6 +194,12 @@ def page_values(record: Record) -> dict[str, Any]:
             )
             for target in record.resolved["targets"]
         },
+        "walkers": _walkers(record),
+        "given_chance": ", ".join(
+            f"{share(level)} for {series} choices"
+            for series, level in settings_of(record).get("chance", {}).items()
+            if level
+        ),
         "criterion": settings_of(record)["criterion"],
     }
 

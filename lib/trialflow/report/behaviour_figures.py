@@ -9,13 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from trialflow.analysis.statistics import t_interval
+from trialflow.operations.behaviour.follow_up import session_ordinals
+from trialflow.operations.behaviour.groups import group_mean
 from trialflow.records.reading import Record
 from trialflow.report import style
-from trialflow.report.wording import marked
+from trialflow.report.wording import count, marked
 
 MAX_STAGES, MAX_SUBJECTS, MAX_LINES, MAX_POINTS = 6, 8, 40, 400
 MOST = 0.8
+CHANCE_WINDOW, LEVEL_WITHIN = 15, 0.05
 STRATEGY_NAMES = {
     "random_walker": "the random walker",
     "arm_bias": "a fixed arm bias",
@@ -78,10 +80,7 @@ class Drawing:
             own = _within(learning, panel)
             lengths = own["trials"][own["source"] != "model"]
             axes.set_xlim(0, max(1, (lengths if len(lengths) else own["trials"]).max()))
-            if pd.notna(chance := own["chance"].median()):
-                axes.axhline(
-                    chance, color=style.WORLD, linestyle="--", linewidth=1, label=" chance"
-                )
+            self._draw_chance(axes, panel, own)
             if own["variance"].isna().all():
                 axes.text(
                     0.5,
@@ -91,6 +90,21 @@ class Drawing:
                     transform=axes.transAxes,
                 )
         return grid
+
+    def _draw_chance(self, axes: Axes, panel: Panel, learning: pd.DataFrame) -> None:
+        """A level line or, where chance drifts as it does under levels, its running mean."""
+        line: dict[str, Any] = {"color": style.WORLD, "linestyle": "--", "linewidth": 1}
+        real = learning[learning["source"] != "model"]
+        shown = real if len(real) else learning
+        curves = _within(self._tables["curves"], panel).merge(shown[["source", "subject"]])
+        if "chance" in curves and len(curves):
+            by_trial = curves.groupby("trial")["chance"].mean()
+            running = by_trial.rolling(CHANCE_WINDOW, 1, center=True).mean()
+            if running.max() - running.min() > LEVEL_WITHIN:
+                axes.plot(_thinned(running), label=" chance", **line)
+                return
+        if pd.notna(chance := shown["chance"].median()):
+            axes.axhline(chance, label=" chance", **line)
 
     def headline(self) -> Figure:
         learning = self._tables["learning"]
@@ -176,16 +190,19 @@ class Drawing:
         axes.plot([], ":", color=style.INK, label=" best-fitting agent (simulated)")
 
     def groups(self) -> Figure:
-        blocks = self._tables["rule_blocks"].query("group != ''")
+        """Scores over the sessions that all of a stage's animals have reached."""
+        blocks = self._tables["rule_blocks"].query("group != '' and choices > 0")
+        sessions = session_ordinals(self._record.tables["sessions"])
         stages = [*blocks.groupby(["protocol", "repeat"], sort=False)][:MAX_STAGES]
         rows = sum(own["group"].nunique() for _, own in stages)
         figure = Figure(figsize=(style.WIDTH_INCHES, 0.45 * rows + 0.9 * len(stages)))
-        for axes, (stage, own) in zip(
+        for axes, (stage, whole) in zip(
             figure.subplots(len(stages), squeeze=False)[:, 0], stages, strict=True
         ):
             labels: list[str] = []
+            own, reached = _first_sessions(whole, sessions)
             for cohort, members in own.groupby(["source", "group"], sort=False):
-                mean = t_interval(members["score"])
+                mean = group_mean(members)
                 style.draw_blocks(
                     axes,
                     len(labels),
@@ -196,7 +213,8 @@ class Drawing:
                 labels.append(marked(*map(str, cohort)))
             style.draw_reference(axes, own["chance"].mean(), "chance")
             style.finish_rows(axes, labels, "share of choices correct")
-            axes.set_title(style.wrapped(stage_name(str(stage[0]), int(str(stage[1]))), 70))
+            name = stage_name(str(stage[0]), int(str(stage[1])))
+            axes.set_title(style.wrapped(f"{name}: the first {count(reached, 'session')}", 70))
         return figure
 
     def subject(self, source: str, subject: str) -> Figure:
@@ -233,6 +251,16 @@ class Drawing:
                     )
         style.add_legend(bottom)
         return figure
+
+
+def _first_sessions(blocks: pd.DataFrame, sessions: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """Each subject's score over the sessions that all have reached, and how many those are."""
+    keys = ["source", "subject", "block"]
+    own = sessions[sessions["choices"] > 0].merge(blocks[keys])
+    reached = int(own.groupby(keys)["ordinal"].max().min())
+    totals = own[own["ordinal"] <= reached].groupby(keys)[["successes", "choices"]].sum()
+    scores = totals.assign(score=totals["successes"] / totals["choices"]).astype(float)
+    return blocks[[*keys, "group", "chance"]].merge(scores.reset_index()), reached
 
 
 def _middles(windows: pd.DataFrame) -> "pd.Series[float]":

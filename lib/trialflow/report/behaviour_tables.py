@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from trialflow.operations.behaviour.columns import COLUMNS, FILES, GROUP_CONTRASTS
 from trialflow.records.reading import Record
 from trialflow.report.behaviour_figures import STRATEGY_NAMES, stage_name
 from trialflow.report.content import Table
@@ -13,6 +14,13 @@ from trialflow.report.wording import MISSING, marked, number, p_value, share, sp
 MAX_ROWS = 200
 
 Cell = Callable[[Any], str]
+
+
+def table_of(record: Record, name: str) -> pd.DataFrame:
+    """A record's table, in which any column that its release did not write is empty."""
+    table = record.tables[name]
+    known = (COLUMNS | {"files": FILES, "group_contrasts": GROUP_CONTRASTS}).get(name, {})
+    return table.assign(**{column: None for column in known if column not in table})
 
 
 def _of(column: str, shown: Callable[[Any], str] = number, missing: str = MISSING) -> Cell:
@@ -69,6 +77,10 @@ _TABLES: dict[str, tuple[str, str, Mapping[str, Cell], Mapping[str, Cell]]] = {
         _NO_MODELS,
         _SUBJECT | _RULE | {"Series": _text("series")},
         {"Trials": _of("trials"), "Chance": _of("chance", share), "Learning trial": _learnt}
+        | {
+            "Evident by": _of("evident_trial", missing=""),
+            "Decline from": _of("decline_trial", missing=""),
+        }
         | {"Final estimate": _of("final_estimate"), "σ²": _of("variance")},
     ),
     "Runs and perseveration": (
@@ -104,7 +116,8 @@ _TABLES: dict[str, tuple[str, str, Mapping[str, Cell], Mapping[str, Cell]]] = {
         "group_contrasts",
         _NO_MODELS,
         _GROUP | {"Against": _text("other"), "On": _text("other_protocol")},
-        {"Difference": _of("difference"), "95% CI": _span("ci")}
+        {"Sessions": _of("sessions"), "Choices": _of("choices")}
+        | {"Difference": _of("difference"), "95% CI": _span("ci")}
         | {"p": _of("p_value", p_value), "Holm p": _of("p_holm", p_value)},
     ),
     "Sessions left out": (
@@ -119,7 +132,7 @@ _TABLES: dict[str, tuple[str, str, Mapping[str, Cell], Mapping[str, Cell]]] = {
         "rows >= 0",
         {"File": _text("file")},
         {"Rows": _of("rows"), "Visits": _of("visits"), "Left out by keep": _of("filtered")}
-        | {"Centre": _of("centre")},
+        | {"Centre": _of("centre"), "Repeated pokes merged": _of("merged")},
     ),
 }
 """Each is the record's table, which of its rows, and the columns of text and of numbers."""
@@ -128,7 +141,7 @@ _TABLES: dict[str, tuple[str, str, Mapping[str, Cell], Mapping[str, Cell]]] = {
 def tables(record: Record) -> dict[str, Table]:
     found = {}
     for title, (name, query, texts, numbers) in _TABLES.items():
-        own, columns = record.tables[name].query(query), {**texts, **numbers}
+        own, columns = table_of(record, name).query(query), {**texts, **numbers}
         rows = [
             [cell(row) for cell in columns.values()]
             for row in own.head(MAX_ROWS).to_dict("records")

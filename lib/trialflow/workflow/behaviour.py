@@ -10,6 +10,7 @@ from trialflow.operations.digests import code_digest
 from trialflow.operations.workloads import Workload
 from trialflow.records.files import sha256
 from trialflow.rig.journal.entries import ANIMAL, SIMULATED_RIG
+from trialflow.specs.behaviour.layout import Layout
 from trialflow.specs.behaviour.plan import Absence, BehaviourPlan
 from trialflow.specs.files.plan import target_data
 from trialflow.specs.maze.protocols import VISIT_SECONDS, protocol_data
@@ -19,6 +20,7 @@ from trialflow.specs.plans.section import Measures
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import to_data
 from trialflow.workflow.job import Job, table_cost
+from trialflow.workflow.layouts import journal_layouts
 from trialflow.workflow.sessions import simulated_animal
 from trialflow.workflow.simulations import simulation_job, simulations
 from trialflow.workflow.sizing import Sizing
@@ -51,12 +53,13 @@ def behaviour_jobs(
     """Each comes after those that it needs, and the one that gathers the tables is last."""
     maze = study.maze
     assert maze is not None
-    parts = [*_from_files(plan, maze), *_from_journals(plan, study, maze)]
+    layouts, warnings = journal_layouts(plan, study)
+    parts = [*_from_files(plan, maze), *_from_journals(plan, study, maze, layouts)]
     for target in plan.conditions:
         parts += _from_model(target, selections, sizing)
     section, code = plan.request_data()["behaviour"], code_digest(_CODE)
     shared = {
-        "section": {key: section[key] for key in ("strategies", "criterion", "seed")},
+        "section": {key: section[key] for key in ("strategies", "chance", "criterion", "seed")},
         "plugins": [relative(path, study.workspace.folder) for path in maze.plugins],
         "controls": [sha256(path) for path in maze.control_files],
         "code": code,
@@ -74,7 +77,7 @@ def behaviour_jobs(
         ],
         "absences": [*_absences(plan, study, maze)],
         "files": [_file_row(*each) for each in plan.files],
-        "warnings": plan.warnings,
+        "warnings": [*plan.warnings, *warnings],
         "code": code,
     }
     needed = [job for analysis in analyses for job in analysis.needs]
@@ -108,7 +111,7 @@ def _shown(path: Path) -> str:
 
 
 def _file_row(path: Path, counts: Mapping[str, int]) -> dict[str, Any]:
-    kinds = {kind: counts.get(kind, 0) for kind in ("visits", "filtered", "centre")}
+    kinds = {kind: counts.get(kind, 0) for kind in ("visits", "filtered", "centre", "merged")}
     return {"file": _shown(path), "sha256": sha256(path), "rows": sum(kinds.values())} | kinds
 
 
@@ -119,13 +122,15 @@ def _joined(values: list[Any]) -> str:
 def _from_files(plan: BehaviourPlan, maze: MazeStudy) -> Iterator[_Subjects]:
     drawn = {name for name, protocol in maze.protocols.items() if protocol.random_sequence}
     for subject, sessions in plan.animals.items():
-        rules = [*{(each.name, each.protocol): None for each in sessions if each.protocol}]
+        rules = [
+            *{(each.name, each.protocol, each.layout): None for each in sessions if each.protocol}
+        ]
         frozen = [
             {"session": number, "label": own.label, "file": _shown(own.path)}
-            | {"rule": rules.index((name, protocol)) if protocol else None}
+            | {"rule": rules.index((name, protocol, layout)) if protocol else None}
             | {key: _joined(getattr(own, key)) for key in ("arms", "rewards", "rows")}
             | {"times": "" if own.latest is None else _joined(own.times)}
-            for number, own, name, protocol in sessions
+            for number, own, name, protocol, layout in sessions
         ]
         item: dict[str, Any] = {
             "kind": "file",
@@ -134,18 +139,25 @@ def _from_files(plan: BehaviourPlan, maze: MazeStudy) -> Iterator[_Subjects]:
         }
         item |= {
             "sessions": frozen,
-            "rules": [(name, to_data(each), name in drawn) for name, each in rules],
+            "rules": [
+                (name, to_data(each), name in drawn, [*layout]) for name, each, layout in rules
+            ],
         }
         visits = sum(len(each.sitting.arms) for each in sessions)
         yield _Subjects(item, SUBJECT_SECONDS + CORE_SECONDS * visits)
 
 
-def _from_journals(plan: BehaviourPlan, study: Study, maze: MazeStudy) -> Iterator[_Subjects]:
+def _from_journals(
+    plan: BehaviourPlan, study: Study, maze: MazeStudy, layouts: Mapping[tuple[str, int], Layout]
+) -> Iterator[_Subjects]:
     for subject in plan.subjects:
         own = [each for each in study.sessions if each.subject == subject]
         if not (own := [each for each in own if not plan.exclusion(subject, each.session)]):
             continue
-        sessions = [(each.session, each.journals) for each in own]
+        sessions = [
+            (each.session, each.journals, [*layouts.get((subject, each.session), Layout())])
+            for each in own
+        ]
         item = {
             "kind": "journals",
             "subject": subject,

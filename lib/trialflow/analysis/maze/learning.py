@@ -1,9 +1,10 @@
-"""State-space learning curves: Smith et al. (2004), Journal of Neuroscience 24, 447–461.
+"""State-space learning curves, after Smith et al. (2004), Journal of Neuroscience 24, 447–461.
 
-The logit of the probability of success is a random walk that starts at chance, and its variance
-σ² is found by expectation–maximisation.
+The logit of the probability of success is that of the choice's own chance, plus a random walk that
+now and then jumps. The walk's posterior is computed on a grid, and averaged over its variance σ².
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -12,66 +13,111 @@ from scipy import special
 
 from trialflow.analysis.maze.visits import Flags, Floats, compiled
 
-FIRST_VARIANCE, TOLERANCE, MAX_ROUNDS = 0.005, 1e-8, 4_000
-BAND = 1.645
-"""Standard deviations, for 90% between the bounds, and so 95% above the lower one."""
+BAND = 0.9
+"""The probability between the bounds, and so 95% above the lower one."""
+VARIANCES = (0.001, 0.003, 0.01, 0.03, 0.1)
+"""The values of σ², which are equally likely before the data."""
+JUMP = 1e-4
+"""The probability, at each choice, of a jump to any level."""
+STARTS_ELSEWHERE = 0.1
+"""The probability that a subject does not start at chance, as after a change of rule."""
+MAX_STEPS = 20_000
+"""In a longer series, neighbouring choices share a step of the walk, to bound the memory."""
+
+_SPACING, _LOWEST, _HIGHEST = 0.15, -5.5, 6.5
+"""Of the grid of logits."""
+_NEGLIGIBLE = 0.01
+"""A variance whose likelihood is below this share of the best one's is left out of the average."""
 
 
 class Curve(NamedTuple):
     estimate: Floats
+    """The posterior median of the probability of success."""
     lower: Floats
     upper: Floats
     variance: float
-    converged: bool
-    learning_trial: int | None
-    """The first from which the lower bound stays above chance to the end, counted from 1."""
+    """The posterior mean of σ²."""
+
+
+@functools.lru_cache(maxsize=64)
+def _moves(size: int, variance: float, choices: int) -> Floats:
+    """[from, to]: the walk's probabilities on the grid, over so many choices."""
+    distance = abs(np.arange(size) - np.arange(size)[:, None])
+    # This discrete analogue of the Gaussian keeps its variance, however small that is.
+    drift = special.ive(distance, variance / _SPACING**2)
+    drift += np.diag(1 - drift.sum(axis=1))
+    return np.linalg.matrix_power((1 - JUMP) * drift + JUMP / size, choices)
 
 
 @compiled
-def _filter(outcomes: Floats, start: float, variance: float, x: Floats, v: Floats) -> None:
-    """Newton's method sets out from the last round's `x`, which is nearly right."""
-    state, spread = 0.0, variance
-    for k in range(len(outcomes)):
-        prior, guess, slope = spread + variance, x[k], 0.0
-        for _ in range(200):
-            p = 1 / (1 + math.exp(-start - guess))
-            slope = p * (1 - p)
-            step = (guess - state - prior * (outcomes[k] - p)) / (1 + prior * slope)
-            guess -= min(1.0, max(-1.0, step))
-            if abs(step) < 1e-7:
-                break
-        x[k] = state = guess
-        v[k] = spread = 1 / (1 / prior + slope)
+def _filter(likelihood: Floats, moves: Floats, start: Floats, before: Floats) -> float:
+    """Fill in each step's distribution given the steps before it, and return the log-likelihood."""
+    total, size = 0.0, len(start)
+    weights, following = np.empty(size), start.copy()
+    for step in range(len(likelihood)):
+        evidence = 0.0
+        for i in range(size):
+            before[step, i] = following[i]
+            weights[i] = following[i] * likelihood[step, i]
+            evidence += weights[i]
+            following[i] = 0.0
+        total += math.log(evidence)
+        for i in range(size):
+            weight = weights[i] / evidence
+            for j in range(size):
+                following[j] += weight * moves[i, j]
+    return total
 
 
-@compiled
-def _smooth(x: Floats, v: Floats, variance: float, mean: Floats, spread: Floats) -> float:
-    """Fill in the smoothed states, and return the next estimate of σ²."""
-    last, total = len(x) - 1, 0.0
-    mean[last], spread[last] = x[last], v[last]
-    for k in range(last - 1, -1, -1):
-        gain = v[k] / (v[k] + variance)
-        mean[k] = x[k] + gain * (mean[k + 1] - x[k])
-        spread[k] = v[k] + gain**2 * (spread[k + 1] - v[k] - variance)
-        total += (mean[k + 1] - mean[k]) ** 2 + spread[k] + (1 - 2 * gain) * spread[k + 1]
-    return float(total + mean[0] ** 2 + spread[0]) / (len(x) + 1)
-
-
-def learning_curve(outcomes: Flags, chance: float) -> Curve:
-    start, observed = float(special.logit(chance)), outcomes.astype(float)
-    x, v, mean, spread = np.zeros((4, len(outcomes)))
-    variance, converged = FIRST_VARIANCE, False
-    for _ in range(MAX_ROUNDS):
-        _filter(observed, start, variance, x, v)
-        earlier, variance = variance, _smooth(x, v, variance, mean, spread)
-        if converged := abs(variance - earlier) < TOLERANCE:
-            break
-    reach = BAND * np.sqrt(spread)
-    # With no more errors the band widens without limit. A success does not undo what was learnt.
-    sure, flawless = mean > reach, np.flatnonzero(np.r_[True, ~outcomes])[-1]
-    sure[flawless:] = np.logical_or.accumulate(sure[flawless:])
-    first = int(np.flatnonzero(np.r_[True, ~sure])[-1]) + 1
-    curves = special.expit(start + np.stack([mean, mean - reach, mean + reach]))
-    return Curve(
-        curves[0], curves[1], curves[2], variance, converged, first if first <= len(x) else None
+def _posterior(likelihood: Floats, start: Floats, stride: int) -> tuple[Floats, float]:
+    """[step, grid] given all the data, and the mean of σ²."""
+    size = len(start)
+    moves = [_moves(size, variance, stride) for variance in VARIANCES]
+    forward, backward = np.empty((len(moves), *likelihood.shape)), np.empty(likelihood.shape)
+    fits = np.array(
+        [_filter(likelihood, own, start, out) for own, out in zip(moves, forward, strict=True)]
     )
+    weights = np.exp(fits - fits.max())
+    weights[weights < _NEGLIGIBLE] = 0
+    weights /= weights.sum()
+    posterior, reversed_likelihood = np.zeros(likelihood.shape), likelihood[::-1].copy()
+    for index in np.flatnonzero(weights):
+        # The moves are symmetric, so filtering from the end gives the later steps' evidence.
+        _filter(reversed_likelihood, moves[index], np.ones(size), backward)
+        own = forward[index] * likelihood * backward[::-1]
+        posterior += own * (weights[index] / own.sum(axis=1, keepdims=True))
+    return posterior, float(weights @ VARIANCES)
+
+
+def _quantile(below: Floats, grid: Floats, level: float) -> Floats:
+    """Of each row of cumulative probabilities, with a point's own spread evenly over its cell."""
+    cell, rows = (below[:, 1:] < level).sum(axis=1), np.arange(len(below))
+    low, high = below[rows, cell], below[rows, cell + 1]
+    return np.asarray(grid[cell] + _SPACING * ((level - low) / (high - low) - 0.5))
+
+
+def learning_curve(outcomes: Flags, chance: Floats, band: float = BAND) -> Curve:
+    """The probability of success at each choice, with its band. `chance` is each choice's own."""
+    chances, kind = np.unique(chance, return_inverse=True)
+    offsets = special.logit(chances)
+    first = min(-1, math.floor((_LOWEST - offsets.max()) / _SPACING))
+    last = max(1, math.ceil((_HIGHEST - np.median(offsets[kind])) / _SPACING))
+    grid = _SPACING * np.arange(first, last + 1)
+    logits = offsets[:, None] + grid
+
+    stride = -(-len(outcomes) // MAX_STEPS)
+    step = np.arange(len(outcomes)) // stride
+    counts = np.zeros((step[-1] + 1, 2 * len(chances)))
+    np.add.at(counts, (step, kind + len(chances) * outcomes), 1)
+    logs = counts @ special.log_expit(np.vstack([-logits, logits]))
+    likelihood = np.exp(logs - logs.max(axis=1, keepdims=True))
+
+    start = (1 - STARTS_ELSEWHERE) * (grid == 0) + STARTS_ELSEWHERE / len(grid)
+    start = start @ _moves(len(grid), VARIANCES[len(VARIANCES) // 2], 1)
+    posterior, variance = _posterior(likelihood, start, stride)
+    below = np.pad(posterior.cumsum(axis=1), ((0, 0), (1, 0)))
+    estimate, lower, upper = (
+        special.expit(offsets[kind] + _quantile(below, grid, level)[step])
+        for level in (0.5, (1 - band) / 2, (1 + band) / 2)
+    )
+    return Curve(estimate, lower, upper, variance)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from trialflow.analysis.maze.visits import Flags, Ints, Visits
+from trialflow.analysis.maze.visits import Flags, Floats, Ints, Visits, at_usual_chance
 from trialflow.analysis.statistics import share
 
 
@@ -52,17 +52,26 @@ def runs(outcomes: Flags, session: Ints) -> tuple[Ints, Ints, Flags]:
 
 
 def run_measures(outcomes: Flags, session: Ints, criterion: int) -> dict[str, Any]:
-    """The runs test adds up each session's count of runs, expectation and variance."""
     starts, lengths, won = runs(outcomes, session)
     reached = starts[won & (lengths >= criterion)]
+    return {
+        "longest_run": int(lengths[won].max(initial=0)),
+        "criterion_trial": int(reached[0]) + criterion if len(reached) else None,
+    }
+
+
+def runs_test(outcomes: Flags, session: Ints, chance: Floats) -> dict[str, float]:
+    """Wald and Wolfowitz's test, with each session's runs, expectation and variance added up.
+
+    It takes only the choices of the commonest chance. Where an error makes the next choice easier,
+    as when wrong arms shut, even a walker's other outcomes depend on each other.
+    """
+    usual = at_usual_chance(chance)
+    outcomes, session = outcomes[usual], session[usual]
     index = np.unique(session, return_inverse=True)[1]
     n, successes = np.bincount(index), np.bincount(index, outcomes)
     expected = 1 + 2 * successes * (n - successes) / n
     variance = ((expected - 1) * (expected - 2) / np.maximum(1, n - 1)).sum()
-    z = share(len(starts) - expected.sum(), math.sqrt(max(0, variance)))
-    return {
-        "longest_run": int(lengths[won].max(initial=0)),
-        "criterion_trial": int(reached[0]) + criterion if len(reached) else None,
-        "runs_z": z,
-        "runs_p_value": 2 * float(special.ndtr(-abs(z))),
-    }
+    excess, spread = len(runs(outcomes, session)[0]) - expected.sum(), math.sqrt(max(0, variance))
+    corrected = share(max(0, abs(excess) - 0.5), spread)  # for continuity
+    return {"runs_z": share(excess, spread), "runs_p_value": 2 * float(special.ndtr(-corrected))}

@@ -24,7 +24,7 @@ class Runs(NamedTuple):
 
     previous: NDArray[np.int8]
     outcome: NDArray[np.int8]
-    """−1 for a guided visit, and where a session has ended early."""
+    """−1 for a visit that is forced, and where a session has ended early."""
 
 
 @compiled
@@ -61,7 +61,7 @@ def _play(
     out: Any,
 ) -> None:
     """One session of every run. `theta` is α, β, γ, p_stay, p_shift (or −1) and the biases."""
-    following, outcome, food, offered, guided, ended = tables
+    following, outcome, food, offered, forced, ended = tables
     arms = offered.shape[1]
     weights = np.zeros(arms)
     for run in range(len(draws)):
@@ -77,7 +77,7 @@ def _play(
                     left, a = left - weights[j], j
             fed = food[state, a] > 0 and eaten < ration
             eaten += food[state, a]
-            out[0, run, t], out[1, run, t] = last, -1 if guided[state] else outcome[state, a]
+            out[0, run, t], out[1, run, t] = last, -1 if forced[state] else outcome[state, a]
             if theta[0] > 0:
                 ahead = q[run, context_of(last, a + 1, context, arms)].max()
                 q[run, c, a] += theta[0] * (fed + theta[2] * ahead - q[run, c, a])
@@ -98,7 +98,7 @@ def simulate(
     recall = np.tile(agent.memory if is_win_stay else np.zeros(arms + 1, np.int64), (runs, 1))
     parts = []
     for each, visits, ration in sessions:
-        tables = each.next, each.outcome, each.food, each.choices, each.guided, each.ended
+        tables = each.next, each.outcome, each.food, each.choices, each.is_forced, each.ended
         parts.append(np.full((2, runs, visits), -1, np.int8))
         _play(
             tables,

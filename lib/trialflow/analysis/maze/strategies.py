@@ -1,11 +1,11 @@
 """Strategy models, fitted by maximum likelihood. They are the agents of `nodes.agents`.
 
-Each gives a probability to the same arms as the walker: the open ones other than the last. A visit
-to any other has no likelihood, but is learnt from.
+Each gives a probability to the same arms as the walker: those on offer. A visit to any other
+has no likelihood, but is learnt from.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ from scipy import optimize, special
 from trialflow.analysis.maze.visits import Flags, Floats, Ints, Visits, compiled
 
 FOLDS = 5
+CLEAR_MARGIN = 6.0
+"""Of BIC: what Kass and Raftery (1995) call strong evidence."""
 SUREST = 0.999
 """Of win-stay's probabilities, so that one left-out visit cannot have a likelihood of 0."""
 
@@ -191,6 +193,19 @@ def _win_stay(visits: Visits, memory: Ints | None) -> Fit:
     agent = Agent(start, np.zeros(arms), p_stay=won, p_shift=1 - lost)
     totals = likelihood(counts, counts), _left_out(visits, likelihood)
     return Fit(agent, 2, int(counts.sum()), *totals, np.array(learnt))
+
+
+def clear_winner(fits: Mapping[str, Fit], visits: Visits) -> str | None:
+    """The strategy that clearly beats all the others and the walker, if there is one.
+
+    It has the lowest BIC by a margin, and predicts left-out sessions better than any simpler one.
+    """
+    name = min(fits, key=lambda name: fits[name].bic)
+    best, rivals = fits[name], [_walker(visits), *(fits[each] for each in fits if each != name)]
+    simpler = (each for each in rivals if each.n_parameters < best.n_parameters)
+    if any(each.left_out_log_likelihood >= best.left_out_log_likelihood for each in simpler):
+        return None
+    return name if all(each.bic - best.bic >= CLEAR_MARGIN for each in rivals) else None
 
 
 def fit(strategy: str, visits: Visits, memory: Any = None) -> Fit:

@@ -9,7 +9,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from trialflow.specs.maze.automaton import ALL, INBOUND, OUTBOUND, on_offer
+from trialflow.specs.maze.automaton import on_offer
+
+ALL, INBOUND, OUTBOUND = "all", "inbound", "outbound"
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -19,6 +21,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def compiled(function: F) -> F:
     return cast(F, numba.njit(function))
+
+
+def at_usual_chance(chance: Floats) -> Flags:
+    """Which choices have the commonest chance, and so are equally hard."""
+    levels, counts = np.unique(chance, return_counts=True)
+    return np.isin(chance, levels[counts.argsort(kind="stable")[-1:]])
 
 
 def trips(previous: NDArray[Any], home: int) -> dict[str, Any]:
@@ -37,10 +45,13 @@ class Visits:
     success: Flags
     fed: Flags
     guided: Flags
+    chance: Floats
+    """Of each visit, given those before it. It is 1 for one that cannot fail."""
     open: Flags
     """[visit, arm], before the visit."""
     home: int = 0
     """Of W alternation."""
+    may_repeat: bool = False
 
     def earlier(self, steps: int) -> Ints:
         """The arm so many visits before in the same session, or 0."""
@@ -55,13 +66,15 @@ class Visits:
 
     @functools.cached_property
     def offered(self) -> Flags:
-        return on_offer(self.open, self.previous)
+        return on_offer(self.open, self.previous, self.may_repeat)
+
+    @functools.cached_property
+    def choices(self) -> dict[str, Flags]:
+        """Those of each series that a score counts, as the rig does."""
+        return {name: own & ~self.guided for name, own in trips(self.previous, self.home).items()}
 
     @functools.cached_property
     def series(self) -> dict[str, Flags]:
-        """The choices of each series."""
-        return {name: own & ~self.guided for name, own in trips(self.previous, self.home).items()}
-
-    @property
-    def lengths(self) -> Ints:
-        return np.unique(self.session, return_counts=True)[1]
+        """The trials of each series: the choices at which a walker could be right or wrong."""
+        is_trial = (self.chance > 0) & (self.chance < 1)
+        return {name: own & is_trial for name, own in self.choices.items()}

@@ -1,25 +1,23 @@
 """The analyses of one rule block: consecutive sessions of one subject under one rule."""
 
-import functools
 import json
-import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trialflow.analysis.maze import measures, strategies
+from trialflow.analysis.maze import evidence, measures, strategies
 from trialflow.analysis.maze.learning import learning_curve
 from trialflow.analysis.maze.simulation import Runs, Session, simulate
 from trialflow.analysis.maze.strategies import Fit
-from trialflow.analysis.maze.visits import Floats, Visits, trips
-from trialflow.analysis.statistics import share, tail_p
-from trialflow.operations.behaviour.columns import CERTAIN
-from trialflow.specs.maze.automaton import ALL, SERIES, Automaton
+from trialflow.analysis.maze.visits import ALL, Floats, Visits, trips
+from trialflow.analysis.statistics import holm, share
+from trialflow.specs.plans.benchmark import ALPHA
 
-NULL_RUNS, AGENT_RUNS, RUNS_AT_ONCE = 999, 100, 111
+AGENT_RUNS = 100
 CURVE_POINTS, LEAST_WINDOW = 60, 5
 MOST = 0.9
 """Of the runs, which a window needs. Those that got further in a series are not typical."""
@@ -27,14 +25,9 @@ MOST = 0.9
 Row = dict[str, Any]
 
 
-@functools.lru_cache(maxsize=512)
-def _expected(automaton: Automaton, power: int) -> Floats:
-    return automaton.walker(1 << power)
-
-
-def expected(session: Session) -> Floats:
-    """[series, (successes, choices)], for a walker."""
-    return np.asarray(_expected(session.automaton, session.visits.bit_length())[session.visits])
+def mean_chance(chance: Floats) -> float:
+    """Of some choices. Where there are none, nothing could fail, and so it is 1."""
+    return float(chance.mean()) if len(chance) else 1.0
 
 
 @dataclass(frozen=True)
@@ -42,62 +35,53 @@ class Block:
     visits: Visits
     sessions: Sequence[Session] | None
     """As a simulated agent would meet them; None if the control has no table."""
-    odds: Floats
-    """At each visit, the share of the arms on offer that were due."""
 
-    def chance(self, series: str = ALL) -> float:
-        """A walker's exact score in these sessions or, without a table, along the same path."""
-        if self.sessions is None:
-            own = self.visits.series[series]
-            return share(self.odds[own].sum(), own.sum())
-        return share(*sum(expected(each)[SERIES.index(series)] for each in self.sessions))  # type: ignore[misc]
-
-    def level(self, series: str) -> float:
-        """Where a learning curve starts: the walker's long-run score, if there is one."""
-        if self.sessions is None or self.sessions[0].automaton.is_staged:
-            return self.chance(series)
-        return float(self.sessions[0].automaton.long_run[SERIES.index(series)])
-
-    def scores(self, generator: np.random.Generator) -> Row:
-        row: Row = {"chance": self.chance()}
-        for name, own in self.visits.series.items():
-            correct, total = int(self.visits.success[own].sum()), int(own.sum())
+    def scores(self) -> Row:
+        row: Row = {}
+        for name, own in self.visits.choices.items():
+            outcomes, chance = self.visits.success[own], self.visits.chance[own]
+            correct, total = int(outcomes.sum()), len(outcomes)
             if name == ALL:
                 row |= {"successes": correct, "choices": total, "score": share(correct, total)}
+                row["chance"] = mean_chance(chance)
+                row |= evidence.score_test(outcomes, chance)._asdict() if total else {}
             else:
                 row |= {f"{name}_correct": correct, f"{name}_choices": total}
                 row[f"{name}_error_rate"] = share(total - correct, total)
-        if self.sessions is None or not row["choices"]:
-            return row
-        agent, null = strategies.walker(self.visits.open.shape[1]), []
-        for _ in range(NULL_RUNS // RUNS_AT_ONCE):
-            outcomes = simulate(agent, self.sessions, RUNS_AT_ONCE, generator).outcome
-            null += [*(outcomes == 1).sum(axis=1) / np.maximum(1, (outcomes >= 0).sum(axis=1))]
-        lower, upper = np.quantile(null, [0.025, 0.975])
-        p_value = tail_p(row["score"], null)
-        return row | {"null_lower": lower, "null_upper": upper, "p_value": p_value}
+        return row
 
-    def learning(self) -> Iterator[tuple[Row, pd.DataFrame | None]]:
-        """Each series' row and curve. There is no curve where chance is 0 or 1."""
+    def streaks(self, criterion: int) -> Row:
+        own = self.visits.series[ALL]
+        outcomes, session = self.visits.success[own], self.visits.session[own]
+        test = measures.runs_test(outcomes, session, self.visits.chance[own])
+        return measures.run_measures(outcomes, session, criterion) | test
+
+    def learning(self, unlearnt: Mapping[str, int]) -> Iterator[tuple[Row, Row | None]]:
+        """Each series' row, and the columns of its curve if it has any choices.
+
+        `unlearnt` counts, by series, the subject's earlier blocks that had no learning trial. The
+        subject's 5% risk of a false one is divided among the series, and then over such blocks as
+        1/2, 1/6, 1/12, …, which add up to 1 however many follow.
+        """
         for name, own in self.visits.series.items():
-            outcomes, chance = self.visits.success[own], self.level(name)
-            row: Row = {
-                "series": name,
-                "trials": len(outcomes),
-                "correct": outcomes.sum(),
-                "chance": chance,
-            }
-            if not (len(outcomes) and 1 - CERTAIN < chance < CERTAIN):
+            outcomes, chance = self.visits.success[own], self.visits.chance[own]
+            row: Row = {"series": name, "trials": len(outcomes), "correct": outcomes.sum()}
+            row["chance"] = mean_chance(chance)
+            if not len(outcomes):
                 yield row, None
                 continue
-            curve = learning_curve(outcomes, chance)
+            curve, attempt = learning_curve(outcomes, chance), unlearnt.get(name, 0) + 1
+            row |= {"variance": curve.variance, "final_estimate": curve.estimate[-1]}
+            row["converged"] = True
+            alpha = ALPHA / len(self.visits.series) / (attempt * (attempt + 1))
+            if evident := evidence.evident_trial(outcomes, chance, alpha):
+                row["evident_trial"] = evident
+                row["learning_trial"] = evidence.learning_trial(curve.lower, chance, evident)
+                decline = evidence.decline(outcomes, chance, evident)
+                row |= {"decline_trial": decline.trial, "decline_p_value": decline.p_value}
             points = {"series": name, "trial": np.arange(len(outcomes)) + 1, "success": outcomes}
-            points |= {"session": self.visits.session[own]}
-            points |= {key: getattr(curve, key) for key in ("estimate", "lower", "upper")}
-            fields = {
-                key: getattr(curve, key) for key in ("learning_trial", "variance", "converged")
-            }
-            yield row | fields | {"final_estimate": curve.estimate[-1]}, pd.DataFrame(points)
+            points |= {"session": self.visits.session[own], "chance": chance}
+            yield row, points | {key: getattr(curve, key) for key in ("estimate", "lower", "upper")}
 
     def transitions(self) -> pd.DataFrame:
         counts = measures.transitions(self.visits)
@@ -138,16 +122,37 @@ def _windows(runs: Runs, within: Any, length: int) -> pd.DataFrame:
     return pd.DataFrame(edges | spread)[scores.count() >= MOST * len(scores)]
 
 
-def strategy_rows(fits: dict[Any, Fit]) -> Iterator[Row]:
-    """The best is so on left-out sessions or, if there is only one session, by BIC."""
+class LearningRows:
+    """A subject's rows of the table `learning`, whose tests share one risk of a false claim."""
 
-    def merit(name: str) -> float:
-        left_out = fits[name].left_out_log_likelihood
-        return -fits[name].bic if math.isnan(left_out) else left_out
+    def __init__(self) -> None:
+        self._rows: list[Row] = []
+        self._unlearnt: Counter[str] = Counter()
 
+    def add(self, block: Block, labels: Row) -> list[Row]:
+        """Take the subject's next block, and return the columns of each of its curves."""
+        found = [*block.learning(self._unlearnt)]
+        self._rows += [row | labels for row, _ in found]
+        self._unlearnt.update(
+            row["series"] for row, curve in found if curve and "learning_trial" not in row
+        )
+        return [curve for _, curve in found if curve]
+
+    def rows(self) -> list[Row]:
+        """With Holm's correction over the tests of declines, and only clear declines named."""
+        corrected = holm([row.get("decline_p_value", np.nan) for row in self._rows])
+        return [
+            row
+            | {"decline_p_value": p, "decline_trial": row["decline_trial"] if p < ALPHA else None}
+            for row, p in zip(self._rows, corrected, strict=True)
+        ]
+
+
+def strategy_rows(fits: Mapping[str, Fit], visits: Visits) -> Iterator[Row]:
+    best = strategies.clear_winner(fits, visits)
     for name, fit in fits.items():
         keys = ("n", "n_parameters", "log_likelihood", "bic", "left_out_log_likelihood")
-        row = {"strategy": name, "best": name == max(fits, key=merit)}
+        row = {"strategy": name, "best": name == best}
         row |= {key: getattr(fit, key) for key in keys}
         own = ("alpha", "beta", "gamma") if name.startswith("q_") else ("p_stay", "p_shift")
         bias = (

@@ -25,14 +25,14 @@ COLUMNS = {
     | of("int64", "session", "visit", "arm")
     | {"success": "boolean", "reason": "str", "protocol": "str", "block": "Int64", "trip": "str"}
     | {"guided": "bool", "food": "int64", "recorded_reward": "float64", "disagrees": "bool"}
-    | {"time_s": "float64", "row": "Int64"},
+    | {"time_s": "float64", "row": "Int64", "chance": "float64", "perseverative": "boolean"},
     "sessions": WHO
     | {"session": "int64"}
     | of("str", "status", "note", "label", "file", "protocol", "sequence")
     | of("Int64", "block", "visits", "choices", "successes")
     | of("float64", "score", "chance"),
     "rule_blocks": BLOCK
-    | {"sequence": "str"}
+    | {"sequence": "str", "has_doors": "bool", "may_repeat": "bool"}
     | of("Int64", "first_session", "last_session", *TOTALS, "longest_run", "criterion_trial")
     | of("float64", "score", "chance", "null_lower", "null_upper", "p_value")
     | of("float64", "inbound_error_rate", "outbound_error_rate", "reentry_share", "return_share")
@@ -40,10 +40,11 @@ COLUMNS = {
     "learning": BLOCK
     | {"series": "str", "learning_trial": "Int64", "trials": "int64", "correct": "int64"}
     | of("float64", "chance", "variance", "final_estimate")
-    | {"converged": "boolean"},
+    | {"converged": "boolean", "evident_trial": "Int64"}
+    | {"decline_trial": "Int64", "decline_p_value": "float64"},
     "curves": BLOCK
     | {"series": "str", "trial": "int64", "session": "int64", "success": "bool"}
-    | of("float64", "estimate", "lower", "upper"),
+    | of("float64", "estimate", "lower", "upper", "chance"),
     "transitions": BLOCK | of("int64", "from_arm", "to_arm", "count") | {"probability": "float64"},
     "runs": BLOCK | of("int64", "length", "count"),
     "strategies": BLOCK
@@ -59,11 +60,14 @@ COLUMNS = {
 """The tables that are made a subject at a time."""
 
 SUBJECTS = WHO | of("Int64", *TOTALS, "longest_run")
-FILES = {"file": "str", "sha256": "str"} | of("int64", "rows", "visits", "filtered", "centre")
+FILES = {"file": "str", "sha256": "str"} | of(
+    "int64", "rows", "visits", "filtered", "centre", "merged"
+)
 _STAGE = {"source": "str", "protocol": "str", "repeat": "int64", "measure": "str", "group": "str"}
 GROUPS = _STAGE | {"n": "int64", "learnt": "Int64"} | of("float64", "value", "ci_lower", "ci_upper")
 GROUP_CONTRASTS = (
     _STAGE
     | {"other": "str", "other_protocol": "str", "n": "int64", "n_other": "int64", "test": "str"}
+    | of("int64", "sessions", "choices")
     | of("float64", "difference", "ci_lower", "ci_upper", "p_value", "p_holm")
 )

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from trialflow.operations.behaviour.columns import COLUMNS, FILES, SUBJECTS, TOTALS, WHO
+from trialflow.operations.behaviour.follow_up import grouped_choices
 from trialflow.operations.behaviour.groups import group_tables
 from trialflow.operations.behaviour.histories import MODEL
 from trialflow.operations.behaviour.running import WARNINGS
@@ -32,7 +33,8 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
     }
     tables["sessions"] = _with_absences(tables["sessions"], settings["absences"])
     blocks = tables["rule_blocks"]
-    tables |= group_tables(blocks, tables["learning"], settings["section"]["seed"])
+    choices = pd.concat(map(grouped_choices, parts("visits")), ignore_index=True)
+    tables |= group_tables(tables | {"visits": choices}, settings["section"]["seed"])
     tables |= {"subjects": _totals(blocks), "files": typed(settings["files"], FILES)}
     source = ANIMAL if ANIMAL in {*tables["sessions"]["source"]} else "simulated"
     for name, table in ({name: parts(name) for name in LARGE} | tables).items():
@@ -79,7 +81,7 @@ def _totals(blocks: pd.DataFrame) -> pd.DataFrame:
 def _unfinished(
     tables: Mapping[str, pd.DataFrame], conditions: list[dict[str, Any]]
 ) -> Iterator[str]:
-    models = tables["sessions"].query("source == @MODEL").groupby("group")["subject"].nunique()
+    models = tables["sessions"].query(f"source == {MODEL!r}").groupby("group")["subject"].nunique()
     for target in conditions:
         trials = target["evaluation"]["blocks"] * target["evaluation"]["trials_per_block"]
         if lost := trials - int(models.get(target["id"], 0)):
@@ -87,9 +89,3 @@ def _unfinished(
                 f"Condition {target['id']} diverged in {lost:,} of {trials:,} trials, which are "
                 "left out."
             )
-    learning = tables["learning"]
-    if unsettled := int(learning.loc[learning["source"] != MODEL, "converged"].eq(False).sum()):
-        yield (
-            f"The variance of {unsettled:,} learning curves had not settled; see `converged` in "
-            "the table `learning`."
-        )

@@ -17,6 +17,7 @@ from trialflow.rig.journal.archive import Archive
 from trialflow.rig.journal.entries import ANIMAL
 from trialflow.rig.journal.reading import SessionLog, parse_session
 from trialflow.sequence import TICK
+from trialflow.specs.behaviour.layout import Layout
 from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.schema import parse
 
@@ -28,6 +29,7 @@ class Rule(NamedTuple):
     protocol: Protocol
     is_drawn: bool = False
     """Whether its sequence was drawn at random, so that a new one is no new rule."""
+    layout: Layout = Layout()
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,10 @@ class History:
 
 
 def from_file(item: Mapping[str, Any]) -> History:
-    rules = [Rule(name, parse(Protocol, keys), is_drawn) for name, keys, is_drawn in item["rules"]]
+    rules = [
+        Rule(name, parse(Protocol, keys), is_drawn, Layout(*layout))
+        for name, keys, is_drawn, layout in item["rules"]
+    ]
     sessions = []
     for each in item["sessions"]:
         arms, rewards, times, rows = (
@@ -83,17 +88,17 @@ def from_journals(
     archives = (Archive(folder).sessions(item["subject"]) for folder in simulated)
     virtual = {number: paths for archive in archives for number, paths in archive.items()}
     by_source: dict[str, list[Session]] = {}
-    for number, journals in item["sessions"]:
+    for number, journals, layout in item["sessions"]:
         files = as_planned(journals, results) or {p.name: p.read_bytes() for p in virtual[number]}
         log = parse_session(files)
         by_source.setdefault((log.header or {}).get("source", ANIMAL), []).append(
-            _journal_session(number, log)
+            _journal_session(number, log, Layout(*layout))
         )
     for source, sessions in by_source.items():
         yield History(source, item["subject"], item["group"], sessions)
 
 
-def _journal_session(number: int, log: SessionLog) -> Session:
+def _journal_session(number: int, log: SessionLog, layout: Layout) -> Session:
     entries = [entry for entry in log.entries if entry["type"] in ("visit", "tick")]
     plan = log.header and log.header["plan"]
     troubles = {
@@ -107,6 +112,7 @@ def _journal_session(number: int, log: SessionLog) -> Session:
             plan["protocol_name"],
             parse(Protocol, plan["protocol"]),
             plan.get("sequence_seed") is not None,
+            layout,
         )
         if plan
         else None,

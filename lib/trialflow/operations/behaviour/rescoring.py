@@ -10,6 +10,7 @@ from trialflow.operations.behaviour.histories import Session
 from trialflow.rig.referee import Referee
 from trialflow.sequence import TICK, SequenceControl
 from trialflow.sequence.control import CENTRE
+from trialflow.specs.behaviour.layout import Layout
 from trialflow.specs.faults import InvalidInput
 from trialflow.specs.maze.automaton import Automaton, automaton
 from trialflow.specs.maze.controls import find_control
@@ -24,7 +25,7 @@ class Rulebook:
     def __init__(self, plugins: Sequence[Path]) -> None:
         self._plugins = plugins
         self._controls: dict[Protocol, SequenceControl] = {}
-        self._automata: dict[Protocol, Automaton | None] = {}
+        self._automata: dict[tuple[Protocol, Layout], Automaton | None] = {}
 
     def control(self, protocol: Protocol) -> SequenceControl:
         if protocol not in self._controls:
@@ -32,14 +33,14 @@ class Rulebook:
             self._controls[protocol] = build_control(protocol, cls)
         return self._controls[protocol]
 
-    def automaton(self, protocol: Protocol) -> Automaton | None:
+    def automaton(self, protocol: Protocol, layout: Layout) -> Automaton | None:
         """None for a control without a table, or with too many states."""
-        if protocol not in self._automata:
+        if (key := (protocol, layout)) not in self._automata:
             try:
-                self._automata[protocol] = automaton(protocol, self.control(protocol))
+                self._automata[key] = automaton(protocol, self.control(protocol)).laid_out(*layout)
             except InvalidInput:
-                self._automata[protocol] = None
-        return self._automata[protocol]
+                self._automata[key] = None
+        return self._automata[key]
 
 
 class Judged(NamedTuple):

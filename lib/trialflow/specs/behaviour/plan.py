@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from trialflow.specs.behaviour.layout import Layout
 from trialflow.specs.behaviour.section import BehaviourSection
 from trialflow.specs.behaviour.visits import Sitting
 from trialflow.specs.maze.protocols import Protocol
@@ -19,6 +20,7 @@ class FileSession(NamedTuple):
     name: str | None
     protocol: Protocol | None
     """With its sequence. Both are None for a session without a rule."""
+    layout: Layout = Layout()
 
 
 class Absence(NamedTuple):

@@ -7,13 +7,15 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from trialflow.specs.forms import NOTHING, TEXT, also_takes, one_item
+from trialflow.specs.forms import NOTHING, NUMBER, TEXT, also_takes, one_item
 from trialflow.specs.schema import spec
 from trialflow.specs.values import (
     MAY_BE_BLANK,
     Count,
+    Flag,
     Integer,
     Name,
+    Number,
     Seed,
     Text,
     Texts,
@@ -88,6 +90,9 @@ class VisitFiles(TableFiles):
     """The number that the file gives to the first arm."""
     centre: Text | None = None
     """What `arm` holds for a return to the centre, which is no visit."""
+    repeats: Literal["pokes", "reentries"] | None = None
+    """Whether a row with the arm of the row above is a repeated poke, which is merged, or a visit.
+    By default it is a poke, unless merging would hide the task's choices."""
     keep: Annotated[dict[Text, Annotated[Any, AfterValidator(_as_values)]], MAY_BE_BLANK] = Field(
         default_factory=dict
     )
@@ -110,6 +115,30 @@ def _as_sources(value: object) -> object:
     return [value] if isinstance(value, Mapping) else as_list(value)
 
 
+Probability = Annotated[Number, Field(gt=0, lt=1)]
+
+
+@spec
+class SeriesChance:
+    """Each takes the place of the walker's chance, at choices that can go either way."""
+
+    all: Probability | None = None
+    """Of every choice for which no other is given."""
+    inbound: Probability | None = None
+    """Of inbound choices in W alternation."""
+    outbound: Probability | None = None
+    """Of outbound choices in W alternation."""
+
+
+@also_takes(NUMBER, NOTHING)
+def _by_series(value: object) -> object:
+    if isinstance(value, Mapping | SeriesChance):
+        return value
+    if isinstance(value, str) or (isinstance(value, int | float) and not 0 < value < 1):
+        raise ValueError("should be a number between 0 and 1, such as 0.5, or {outbound: 0.5}")
+    return {ALL: value}
+
+
 @spec
 class BehaviourSection:
     visits: Annotated[
@@ -126,9 +155,13 @@ class BehaviourSection:
     """The reason to leave out a `subject`, or a `subject/session`."""
     groups: Annotated[TableFiles | None, BeforeValidator(_as_files)] = None
     """A table with the columns `subject` and `group`."""
+    chance: Annotated[SeriesChance, BeforeValidator(_by_series)] = SeriesChance()
+    """The probability of a correct guess, or one for each series. By default it is a walker's."""
+    doors: Flag | None = None
+    """Whether doors shut the arms that a protocol does not offer. By default the visits show it."""
     strategies: Annotated[tuple[Strategy, ...], BeforeValidator(as_list)] = STRATEGIES
     """The strategies that are fitted to each animal."""
     criterion: Count = 12
     """The run of successes whose first completion is reported."""
     seed: Seed = 0
-    """Of the walkers, the fitted agents and the tests between groups."""
+    """Of the fitted agents and the tests between groups."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trialflow.specs.behaviour import cells
@@ -27,11 +27,37 @@ class Sitting:
     label: str
     sequence: tuple[int, ...] | None
     """From `sequence_from`; empty for a session without a rule."""
+    counts: Counter[str]
+    """What became of the rows of its file."""
     rows: list[int] = field(default_factory=list)
     arms: list[int] = field(default_factory=list)
     rewards: list[float | None] = field(default_factory=list)
     times: list[float | None] = field(default_factory=list)
     latest: float | None = None
+    from_centre: set[int] = field(default_factory=set)
+    """The positions of the visits that follow a return to the centre."""
+
+    def without_repeats(self) -> "Sitting":
+        """With each repeated poke merged into its visit, which gets the largest of their rewards.
+
+        As on the rig, a return to the centre makes the next poke a new visit.
+        """
+        kept: list[int] = []
+        rewards: list[float | None] = []
+        for position, (arm, reward) in enumerate(zip(self.arms, self.rewards, strict=True)):
+            if not kept or arm != self.arms[kept[-1]] or position in self.from_centre:
+                kept.append(position)
+                rewards.append(reward)
+            elif reward is not None:
+                rewards[-1] = max(reward, rewards[-1] or 0)
+        return replace(
+            self,
+            rows=[self.rows[position] for position in kept],
+            arms=[self.arms[position] for position in kept],
+            times=[self.times[position] for position in kept],
+            rewards=rewards,
+            from_centre={n for n, position in enumerate(kept) if position in self.from_centre},
+        )
 
     def fault(self, message: str, position: int = 0) -> InvalidInput:
         return invalid(f"{self.path}, row {self.rows[position]}: {message}")
@@ -45,7 +71,7 @@ class Readings:
     """Each one's sessions, by their labels."""
     groups: dict[str, str] = field(default_factory=dict)
     files: list[tuple[Path, Counter[str]]] = field(default_factory=list)
-    """What became of each file's rows: `visits`, `filtered` or `centre`."""
+    """What became of each file's rows: `visits`, `filtered`, `centre` or `merged`."""
     warnings: list[str] = field(default_factory=list)
     spellings: dict[str, str] = field(default_factory=dict)
     total: int = 0
@@ -53,8 +79,9 @@ class Readings:
     def read(self, keys: VisitFiles, folder: Path) -> None:
         for path, named in find_files(keys.files, folder):
             reader = _Reader(read_table(path, keys, "arm"), keys, named, self)
-            self.files.append((path, Counter(reader.take(*row) for row in reader.table.rows)))
-            self.warnings += reader.warnings(self.files[-1][1])
+            reader.counts.update(reader.take(*row) for row in reader.table.rows)
+            self.files.append((path, reader.counts))
+            self.warnings += reader.warnings()
 
     def set_group(self, subject: str, group: str) -> None:
         if group and (earlier := self.groups.setdefault(subject, group)) != group:
@@ -83,11 +110,13 @@ class _Reader:
         self._centre = keys.centre and cells.comparable(keys.centre)
         self._firsts: dict[str, str] = {}
         self._current: dict[str, Sitting] = {}
+        self.counts: Counter[str] = Counter()
 
     def take(self, number: int, row: list[str]) -> str:
         if any(cells.comparable(row[position]) not in kept for position, kept in self._filters):
             return "filtered"
         if self._keys.centre and cells.comparable(row[self._at["arm"]]) == self._centre:
+            self._return_to_centre(row)
             return "centre"
         try:
             arm = self._arm(row[self._at["arm"]], "arm")
@@ -105,6 +134,15 @@ class _Reader:
                 f"it passes the limit of {MAX_VISITS:,} visits; split the operation"
             )
         return "visits"
+
+    def _return_to_centre(self, row: list[str]) -> None:
+        """A row that names no subject is taken to be of any whose session is under way."""
+        subject = self._named.get("subject")
+        if not subject and "subject" in self._at:
+            subject = row[self._at["subject"]]
+        for name in [cells.name(subject)] if subject else self._current:
+            if sitting := self._current.get(name):
+                sitting.from_centre.add(len(sitting.arms))
 
     def _arm(self, text: str, column: str) -> int:
         if (arm := cells.whole(text)) is None:
@@ -167,7 +205,7 @@ class _Reader:
                 "together and in order of time, and say which columns hold the subject and session"
             )
         self._current[subject] = sessions[label] = Sitting(
-            self.table.path, self._keys, label, sequence
+            self.table.path, self._keys, label, sequence, self.counts
         )
         return sessions[label]
 
@@ -208,8 +246,8 @@ class _Reader:
         sitting.latest = time
         return time
 
-    def warnings(self, counts: Counter[str]) -> Iterator[str]:
-        path = self.table.path.name
+    def warnings(self) -> Iterator[str]:
+        path, counts = self.table.path.name, self.counts
         used = {*self._at.values(), *self._rule, *(position for position, _ in self._filters)}
         unused = [name for n, name in enumerate(self.table.header) if name and n not in used]
         lacking = [key for key in ("subject", "session") if key not in (*self._at, *self._named)]

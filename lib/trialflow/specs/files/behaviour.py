@@ -8,6 +8,7 @@ from pathlib import Path
 from trialflow.sequence import SequenceControl
 from trialflow.specs.behaviour import cells
 from trialflow.specs.behaviour.plan import Absence, BehaviourPlan, FileSession
+from trialflow.specs.behaviour.repeats import settle
 from trialflow.specs.behaviour.section import (
     ALL,
     EVERY_SESSION,
@@ -70,6 +71,7 @@ class BehaviourCheck:
             for name, own in numbered.items() if not faults.has() else ():
                 kept = {n: sitting for n, sitting in own.items() if not plan.exclusion(name, n)}
                 animals[name] = tuple(self._ruled(section, *each) for each in kept.items())
+        animals, layout_warnings = settle(animals, self._controls, section.doors)
         groups, ungrouped = self._groups(section, readings, [*numbered, *subjects], faults)
         return replace(
             plan,
@@ -78,6 +80,7 @@ class BehaviourCheck:
             absences=tuple(each for pair in numbered.items() for each in _absences(plan, *pair)),
             warnings=(
                 *readings.warnings,
+                *layout_warnings,
                 *ungrouped,
                 *(w for t in models for w in t.model_warnings()),
             ),

@@ -5,27 +5,27 @@ A model has no clock, so each of its visits is taken to last VISIT_SECONDS, and 
 
 import functools
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trialflow.sequence import SequenceControl, WAlternationSeqControl
+from trialflow.sequence import SequenceControl
 from trialflow.sequence.finite import MAX_STATES, FiniteControl
 from trialflow.specs.faults import invalid
 from trialflow.specs.maze.protocols import VISIT_SECONDS, Protocol
 from trialflow.specs.maze.rules import Recent, after_visit, food_due, level_seconds, open_arms
-
-ALL, INBOUND, OUTBOUND = SERIES = ("all", "inbound", "outbound")
 
 Ints = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 
-def on_offer(is_open: Flags, last_arm: NDArray[Any]) -> Flags:
-    """In each row, the open arms other than the last, unless there is no other."""
+def on_offer(is_open: Flags, last_arm: NDArray[Any], may_repeat: bool = False) -> Flags:
+    """In each row, the open arms. The last is left out, unless it may be repeated or is alone."""
+    if may_repeat:
+        return is_open
     others = is_open & (np.arange(1, is_open.shape[1] + 1) != last_arm[:, None])
     return np.where(others.any(axis=1, keepdims=True), others, is_open)
 
@@ -49,54 +49,35 @@ class Automaton:
     """From 1, and 0 for none."""
     guided: Flags
     ended: Flags
-    home: int
-    """Of W alternation, from 1; otherwise 0."""
-    is_staged: bool
-    """Whether it has levels or an end, so that chance has no one long-run value."""
+    may_repeat: bool = False
+
+    def laid_out(self, has_doors: bool, may_repeat: bool) -> "Automaton":
+        """The same rule in a maze that may lack doors, or in which a repeat is a choice."""
+        is_open = self.open if has_doors else self.open | ~self.guided[:, None]
+        return replace(self, open=is_open, may_repeat=may_repeat)
 
     @functools.cached_property
     def choices(self) -> Flags:
-        return on_offer(self.open, self.last_arm)
+        return on_offer(self.open, self.last_arm, self.may_repeat)
 
     @functools.cached_property
-    def _walk(self) -> Floats:
-        counts = np.maximum(1, self.choices.sum(axis=1, keepdims=True))
-        return np.asarray(self.choices / counts * ~self.ended[:, None])
-
-    @functools.cached_property
-    def _yields(self) -> Floats:
-        """[series, (successes, choices), state], of the walker's next visit."""
-        counted = self._walk * ~self.guided[:, None]
-        both = np.stack([(counted * (self.outcome == 1)), counted * (self.outcome >= 0)]).sum(
-            axis=2
-        )
-        outbound = (self.last_arm == self.home) & (self.home > 0)
-        inbound = (self.last_arm > 0) & ~outbound & (self.home > 0)
-        return np.stack([both, both * inbound, both * outbound])
-
-    def _spread(self, mass: Floats) -> Floats:
-        return np.bincount(self.next.ravel(), (mass[:, None] * self._walk).ravel(), len(mass))
+    def is_forced(self) -> Flags:
+        """Whether the next visit is guided, or has the same outcome at every arm on offer."""
+        wins = (self.choices & (self.outcome == 1)).sum(axis=1)
+        return np.asarray(self.guided | (wins == 0) | (wins == self.choices.sum(axis=1)))
 
     def walker(self, visits: int) -> Floats:
-        """[visit, series, (successes, choices)]: what a walker, who chooses evenly among the
-        `choices`, is expected to have after 0, 1, … `visits` visits of a session."""
-        mass, totals = np.eye(1, len(self.next))[0], np.zeros((visits + 1, len(SERIES), 2))
-        for visit in range(visits):
-            totals[visit + 1], mass = totals[visit] + self._yields @ mass, self._spread(mass)
+        """The successes, and the scored visits that are not guided, that a walker who chooses
+        evenly among the `choices` is expected to have in a session of so many visits."""
+        counts = np.maximum(1, self.choices.sum(axis=1, keepdims=True))
+        walk = self.choices / counts * ~self.ended[:, None]
+        counted = walk * ~self.guided[:, None]
+        yields = np.stack([counted * (self.outcome == 1), counted * (self.outcome >= 0)]).sum(2)
+        mass, totals = np.eye(1, len(self.next))[0], np.zeros(2)
+        for _ in range(visits):
+            totals += yields @ mass
+            mass = np.bincount(self.next.ravel(), (mass[:, None] * walk).ravel(), len(mass))
         return totals
-
-    @functools.cached_property
-    def long_run(self) -> Floats:
-        """The walker's rate of success in each series, in a session without end."""
-        mass, change = np.eye(1, len(self.next))[0], 1.0
-        for _ in range(100_000):
-            # Resting half the time leaves the limit as it is, and stops a cycle from swinging.
-            moved = (mass + self._spread(mass)) / 2
-            mass, change = moved, abs(moved - mass).sum()
-            if change < 1e-14:
-                break
-        successes, choices = (self._yields @ mass).T
-        return np.where(choices > 0, successes / np.maximum(choices, 1e-300), np.nan).round(12)
 
 
 def automaton(protocol: Protocol, control: SequenceControl) -> Automaton:
@@ -131,8 +112,6 @@ def automaton(protocol: Protocol, control: SequenceControl) -> Automaton:
         last_arm=np.array([place.recent.last_arm or 0 for place in places], np.int32),
         guided=np.array([stage.guided for stage in stages]),
         ended=np.array([stage.ending is not None for stage in stages]),
-        home=control.home if isinstance(control, WAlternationSeqControl) else 0,
-        is_staged=any(stage.ending or stage.level for stage in stages),
     )
 
 

@@ -150,4 +150,4 @@ def _automaton(protocol: Protocol, plugins: Sequence[tuple[str, str]]) -> "Autom
 
 @functools.lru_cache(maxsize=2_048)
 def _walker_totals(automaton: "Automaton", visits: int) -> Any:
-    return automaton.walker(visits)[-1, 0]
+    return automaton.walker(visits)

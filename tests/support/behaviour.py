@@ -1,0 +1,21 @@
+"""Subjects' sessions, analysed in process."""
+
+import numpy as np
+
+from trialflow.operations.behaviour.histories import History, Rule, Session
+from trialflow.operations.behaviour.rescoring import Rulebook
+from trialflow.operations.behaviour.subjects import SubjectAnalysis
+from trialflow.specs.behaviour.section import BehaviourSection
+from trialflow.specs.maze.protocols import Protocol
+
+RULEBOOK = Rulebook([])
+FREE = Rule("free", Protocol("free", total_arms=3))
+
+
+def session(number, rule, arms, times=None):
+    return Session(number, rule, arms, [np.nan] * len(arms), times)
+
+
+def analysed(sessions, subject="r", group=None, **keys):
+    section = BehaviourSection(**{"strategies": ()} | keys)
+    return SubjectAnalysis(History("animal", subject, group, sessions), section, RULEBOOK)
