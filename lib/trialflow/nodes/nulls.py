@@ -1,5 +1,7 @@
 """Nulls: they ignore their input, and so show what a task gives away for free."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -11,17 +13,27 @@ from trialflow.specs.catalogue.nodes import NullRateParameters
 from trialflow.specs.parts import NoOptions
 
 
-class UniformNull(Node[NoOptions, Array]):
-    """Its nodes are silent, and its state is the latest frame's draw of the effectors."""
+class Draw(NamedTuple):
+    effectors: Array
+    frame: Array
+    """Of the tick, from 0."""
 
-    def init(self, key: Array) -> Array:
-        return jnp.zeros(self.n_effectors)
 
-    def step(self, state: Array, receptors: Array, key: Array) -> tuple[Array, Array]:
-        return uniform(key, state.shape), jnp.zeros(self.n_nodes)
+class UniformNull(Node[NoOptions, Draw]):
+    """Its nodes are silent, and it keeps one draw of the effectors for a whole tick.
 
-    def effectors(self, state: Array, activity: Array) -> Array:
-        return state
+    With a draw in each frame, votes over the frames could tie, which favours the first effector.
+    """
+
+    def init(self, key: Array) -> Draw:
+        return Draw(jnp.zeros(self.n_effectors), jnp.int32(0))
+
+    def step(self, state: Draw, receptors: Array, key: Array) -> tuple[Draw, Array]:
+        effectors = jnp.where(state.frame == 0, uniform(key, (self.n_effectors,)), state.effectors)
+        return Draw(effectors, (state.frame + 1) % self.setting.frames), jnp.zeros(self.n_nodes)
+
+    def effectors(self, state: Draw, activity: Array) -> Array:
+        return state.effectors
 
 
 class RateNull(Node[NullRateParameters, Array]):

@@ -187,7 +187,7 @@ NODES = (
         has_network=False,
         stochastic=lambda parameters: True,
         work=lambda parameters, n_nodes: 100,
-        method=r"Ignores its input. Each effector is drawn from $\mathcal{U}(0, 1)$ in each frame.",
+        method=r"Ignores its input. Each effector is drawn from $\mathcal{U}(0, 1)$ in each tick.",
     ),
     NodeSpec(
         key="null_rate",
