@@ -57,4 +57,4 @@ def test_a_sweep_reads_each_cell_once_and_lets_it_go(tmp_path, monkeypatch):
 
     monkeypatch.setattr(gathering, "read_replicates", watched)
     gathering.gather(plan, Numerics(), tmp_path, tmp_path / "record")
-    assert held == [0, 1, 1, 1]
+    assert held == [0, 1, 1, 1, 1]  # the last is the highest cell, on fresh seeds

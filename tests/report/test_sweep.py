@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from trialflow.records.files import files_in
 from trialflow.records.reading import open_record
 from trialflow.report import sweep
 from trialflow.report.figures import draw_figures
-from trialflow.report.wording import number
+from trialflow.report.wording import number, with_interval
 from trialflow.specs.numerics import Numerics
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
@@ -49,6 +51,7 @@ def test_a_large_sweep_lists_only_its_highest_and_lowest_cells(large):
     ranked = large.tables["sweep_cells"]["raw_mean"].dropna().sort_values()
     shown = {name: [row[3] for row in table.rows] for name, table in sweep.tables(large).items()}
     assert shown == {
+        "On fresh seeds": [number(large.tables["fresh_cell"]["raw_mean"].item())],
         "Highest cells": [*map(number, ranked[::-1].head(10))],
         "Lowest cells": [*map(number, ranked.head(10))],
     }
@@ -69,3 +72,62 @@ def test_a_page_counts_and_averages_trials_across_batches(tmp_path, monkeypatch)
     means = metrics.groupby("condition")[["raw_score", "tie_fraction", "left_fraction"]].mean()
     assert [row[4:] for row in values["probes"].rows] == means.map(number).to_numpy().tolist()
     assert values["n_trials"] == len(values["trials"].rows) == 21
+
+
+def rates(folder, values, **keys):
+    return gathered(folder, target("null_rate", **keys), {"target_rate": values})
+
+
+def fresh_score(record):
+    [row] = record.tables["fresh_cell"].itertuples()
+    return row, with_interval(row.raw_mean, row.raw_ci_lower, row.raw_ci_upper)
+
+
+@pytest.fixture(scope="module")
+def differing(tmp_path_factory):
+    return rates(tmp_path_factory.mktemp("differing"), [0.0, 0.3, 0.02], blocks=8)
+
+
+def test_cells_that_differ_lead_with_the_fresh_score_of_the_highest(differing):
+    [found], (row, score) = sweep.findings(differing), fresh_score(differing)
+    assert found.claim == (
+        f"The 3 cells of c differ. The highest, target_rate = 0.3, scored {score} on fresh seeds."
+    )
+    assert "p = 0.0078" in found.evidence
+    assert "8 blocks of new worlds and wirings" in found.evidence
+    [axes] = next(sweep.figures(differing))[1].axes
+    [diamond] = (line for line in axes.lines if line.get_marker() == "D")
+    assert diamond.get_xydata().tolist() == [[0.3, row.raw_mean]]
+
+
+def test_cells_that_do_not_differ_have_no_best(tmp_path):
+    pinned = target("null_rate", blocks=8, topology_seed=1)
+    record = gathered(tmp_path, pinned, {"task_options.lam": [1.0, 2.0]})
+    [found] = sweep.findings(record)
+    assert found.claim == "The 2 cells of c did not clearly differ, so none is called best."
+    assert fresh_score(record)[1] in found.evidence
+    assert "The wiring is pinned" in found.evidence
+
+
+@pytest.mark.parametrize(
+    ("values", "blocks", "words"),
+    [
+        ([0.0, 0.3], 1, "too few blocks to be told apart"),
+        ([0.0, 0.3], 5, "too few blocks to be told apart"),
+        ([0.3], 8, "c has only one cell, target_rate = 0.3. On fresh seeds it scored"),
+    ],
+)
+def test_a_sweep_that_cannot_be_tested_says_so(tmp_path, values, blocks, words):
+    record = rates(tmp_path, values, blocks=blocks)
+    assert words in next(sweep.findings(record)).claim
+    draw_figures(record, tmp_path)
+
+
+def test_a_record_without_the_test_names_no_cell(differing, tmp_path):
+    kept = [name for name in differing.tables if not name.startswith(("fresh_", "sweep_test"))]
+    record = replace(differing, tables={name: differing.tables[name] for name in kept})
+    [found] = sweep.findings(record)
+    assert "holds no test" in found.claim
+    assert "target_rate" not in found.claim + found.evidence
+    assert [*sweep.tables(record)] == ["Cells"]
+    draw_figures(record, tmp_path)

@@ -52,13 +52,19 @@ def test_a_grid_runs_last_axis_fastest_and_is_one_job(tmp_path):
     ]
     assert (len(cells), cells[:2], cells[-1]) == (16, [[0.1, 0.05], [0.1, 0.1]], [0.75, 1])
     assert runs["cell_016"].composition.id == "r__cell_016"
-    assert [job.stage for job in plan_jobs(planned)].count("simulate_trials") == 1
+    stages = [job.stage for job in plan_jobs(planned)]
+    assert stages[:4] == ["simulate_trials", "select_cell", "simulate_trials", "gather_tables"]
 
 
 def test_one_at_a_time_and_a_probes_horizon_follows_its_cell(tmp_path):
     axes = sweep("cue", n_nodes=[9], **{"task_options.pulse_count": [8, 64]})
     runs = study(tmp_path, sweep=axes | {"mode": "one_at_a_time"}).operations[0].plan.runs.values()
     assert [(run.composition.n_nodes, run.horizon) for run in runs] == [(9, 24), (20, 16), (20, 72)]
+
+
+def test_a_sweep_with_too_few_blocks_for_its_test_is_pointed_out(tmp_path):
+    axes = sweep("null", **{"task_options.lam": [1, 2]})
+    assert "cannot reach 0.05 with fewer than 6" in study(tmp_path, sweep=axes).warnings[0]
 
 
 def test_an_axis_with_no_effect_is_pointed_out(tmp_path):

@@ -1,6 +1,7 @@
 """Fill a store of chunks without the workflow."""
 
 from trialflow.operations.chunks import ChunkStore
+from trialflow.operations.highest_cell import fresh_run
 from trialflow.operations.simulation import compute
 from trialflow.operations.workloads import workloads_of
 from trialflow.specs.numerics import Numerics
@@ -11,5 +12,11 @@ def simulated(plan, chunks):
     workloads = workloads_of(plan, Numerics())
     examples = [workloads[name].example() for name in plan.section.examples(plan.runs)]
     for work in (*workloads.values(), *examples):
-        compute(work, range(work.n_trials), ChunkStore(chunks, work.digest), 1, lambda: None)
+        _fill(work, chunks)
+    if plan.operation == "sweep" and (fresh := fresh_run(plan, Numerics(), chunks)):
+        _fill(fresh, chunks)
     return workloads
+
+
+def _fill(work, chunks):
+    compute(work, range(work.n_trials), ChunkStore(chunks, work.digest), 1, lambda: None)

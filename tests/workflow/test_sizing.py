@@ -74,7 +74,7 @@ def test_a_sweep_is_given_the_time_to_compile_each_cell_that_needs_it(tmp_path, 
         "operations": {"grid": {"sweep": {"target": "model", "axes": axes}}},
     }
     (tmp_path / "config.yaml").write_text(json.dumps(text))
-    [job] = simulations(load_study(tmp_path / "config.yaml"), cluster=True)
+    job, _fresh = simulations(load_study(tmp_path / "config.yaml"), cluster=True)
     assert requests.minutes(job.cost, job.cost.threads) == minutes
 
 

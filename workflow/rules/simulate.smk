@@ -13,3 +13,19 @@ rule simulate_trials:
         runtime=jobs.runtime("simulate_trials"),
     shell:
         jobs.COMMAND
+
+
+rule select_cell:
+    """Find the highest cell of a finished sweep, which is then simulated on fresh seeds."""
+    input:
+        receipts=jobs.needs("select_cell"),
+    output:
+        receipt=jobs.receipt("select_cell"),
+    log:
+        jobs.log("select_cell"),
+    threads: jobs.threads("select_cell")
+    resources:
+        mem_mb=jobs.mem_mb("select_cell"),
+        runtime=jobs.runtime("select_cell"),
+    shell:
+        jobs.COMMAND

@@ -33,6 +33,9 @@ def _size(plan: ResolvedPlan | OwnPlan) -> str:
     targets = plan.runs.values()
     noun = {"sweep": "cell", "ablate": "case", "atlas": "cell"}.get(plan.operation, "condition")
     what, repeats = count(len(targets), noun), [(t, t.n_replicates or 1) for t in targets]
+    if plan.operation == "sweep":
+        what += " and the highest again on fresh seeds"
+        repeats.append((max(targets, key=lambda cell: cell.horizon), 1))
     if isinstance(section := plan.section, EvolveSection):
         search, iterations = searches_of(plan, Numerics())[0], section.run.iterations
         what = f"{count(iterations, 'generation')} of {count(search.population, 'candidate')}"

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from trialflow.operations import atlas, benchmark, profile, variations
+from trialflow.operations.highest_cell import fresh_workload
 from trialflow.operations.trials import (
     Gathered,
     Trials,
@@ -26,13 +27,13 @@ from trialflow.specs.files.plan import target_data
 from trialflow.specs.numerics import Numerics
 from trialflow.specs.paths import portable
 from trialflow.specs.plans import ResolvedPlan
+from trialflow.specs.plans.sweep import SweepSection
 from trialflow.specs.resolution import ResolvedTarget, resolve_task
 from trialflow.specs.values import freeze, thaw
 
 _GATHERERS: dict[str, Callable[..., Gathered]] = {
     "benchmark": benchmark.gather,
     "profile": profile.gather,
-    "sweep": variations.sweep,
     "ablate": variations.ablate,
     "atlas": atlas.gather,
 }
@@ -47,10 +48,16 @@ class _Conditions(Mapping[str, Trials]):
         self.computed: set[Mapping[bytes, bytes]] = set()
 
     def __getitem__(self, name: str) -> Trials:
-        workload = self._workloads[name]
+        trials = self._read(self._workloads[name])
+        self.tallies[name] = Tally.of(trials.target.composition, trials.frame)
+        return trials
+
+    def on_fresh_seeds(self, name: str) -> Trials:
+        return self._read(fresh_workload(self._workloads[name]))
+
+    def _read(self, workload: Workload) -> Trials:
         frame, chunk_metadata = read_replicates(self._chunks, workload)
         self.computed.update(map(how_computed, chunk_metadata))
-        self.tallies[name] = Tally.of(workload.target.composition, frame)
         return Trials(workload.target, frame)
 
     def __iter__(self) -> Iterator[str]:
@@ -114,6 +121,9 @@ def _write_tables(
             from trialflow.operations.searches.gathering import gather as gather_search
 
             gathered = gather_search(plan, numerics, dict(conditions), chunks, record)
+        elif isinstance(section := plan.section, SweepSection):
+            fresh = conditions.on_fresh_seeds
+            gathered = variations.sweep(plan.id, section, conditions, fresh, spool)
         else:
             gathered = _GATHERERS[plan.operation](plan.id, plan.section, conditions, spool)
         for name, table in (tables | gathered.tables).items():

@@ -12,12 +12,14 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import LogLocator
+from matplotlib.transforms import offset_copy
 
 from trialflow.records.reading import Record
 from trialflow.report import simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of, targets_of
 from trialflow.report.examples import example_figure
-from trialflow.report.wording import count, number, span, with_interval
+from trialflow.report.sweep_headline import headline
+from trialflow.report.wording import number, span
 
 TEMPLATE = "simulation.qmd"
 MAX_PANELS, MAX_MARKERS, MAX_NAMED_TICKS = 12, 40, 16
@@ -33,8 +35,15 @@ def _text(value: object) -> str:
     return text if len(text) <= 24 else f"{text[:23]}…"
 
 
+def _fresh(record: Record) -> Any:
+    """The row of the highest cell on fresh seeds, or None if the record has none."""
+    rows = rows_of(record.tables["fresh_cell"]) if "fresh_cell" in record.tables else []
+    return rows[0] if rows else None
+
+
 def _cells(record: Record) -> pd.DataFrame:
-    """With its settings as text, and its place on each axis (−1 if that is not varied)."""
+    """With its settings as text, its place on each axis (−1 if that is not varied), and whether
+    it was run again on fresh seeds."""
     cells, settings = record.tables["sweep_cells"], settings_of(record)
     varied = [cell["parameters"] for cell in settings["cells"]]
     places = {
@@ -46,7 +55,8 @@ def _cells(record: Record) -> pd.DataFrame:
     }
     names = [axis["parameter"] for axis in settings["axes"]]
     text = [", ".join(f"{k} = {_text(cell[k])}" for k in names if k in cell) for cell in varied]
-    return cells.assign(setting=text, **places)
+    fresh = _fresh(record)
+    return cells.assign(setting=text, is_fresh=cells["cell"] == (fresh and fresh.cell), **places)
 
 
 def _axes(record: Record) -> Sequence[Axis]:
@@ -63,28 +73,28 @@ def _is_large(record: Record) -> bool:
 
 def findings(record: Record) -> Iterator[Finding]:
     cells, name = _cells(record), settings_of(record)["target"]
-    scored = rows_of(cells.dropna(subset="raw_mean").sort_values("raw_mean"))
-    if not scored:
+    means, unit = cells["raw_mean"].dropna(), record.resolved["targets"][0]["outcome"]["label"]
+    if means.empty:
         yield Finding(f"{name} has no score in any cell.", "Every trial diverged.")
         return
-    low, high, unit = scored[0], scored[-1], record.resolved["targets"][0]["outcome"]["label"]
-    ends = "; ".join(
-        f"{word} at {row.setting}: "
-        + with_interval(row.raw_mean, row.raw_ci_lower, row.raw_ci_upper)
-        for word, row in (("highest", high), ("lowest", low))
+    spread = (
+        f"The cells' own means run from {number(means.min())} to {number(means.max())}. Luck "
+        "alone would spread them, so the ends of that range overstate both the best and the worst."
     )
-    yield Finding(
-        f"Over {count(len(cells), 'cell')}, {name} scored from {number(low.raw_mean)} to "
-        f"{number(high.raw_mean)}.",
-        f"Score ({unit}), over {count(high.blocks, 'block')}: {ends}. The highest of several cells "
-        "is flattered by chance, so confirm it on new seeds.",
-    )
+    if not (fresh := _fresh(record)):
+        claim = f"This record of {name} holds no test of whether its cells differ."
+        yield Finding(claim, f"Run the sweep again for one. {spread}")
+        return
+    [test], [setting] = rows_of(record.tables["sweep_test"]), cells["setting"][cells["is_fresh"]]
+    found = headline(name, unit, len(cells), test, fresh, setting)
+    yield Finding(found.claim, f"{found.evidence} {spread}") if len(means) > 1 else found
 
 
 def answer_values(record: Record) -> dict[str, Any]:
     return simulation.answer_values(record) | {
         "is_grid": _is_grid(record),
         "is_large": _is_large(record),
+        "has_fresh": bool(_fresh(record)),
     }
 
 
@@ -133,6 +143,18 @@ def _draw_line(axes: Axes, x: Any, cells: pd.DataFrame, colour: Any, label: str 
     axes.vlines(x, cells["raw_ci_lower"], cells["raw_ci_upper"], colour, linewidth=1, alpha=0.7)
 
 
+def _draw_fresh(axes: Axes, x: Any, cells: pd.DataFrame, record: Record) -> None:
+    """The fresh score, just right of its cell if that is among these."""
+    for place in x[cells["is_fresh"].to_numpy()]:
+        fresh, ends = _fresh(record), [place, place]
+        beside = offset_copy(axes.transData, axes.get_figure(root=True), x=7, units="points")
+        drawn: dict[str, Any] = {"color": style.INK, "transform": beside, "linewidth": 1}
+        axes.plot(ends, [fresh.raw_ci_lower, fresh.raw_ci_upper], **drawn)
+        axes.plot(place, fresh.raw_mean, "D", markersize=5, markerfacecolor="white", **drawn)
+        axes.update_datalim([(place, fresh.raw_ci_lower), (place, fresh.raw_ci_upper)])
+        axes.update_datalim([(place, fresh.raw_mean)])
+
+
 def _finish(axes: Axes, record: Record) -> None:
     outcomes = [target["outcome"] for target in targets_of(record).values()]
     style.draw_chance(axes, outcomes, across=True)
@@ -154,9 +176,9 @@ def _line_figure(record: Record) -> Figure:
     figure = _new_figure(record, 2.5 * -(-len(shown) // 2))
     panels = _panels(figure, len(shown), 2)
     for position, (axes, axis) in enumerate(zip(panels, shown, strict=True)):
-        _draw_line(
-            axes, _positions(axes, axis), cells[cells[f"place_{position}"] >= 0], style.MODEL
-        )
+        x, own = _positions(axes, axis), cells[cells[f"place_{position}"] >= 0]
+        _draw_line(axes, x, own, style.MODEL)
+        _draw_fresh(axes, x, own, record)
         _finish(axes, record)
     return figure
 
@@ -174,6 +196,7 @@ def _grid_figure(record: Record) -> Figure:
         x = _positions(lines, first)
         for place, value in enumerate(second["values"]):
             _draw_line(lines, x, own[own["place_1"] == place], shades[place], _text(value))
+        _draw_fresh(lines, x[own["place_0"]], own, record)
         if len(shades) <= 8:
             lines.legend(
                 title=second["parameter"], fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)
@@ -235,12 +258,14 @@ def _label_left_only(axes: Axes) -> None:
 def _draw_slices(figure: SubFigure, record: Record, cells: pd.DataFrame) -> None:
     """All cells as dots, and a line through those that differ from the highest on one axis only."""
     places = cells[[f"place_{position}" for position in range(len(_axes(record)))]]
-    differs = places != places.iloc[cells["raw_mean"].fillna(-np.inf).argmax()]
+    highest = cells["is_fresh"] if _fresh(record) else cells["raw_mean"].fillna(-np.inf)
+    differs = places != places.iloc[highest.argmax()]
     panels = _panels(figure, min(places.shape[1], MAX_PANELS), 3)
     for axes, axis, key in zip(panels, _axes(record), places, strict=False):
         x = _positions(axes, axis)
         axes.scatter(x[places[key]], cells["raw_mean"], 5, style.BASELINE, alpha=0.3, linewidths=0)
         _draw_line(axes, x, cells[~differs.drop(columns=key).any(axis=1)], style.MODEL)
+        _draw_fresh(axes, x[places[key]], cells, record)
         _finish(axes, record)
         _label_left_only(axes)
 
@@ -269,11 +294,14 @@ def _draw_map(axes: Axes, means: Any, first: Axis, second: Axis, scale: Normaliz
 
 
 def tables(record: Record) -> dict[str, Table]:
-    cells = _cells(record)
+    cells, shown = _cells(record), {}
+    if _fresh(record):
+        fresh = record.tables["fresh_cell"].merge(cells[["cell", "setting"]])
+        shown["On fresh seeds"] = _table(fresh)
     if not _is_large(record):
-        return {"Cells": _table(cells)}
+        return shown | {"Cells": _table(cells)}
     scored = cells.dropna(subset="raw_mean")
-    return {
+    return shown | {
         "Highest cells": _table(scored.nlargest(RANKED_CELLS, "raw_mean")),
         "Lowest cells": _table(scored.nsmallest(RANKED_CELLS, "raw_mean")),
     }

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,6 +34,7 @@ from trialflow.workflow.receipts import write_receipt
 
 Work = TypeVar("Work", Workload, Search, Dataset, Course)
 _STALE = "the code has changed since this job was planned; run the command again"
+_FRESH_RUN = "fresh_run.json"
 
 
 def run_job(folder: Path, stage: str, name: str, threads: int) -> None:
@@ -65,9 +66,19 @@ def _workload(job: RunningJob, item: dict[str, Any]) -> Workload:
     return workload
 
 
+def _work(job: RunningJob) -> Iterator[dict[str, Any]]:
+    """The job's items, with a sweep's highest cell filled in. A sweep with no score has none."""
+    for item in job.settings["work"]:
+        if selection := item.get("highest_of"):
+            chosen = job.workspace.output("select_cell", selection) / _FRESH_RUN
+            item = item | {"workload": json.loads(chosen.read_bytes())}
+        if item["workload"]:
+            yield item
+
+
 def _simulate_trials(job: RunningJob) -> list[Path]:
     chunks = []
-    for item in job.settings["work"]:
+    for item in _work(job):
         workload, trials = _workload(job, item), range(*item["trials"])
         store = ChunkStore(job.workspace.chunks, workload.digest)
         if gaps := store.gaps(trials):
@@ -110,6 +121,28 @@ def _select_models(job: RunningJob) -> list[Path]:
         raise invalid(_STALE)
     with building(job.output, job.workspace.scratch) as new:
         write_models(plan, numerics, job.workspace.chunks, new)
+    return files_in(job.output)
+
+
+def _selections(job: RunningJob) -> dict[str, Selection]:
+    """The records of a bundle's run name each other from its folder, so that two runs agree."""
+    workspace, in_run = job.workspace, job.settings.get("in_run")
+    return {
+        search: Selection(
+            workspace.output("select_models", name),
+            Path(in_run[search]) if in_run else workspace.folder / search,
+        )
+        for search, name in job.settings["selections"].items()
+    }
+
+
+def _select_cell(job: RunningJob) -> list[Path]:
+    from trialflow.operations.highest_cell import fresh_run
+
+    plan = bound_plan(resolve(parse(PLAN_TYPES["sweep"], job.settings["plan"])), _selections(job))
+    fresh = fresh_run(plan, Numerics(*job.settings["numerics"]), job.workspace.chunks)
+    with building(job.output, job.workspace.scratch) as new:
+        (new / _FRESH_RUN).write_bytes(canonical(fresh and fresh.frozen))
     return files_in(job.output)
 
 
@@ -195,18 +228,11 @@ def _gather(job: RunningJob, record: Path) -> dict[str, Any]:
 
 
 def _gather_simulations(job: RunningJob, record: Path) -> dict[str, Any]:
-    """The records of a bundle's run name each other from its folder, so that two runs agree."""
     from trialflow.operations.gathering import gather
 
     settings, workspace, in_run = job.settings, job.workspace, job.settings["in_run"]
     plan = resolve(parse(PLAN_TYPES[settings["operation"]], settings["plan"]))
-    selections = {
-        search: Selection(
-            workspace.output("select_models", name),
-            Path(in_run[search]) if in_run else workspace.folder / search,
-        )
-        for search, name in settings["selections"].items()
-    }
+    selections = _selections(job)
     if own := selections.get(plan.id):
         shutil.copytree(own.folder / FOLDER, record / FOLDER)
         selections[plan.id] = own._replace(record=Path())
@@ -228,6 +254,7 @@ _STAGES: dict[str, Callable[[RunningJob], list[Path]]] = {
     "simulate_trials": _simulate_trials,
     "evolve_generations": _evolve_generations,
     "select_models": _select_models,
+    "select_cell": _select_cell,
     "generate_trials": _generate_trials,
     "train_network": _train_network,
     "simulate_sessions": _simulate_sessions,

@@ -8,10 +8,11 @@ from trialflow.operations.binding import pending_in
 from trialflow.operations.datasets.dataset import Dataset
 from trialflow.operations.digests import code_digest, digest
 from trialflow.operations.searches.search import searches_of
-from trialflow.operations.workloads import ROW_BYTES, workloads_of
+from trialflow.operations.workloads import ROW_BYTES, Workload, workloads_of
 from trialflow.specs.behaviour.plan import BehaviourPlan
 from trialflow.specs.cognitive.train import TrainPlan
 from trialflow.specs.cognitive.trials import TrialsPlan
+from trialflow.specs.numerics import Numerics
 from trialflow.specs.plans import ResolvedPlan
 from trialflow.specs.plans.evolve import EvolveSection
 from trialflow.specs.schema import to_data
@@ -23,6 +24,7 @@ from trialflow.workflow.sessions import session_tables
 from trialflow.workflow.simulations import Work, bundles, packed, simulation_job, simulations
 from trialflow.workflow.sizing import Site, Sizing
 from trialflow.workflow.study import Study
+from trialflow.workflow.sweeps import fresh_jobs
 from trialflow.workflow.training import training_jobs
 
 READ_BYTES_PER_SECOND = 2e8
@@ -112,17 +114,28 @@ def _simulation_tables(
         parts += packed(own, sizing.job_seconds) if workload.target.n_replicates else own
     # A named condition has jobs of its own, which every operation that names it then shares.
     jobs = parts if plan.runs is plan.targets else packed(parts, sizing.job_seconds)
-    simulated = [simulation_job(work, sizing) for work in jobs]
-    settings = {
+    needs = [*awaited.values(), *(simulation_job(work, sizing) for work in jobs)]
+    needs = [*{job.name: job for job in needs}.values()]
+    shared = {
         "operation": plan.operation,
         "plan": to_data(plan.to_spec()),
         "numerics": numerics,
+        "selections": {search: job.name for search, job in awaited.items()},
+    }
+    if plan.operation == "sweep":
+        needs += fresh_jobs(shared, [*workloads.values()], needs, sizing)
+    settings = shared | {
         "anchors": [repr(target.composition.task.chance) for target in plan.simulated.values()],
         "warnings": plan.warnings,
-        "selections": {search: job.name for search, job in awaited.items()},
         "in_run": study.bundle and {each.plan.id: each.record for each in study.operations},
         "code": code_digest(GATHER_CODE),
     }
+    return Job("gather_tables", settings, tuple(needs), _gathering_cost(plan, workloads, numerics))
+
+
+def _gathering_cost(
+    plan: ResolvedPlan, workloads: Mapping[str, Workload], numerics: Numerics
+) -> Cost:
     # Recordings count as the rows that would take as much room. Conditions are read in turn.
     rows = [each.all_trials * each.trial_bytes / ROW_BYTES for each in workloads.values()]
     if isinstance(section := plan.section, EvolveSection):
@@ -130,9 +143,7 @@ def _simulation_tables(
         searched = generations * searches_of(plan, numerics)[0].generation_bytes / ROW_BYTES
         rows = [sum(rows) + searched]
     cost = table_cost(sum(rows), max(rows))
-    cost = cost._replace(seconds=cost.seconds + CONDITION_SECONDS * len(workloads))
-    needs = {job.name: job for job in (*awaited.values(), *simulated)}
-    return Job("gather_tables", settings, tuple(needs.values()), cost)
+    return cost._replace(seconds=cost.seconds + CONDITION_SECONDS * len(workloads))
 
 
 def _dataset_tables(plan: TrialsPlan, sizing: Sizing) -> Job:

@@ -46,6 +46,14 @@ class Work(NamedTuple):
         return self._replace(items=items, stores=stores, cost=cost, programs=programs)
 
 
+def trials_cost(workload: Workload, n: int) -> Cost:
+    """Of so many trials, with the most threads that they could use, and the memory of one."""
+    # A decoder's trials are so short that Python takes half their time: no threads.
+    threads = 1 if workload.by_block else workload.batches(n)
+    seconds, disk = n * workload.trial_seconds, n * workload.trial_bytes
+    return Cost(seconds, threads, workload.thread_bytes, disk)
+
+
 def simulations(
     workload: Workload, drawn: bool, selection: Job | None, sizing: Sizing
 ) -> Iterator[Work]:
@@ -58,10 +66,7 @@ def simulations(
 
     def work(own: Workload, trials: range, late: dict[str, Any]) -> Work:
         item = late | {"workload": own.frozen, "trials": [trials.start, trials.stop]}
-        # A decoder's trials are so short that Python takes half their time: no threads.
-        threads = 1 if own.by_block else own.batches(len(trials))
-        n = len(trials)
-        cost = Cost(n * own.trial_seconds, threads, own.thread_bytes, n * own.trial_bytes)
+        cost = trials_cost(own, len(trials))
         return Work([item], () if late else (own.digest,), cost, group, frozenset([program]), needs)
 
     for replicate, own in workload.replicates().items():
@@ -90,7 +95,12 @@ def packed(parts: list[Work], job_seconds: float) -> Iterator[Work]:
         yield job
 
 
+def fitted(cost: Cost, sizing: Sizing) -> Cost:
+    """A cost of trials with the threads that pay at this site, and the memory of them all."""
+    threads = sizing.threads(cost.seconds, cost.threads)
+    return cost._replace(threads=threads, memory=threads * cost.memory, gpu=sizing.on_gpu)
+
+
 def simulation_job(work: Work, sizing: Sizing) -> Job:
-    threads = sizing.threads(work.cost.seconds, work.cost.threads)
-    cost = work.cost._replace(threads=threads, memory=threads * work.cost.memory, gpu=sizing.on_gpu)
+    cost = fitted(work.cost, sizing)
     return Job("simulate_trials", {"work": work.items}, work.needs, cost, work.stores)

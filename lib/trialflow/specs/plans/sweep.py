@@ -16,6 +16,7 @@ from trialflow.specs.plans.variation import block_warnings, check_one_model, che
 from trialflow.specs.registry import Registry
 from trialflow.specs.resolution import ResolvedComposition, ResolvedTarget
 from trialflow.specs.schema import spec
+from trialflow.specs.seeds import derive_seed
 from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.values import Count, FolderName, Name, freeze, thaw
 
@@ -68,6 +69,15 @@ def _cell(
     )
     changes |= {"body_options": {"overrides": body}} if body else {}
     return varied(target, name, registry, parameters=rest, task_options=options, **changes)
+
+
+def on_fresh_seeds(cell: ResolvedTarget) -> ResolvedTarget:
+    """The cell in as many new worlds, and with new wirings unless its evaluation pins them."""
+    evaluation, wiring = cell.evaluation, cell.evaluation.topology_seed
+    if wiring is None and evaluation.construction_scope == "evaluation":
+        wiring = evaluation.root_seed
+    root = derive_seed(evaluation.root_seed, "fresh_cell") % 2**48  # a spreadsheet keeps 15 digits
+    return replace(cell, evaluation=replace(evaluation, root_seed=root, topology_seed=wiring))
 
 
 @spec
@@ -158,7 +168,7 @@ class SweepSection(Section):
                     faults.add(message, "axes", axes[key], "values", place)
 
     def warnings(self, targets: Targets, registry: Registry) -> Iterator[str]:
-        yield from block_warnings(targets[self.target], 0)
+        yield from block_warnings(targets[self.target], int(len(self.cells()) > 1))
         cells = self.runs(targets, registry).values()
         inert = set.intersection(*(cell.composition.inert_parameters for cell in cells))
         for axis in self.axes:
@@ -171,7 +181,7 @@ class SweepSection(Section):
 
 @spec
 class SweepPlan:
-    """Run one condition in each cell of a grid, on the same seeds."""
+    """Run one condition in each cell of a grid, and the highest cell again on fresh seeds."""
 
     operation: ClassVar[str] = "sweep"
 

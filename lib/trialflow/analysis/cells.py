@@ -1,0 +1,95 @@
+"""Compare the cells of a sweep, which all meet the same blocks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from trialflow.analysis.statistics import DRAWS, EXACT_UP_TO
+
+MAX_UNITS = 250
+"""More blocks than this are averaged in as many groups, which bounds time and memory."""
+
+
+class Omnibus(NamedTuple):
+    """One test of whether any of the cells' means differ."""
+
+    n_cells: int
+    n_units: int
+    """The blocks, or groups of blocks, in which two cells or more have a score."""
+    p_value: float
+    """NaN without two such units."""
+
+
+class _Cell(NamedTuple):
+    mean: float
+    n_scored: int
+    units: NDArray[np.float64]
+
+
+class CellScores:
+    """Takes one cell at a time, and keeps at most MAX_UNITS values of each."""
+
+    def __init__(self) -> None:
+        self._cells: dict[str, _Cell] = {}
+
+    def add(self, name: str, blocks: ArrayLike) -> None:
+        """`blocks` has the score of every block in order, with NaN where there is none."""
+        scores = np.asarray(blocks, float)
+        scored = np.flatnonzero(np.isfinite(scores))
+        if not len(scored):
+            return
+        n_units = min(len(scores), MAX_UNITS)
+        unit = scored * n_units // len(scores)
+        counts = np.bincount(unit, minlength=n_units)
+        units = np.bincount(unit, scores[scored], n_units) / np.where(counts, counts, np.nan)
+        self._cells[name] = _Cell(float(scores[scored].mean()), len(scored), units)
+
+    def _compared(self) -> dict[str, _Cell]:
+        """The cells that have a score in at least half as many blocks as any other has."""
+        most = max((cell.n_scored for cell in self._cells.values()), default=0)
+        return {name: cell for name, cell in self._cells.items() if 2 * cell.n_scored >= most}
+
+    def highest(self) -> str | None:
+        """The first compared cell with the highest mean. None if no cell has a score."""
+        cells = self._compared()
+        return max(cells, key=lambda name: cells[name].mean, default=None)
+
+    def omnibus(self, seed: int) -> Omnibus:
+        """The test of the compared cells.
+
+        Each score is taken as a deviation from its block's mean. The statistic is the sum over
+        cells of their squared total deviation, and its null comes from flipping the signs of whole
+        blocks. Shuffling cells within blocks would take the cells to be exchangeable, which they
+        are not: their variances differ, and neighbours on a grid are correlated or identical.
+        For two cells, this is the sign-flip test of a benchmark.
+        """
+        cells = self._compared()
+        if len(cells) < 2:
+            return Omnibus(len(cells), 0, math.nan)
+        scores = np.stack([cell.units for cell in cells.values()], axis=1)  # [unit, cell]
+        scores = scores[np.isfinite(scores).sum(axis=1) > 1]
+        if len(scores) < 2:
+            return Omnibus(len(cells), len(scores), math.nan)
+        # Starting from the block's lowest score leaves equal scores with no rounding error.
+        scores = scores - np.nanmin(scores, axis=1, keepdims=True)
+        deviations = np.nan_to_num(scores - np.nanmean(scores, axis=1, keepdims=True))
+        return Omnibus(len(cells), len(scores), _flipped_p(deviations, seed))
+
+
+def _flipped_p(deviations: NDArray[np.float64], seed: int) -> float:
+    """The share of the patterns of signs whose statistic reaches the real one."""
+    n = len(deviations)
+    scaled = deviations / (abs(deviations).max() or 1)
+    products = scaled @ scaled.T
+    if n <= EXACT_UP_TO:
+        # A pattern and its opposite give the same statistic, so the last sign can stay as it is.
+        flips = np.arange(2 ** (n - 1))[:, None] >> np.arange(n) & 1
+    else:
+        flips = np.random.default_rng(seed).integers(2, size=(1 + DRAWS, n), dtype=np.int8)
+        flips[0] = 0
+    signs = 1.0 - 2 * flips
+    statistics = np.einsum("pu,pu->p", signs @ products, signs)
+    # Patterns whose statistics are equal but for rounding count as equally extreme.
+    return float(np.mean(statistics >= statistics[0] - 1e-12 * abs(products).sum()))
