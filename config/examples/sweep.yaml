@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../schema.json
 # Vary a model's settings, and remove its mechanisms, always on the same seeds.
+# Each sweep then scores its highest cell on fresh ones.
 id: mechanisms
 question: What does the reservoir need in order to track?
 evaluation: {blocks: 16, root_seed: 1}
