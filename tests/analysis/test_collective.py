@@ -215,8 +215,7 @@ def test_independent_slow_agents_give_uniform_p_values(rng):
 
 def test_a_flock_that_wanders_together_is_polarised_only_in_step(rng):
     flock = group(heading=rng.uniform(0, 2 * np.pi, (400, 1)) + np.zeros(16))
-    options = {"measure": "swarm_regime.polarization", "n_shifts": 19, "reach": 400}
-    found = analysed("crossshift_null", flock, **options)
+    found = analysed("crossshift_null", flock, measure="swarm_regime.polarization", n_shifts=19)
     assert (found["real"], found["pvalue"]) == (pytest.approx(1), 1 / 20)
     assert found["null_mean"] == pytest.approx((np.pi / 16) ** 0.5 / 2, abs=0.02)
 

@@ -62,6 +62,13 @@ def test_one_block_is_tested_only_by_its_trials_own_null():
     assert [test["verdict"] for test in compared([shifted, fano])] == ["above", "untested"]
 
 
+def test_both_sides_of_a_comparison_come_from_the_same_trials():
+    sides = {"m_in": [0.1, 0.7, 0.8], "m_out": [np.nan, 0.6, 0.6]}
+    [test] = compared([measured("branching_ratio_mr_conditioned", **sides)])
+    found = [test[name] for name in ("mean", "reference_mean", "difference")]
+    assert found == pytest.approx([0.75, 0.6, 0.15])
+
+
 def test_rounding_is_no_difference():
     own = np.array([0.3, 0.4, 0.5, 0.6])
     [test] = compared([measured("fano_factor", fano_factor=own * (1 + 1e-12), independent=own)])

@@ -40,7 +40,7 @@ class Measured:
         if self.withheld_by(statistic):
             return Estimate(0)
         reading, values = self.analysis.reading, self.values[statistic]
-        blocks = _by_block(values)
+        blocks = values.dropna().groupby(level=0).mean()
         trials_each = values.count() / max(1, len(blocks))
         if statistic in reading.shares:
             return share_interval(blocks, trials_each * reading.cases(self.options, self.n_agents))
@@ -49,15 +49,13 @@ class Measured:
         return skewed_interval(blocks)
 
 
-def _by_block(values: "pd.Series[float]") -> "pd.Series[float]":
-    return values.dropna().groupby(level=0).mean()
-
-
-def _differences(measured: Measured, comparison: Comparison) -> "pd.Series[float]":
-    """In each block. What only rounding sets apart is equal."""
+def _paired(measured: Measured, comparison: Comparison) -> pd.DataFrame:
+    """Each block's means, over the trials that have both. What rounding sets apart is equal."""
     own = measured.values[comparison.statistic]
-    differences = own - (measured.values[comparison.reference] if comparison.reference else 0)
-    return _by_block(differences.mask(differences.abs() <= _ROUNDING * own.abs(), 0))
+    reference = measured.values[comparison.reference] if comparison.reference else 0 * own
+    difference = (own - reference).mask((own - reference).abs() <= _ROUNDING * own.abs(), 0)
+    pairs = pd.DataFrame({"own": own, "reference": reference, "difference": difference})
+    return pairs.dropna().groupby(level=0).mean()
 
 
 def _p_value(measured: Measured, comparison: Comparison, difference: Estimate) -> float:
@@ -76,7 +74,8 @@ def _tests(measured: Measured) -> Iterator[dict[str, Any]]:
         names = filter(None, (comparison.statistic, comparison.reference))
         if any(name not in measured.values or measured.withheld_by(name) for name in names):
             continue
-        difference = skewed_interval(_differences(measured, comparison))
+        pairs = _paired(measured, comparison)
+        difference = skewed_interval(pairs["difference"])
         usual = "two_sided" if comparison.two_sided else "greater"
         if difference.n:
             yield {
@@ -85,6 +84,8 @@ def _tests(measured: Measured) -> Iterator[dict[str, Any]]:
                 "reference": comparison.reference,
                 "alternative": getattr(measured.options, "alternative", usual),
                 "n": difference.n,
+                "mean": pairs["own"].mean(),
+                "reference_mean": pairs["reference"].mean(),
                 "difference": difference.mean,
                 "ci_lower": difference.lower,
                 "ci_upper": difference.upper,

@@ -28,6 +28,7 @@ MEAN_COLUMNS = {
 COMPARISON_COLUMNS = {
     **dict.fromkeys(("condition", "analysis", "statistic", "reference", "alternative"), "str"),
     "n": "int64",
+    **dict.fromkeys(("mean", "reference_mean"), "float64"),
     **dict.fromkeys(("difference", "ci_lower", "ci_upper", "p_value", "p_holm"), "float64"),
     "verdict": "str",
 }

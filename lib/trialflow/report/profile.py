@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from trialflow.analysis.statistics import block_values
@@ -55,11 +56,15 @@ def findings(record: Record) -> Iterator[Finding]:
             f"Over {count(score.n, 'block')}: {phrases[SCORE]}.",
         )
     measures = "; ".join(phrases[key] for key in shown if key != SCORE and shown[key][1].n)
-    lacking = [label for key, (label, row) in shown.items() if key != SCORE and not row.n]
+    lacking = [
+        label
+        for key, (label, row) in shown.items()
+        if key != SCORE and not row.n and pd.isna(getattr(row, "withheld_by", None))
+    ]
     yield Finding(
         f"In {name}, {rate.mean:.0%} of the nodes fired in an average frame.",
         f"Over {count(rate.n, 'block')}: {measures}."
-        + f" There is no value for: {'; '.join(lacking)}." * bool(lacking),
+        + f" No trial had a value for: {'; '.join(lacking)}." * bool(lacking),
     )
     yield from profile_analyses.findings(record, name)
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from trialflow.records.reading import Record
 from trialflow.report.content import Finding, rows_of
 from trialflow.report.wording import count, number, p_value, with_interval
@@ -27,12 +25,11 @@ def findings(record: Record, name: str) -> Iterator[Finding]:
                 "An earlier release made it, in which noise could get such values. Run it again.",
             )
         return
-    means = record.tables["means"].set_index(["analysis", "statistic"])
     tests = rows_of(record.tables["comparisons"])
     for analysis in analyses:
         yield from _withheld(record, name, analysis)
         for test in (test for test in tests if test.analysis == analysis.key):
-            yield _compared(name, analysis, test, means["mean"])
+            yield _compared(name, analysis, test)
 
 
 def _withheld(record: Record, name: str, analysis: AnalysisSpec) -> Iterator[Finding]:
@@ -52,7 +49,7 @@ def _withheld(record: Record, name: str, analysis: AnalysisSpec) -> Iterator[Fin
         )
 
 
-def _compared(name: str, analysis: AnalysisSpec, test: Any, means: "pd.Series[float]") -> Finding:
+def _compared(name: str, analysis: AnalysisSpec, test: Any) -> Finding:
     [comparison] = (c for c in analysis.reading.comparisons if c.statistic == test.statistic)
     verb = {
         "above": "was above",
@@ -60,15 +57,11 @@ def _compared(name: str, analysis: AnalysisSpec, test: Any, means: "pd.Series[fl
         "unclear": _UNCLEAR[test.alternative],
         "untested": "could not be tested against",
     }[test.verdict]
-    evidence = f"It was {number(means[analysis.key, comparison.statistic])}"
+    evidence = with_interval(test.difference, test.ci_lower, test.ci_upper)
     if comparison.reference:
-        evidence += (
-            f" against {number(means[analysis.key, comparison.reference])}, a difference of "
-        )
-        evidence += with_interval(test.difference, test.ci_lower, test.ci_upper)
-    else:
-        evidence = f"It was {with_interval(test.difference, test.ci_lower, test.ci_upper)}"
-    evidence += f" over {count(test.n, 'block')}"
+        sides = f"{number(test.mean)} against {number(test.reference_mean)}"
+        evidence = f"{sides}, a difference of {evidence}"
+    evidence = f"It was {evidence} over {count(test.n, 'block')}"
     if test.verdict == "untested":
         evidence += ". A test needs two or more blocks that differ."
     else:

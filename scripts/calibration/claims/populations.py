@@ -217,6 +217,12 @@ SCENARIOS: list[Scenario] = [
     ),
     Scenario(
         SHIFTED,
+        "clusters of independent agents that tire together, 4 blocks",
+        shifted("contact_graph_clusters.largest_fraction", 3)(tiring, blocks=4),
+        200,
+    ),
+    Scenario(
+        SHIFTED,
         "polarisation of a flock of 8, 1 block",
         shifted("swarm_regime.polarization", 24)(flock, blocks=1),
         50,

@@ -27,7 +27,9 @@ def crossshift_null(channels: Mapping[str, Any], options: CrossShiftOptions) -> 
     if options.uses_turns:
         series = {"turn": turns(group), "alive": series["alive"][1:]}
     length = len(series["alive"])
-    samples, reach = settled(length, options.start_up), options.reach or usual_reach(length)
+    # Agents slow down together, but each has its own place and heading from the start.
+    reach = options.reach or (usual_reach(length) if options.uses_turns else length)
+    samples = settled(length, options.start_up)
     work = len(samples) * n_agents * (n_agents - 1) // 2 if options.uses_pairs else 1
     samples = samples[:: -(-work // MAX_PAIR_SAMPLES)]
 

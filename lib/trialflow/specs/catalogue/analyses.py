@@ -160,7 +160,10 @@ drift. If it has a value, each window whose own correlation is significant at 5%
         "temporal_null",
         "A measure against shifts of its condition in time",
         TemporalNullOptions,
-        headline={"real": "real measure", "null_mean": "shifted measure"},
+        headline={
+            "real": "temporal null's measure",
+            "null_mean": "the same with the condition shifted",
+        },
         method="""
 The measure is taken again with the condition's series shifted by a uniform number of ticks, and
 mirrored at its ends. A trial's p-value is (1 + the shifts at least as extreme) / (1 + all that have

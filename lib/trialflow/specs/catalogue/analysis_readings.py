@@ -57,7 +57,15 @@ READINGS = {
     "branching_ratio_mr_windowed": _branching("windowed branching ratio", "m_pooled", *_SERIES),
     "branching_ratio_mr_conditioned": Reading(
         (_side("in", "inside"), _side("out", "outside")),
-        (Comparison("m_in", "m_out", "the branching ratio inside", "that outside", None, True),),
+        (
+            Comparison(
+                "m_in",
+                "m_out",
+                "the branching ratio inside the condition",
+                "that outside it",
+                two_sided=True,
+            ),
+        ),
     ),
     "temporal_null": Reading(
         (

@@ -196,12 +196,12 @@ that keep together share their input, which is enough to decode it.
             "null_mean": "with agents shifted in time",
         },
         method="""
-The measure is taken again with each agent's series shifted by its own few samples, and mirrored at
-its ends. The shifts are short and the start is left out, so agents that only start up and drift
-together do not count as related. A trial's p-value is (1 + the shifts at least as extreme) / (1 +
-all that have a value). A fast common stimulus also gives a small one, and a flock that never
-changes course gives a large one. If agents die, it takes the largest block of agents and first
-samples without a death.
+The measure is taken again with each agent's series shifted by its own number of samples, and
+mirrored at its ends. The start is left out, and shifts of turns are short, so agents that only
+start up and slow down together do not count as related. A trial's p-value is (1 + the shifts at
+least as extreme) / (1 + all that have a value). A common stimulus also gives a small one, and a
+flock that never changes course gives a large one. If agents die, it takes the largest block of
+agents and first samples without a death.
 """,
     ),
 )

@@ -180,7 +180,8 @@ class CrossShiftOptions:
     seed: Seed = 0
     """Of the shifts."""
     reach: Annotated[Count, Field(le=1_000_000_000)] | None = None
-    """The longest shift either way, in samples. By default a fortieth of them, and at least 25."""
+    """The longest shift either way, in samples. By default it is the whole trial, or for a
+    measure of turns a fortieth of that, and at least 25."""
     start_up: StartUp = START_UP
     """The share of the samples to leave out at the start, where all agents get going together."""
 
