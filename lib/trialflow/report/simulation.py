@@ -11,6 +11,7 @@ from trialflow.report import agents
 from trialflow.report.content import Table, targets_of
 from trialflow.report.wording import MISSING, number, signed
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.catalogue.behaviour import COGTASK
 from trialflow.specs.parts import Part
 from trialflow.specs.targets import ALL
 
@@ -126,15 +127,16 @@ def _probes(record: Record) -> Table:
 def _outcomes(record: Record) -> Table:
     rows = []
     targets = record.resolved["targets"]
-    distinct = {(t["task"], t["outcome"].get("key")): t["outcome"] for t in targets}
-    for (task, _), outcome in distinct.items():
-        if "key" in outcome:
+    for target in targets:
+        if "key" in (outcome := target["outcome"]):
+            task = target["task_options"]["task"] if target["task"] == COGTASK else target["task"]
             chance = outcome.get("chance", {})
             level = "{mean:.4f} ± {standard_error:.4f}".format(**chance) if chance else MISSING
             level = f"{chance['mean']:g}, exactly" if chance.get("trials") == 0 else level
             anchors = chance.get("trials") or None, outcome["floor"], outcome["ceiling"]
             rows.append([task, outcome["key"], signed(level), *map(number, anchors)])
-    return Table(["Task", "Score", "Chance ± SE", "Null trials", "Floor", "Ceiling"], rows, 2)
+    distinct = [[*row] for row in dict.fromkeys(map(tuple, rows))]
+    return Table(["Task", "Score", "Chance ± SE", "Null trials", "Floor", "Ceiling"], distinct, 2)
 
 
 def _parts(record: Record) -> list[Part]:

@@ -81,7 +81,9 @@ def inspect_shortcut(
         drawn = (jax.device_get(draw(number)) for number in itertools.count())
         batches = (Shown(q.inputs, q.leaves, q.response[:, 1] - 1, q.target) for q in drawn)
         best = best_shortcut(observers(*survey(task, batches)))
-    return ShortcutFacts(ignores=best and best.ignores, score=best and best.score.mean), files
+    if best is None:
+        return ShortcutFacts(ignores=None, score=None), files
+    return ShortcutFacts(ignores=best.ignores, score=best.score.mean), files
 
 
 def _constant_scores(targets: NDArray[Any]) -> NDArray[np.float64]:

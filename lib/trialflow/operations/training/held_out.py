@@ -65,7 +65,8 @@ class HeldOut:
 
     def _batches(self, weights: Weights) -> Iterator[tuple[Batch, Outcome, Any]]:
         for batch in self._first(self._count, self._task):
-            yield batch, *self._trainer.test(self._position, weights, batch._replace(meta=None))
+            outcome, states = self._trainer.test(self._position, weights, batch._replace(meta=None))
+            yield batch, outcome, states
 
     def _outcome(self, weights: Weights) -> Outcome:
         parts = [jax.device_get(outcome) for _, outcome, _ in self._batches(weights)]

@@ -86,7 +86,7 @@ def _curves(trials: pd.DataFrame, variables: list[str]) -> Iterator[dict[str, An
                     TrialScores(own, copy_of, spreads).among(within).interval() for own in scores
                 ]
                 what = {"measure": measure, "choice": label}
-                yield place | what | _over_networks(networks, within.sum(), measure)
+                yield place | what | _over_networks(networks, int(within.sum()), measure)
 
 
 def _levels(name: str, values: NDArray[Any]) -> Iterator[tuple[float, NDArray[np.bool_]]]:

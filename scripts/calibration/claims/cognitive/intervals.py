@@ -24,8 +24,9 @@ def _covers(networks: Networks, rng: np.random.Generator, studies: int) -> Itera
         seeds, truth = networks(rng)
         truths.append(truth)
         rows += [{"task": str(study), "step": 0, "chance": 0} | tables.score_row(s) for s in seeds]
-    for row, truth in zip(tables.performance(pd.DataFrame(rows)).itertuples(), truths, strict=True):
-        yield Outcome(covered=row.ci_lower <= truth <= row.ci_upper)  # type: ignore[operator]
+    means = tables.performance(pd.DataFrame(rows))
+    for lower, truth, upper in zip(means["ci_lower"], truths, means["ci_upper"], strict=True):
+        yield Outcome(covered=lower <= truth <= upper)
 
 
 def _right(are_right: NDArray[np.bool_], copy_of: NDArray[np.int64] | None = None) -> TrialScores:

@@ -29,7 +29,7 @@ def _read_out(task: str, swapped: float, rng: np.random.Generator) -> tuple[str,
     arrays = [inputs, targets, mask, np.array(names)[codes], onsets]
     rows = readout_tables(arrays, pd.DataFrame(index=range(TRIALS)))[0]["readout"]
     finding, whole = readout_finding("response", rows), rows[rows["phase"].isna()]
-    return f"{finding.claim} {finding.evidence}", whole.loc[whole["score"].idxmax()]
+    return f"{finding.claim} {finding.evidence}", whole.nlargest(1, "score").iloc[0]
 
 
 def _can_be_read(swapped: float, rng: np.random.Generator, studies: int) -> Iterator[Outcome]:

@@ -121,9 +121,10 @@ def _shortcuts(
     for _ in range(studies):
         cue, first, second = shown = rng.integers(2, size=(3, 600))
         targets = np.where(cue * is_cued, second, first)
-        found = best_shortcut(observers(pd.DataFrame(shown.T, columns=columns), targets))
-        is_covered = truth and found is not None and found.score.lower <= truth <= found.score.upper
-        yield Outcome(found is not None, is_covered)
+        found = observers(pd.DataFrame(shown.T, columns=columns), targets)
+        blind = [each.score for each in found[1:]]  # all three have the same true score
+        covered = truth and float(np.mean([e.lower <= truth <= e.upper for e in blind]))
+        yield Outcome(best_shortcut(found) is not None, covered)
 
 
 CONTEXT, MATCH, DUAL = "ContextDecisionMaking", "DelayMatchSample", "DualDelayMatchSample"
