@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from scipy import stats
 
 from support.manual import undocumented
 from support.pages import Page
@@ -20,7 +19,7 @@ from support.running import run_here
 from support.searches import OPTIONS, WALL, evolve, saved
 from support.targets import target
 from trialflow import InvalidInput, evaluate, read_plan, read_record
-from trialflow.analysis.statistics import mean_interval
+from trialflow.analysis.statistics import difference_interval, paired_blocks
 from trialflow.evolution import model_reference, resume
 
 NAME = "<b> $x$"
@@ -84,7 +83,8 @@ def test_a_heldout_model_is_paired_with_the_start(records):
     start = evaluate(target(horizon=200, blocks=6, root_seed=3))["normalized_score"]
     row = records["sepcma"].tables["heldout"].iloc[1]
     assert [row["score"], row["start_score"]] == pytest.approx([evolved.mean(), start.mean()])
-    interval = stats.ttest_rel(evolved, start).confidence_interval()
+    paired = difference_interval(pd.DataFrame({"own": evolved, "other": start}), (0, 1))
+    interval = paired.lower, paired.upper
     assert [row["difference_ci_lower"], row["difference_ci_upper"]] == pytest.approx(interval)
     assert {*records["sepcma"].tables["seeds"]["phase"]} == {"development", "heldout"}
 
@@ -97,7 +97,9 @@ def test_all_winners_go_through_a_benchmark_with_the_replicate_as_the_unit(recor
     assert scores["front"] == alone(records["nsga2"], None, "pareto-0001")["raw_score"].tolist()
     contrasts = tables["contrasts"].set_index("condition")
     assert contrasts["n"].to_dict() == {"winners": 2, "second": 6, "front": 6}
-    crossed = mean_interval(own.set_index(["replicate", "block"])["raw_score"] - scores[NAME] * 2)
+    baseline = pd.Series(scores[NAME], pd.RangeIndex(1, 7, name="block"))
+    pairs = paired_blocks(own.set_index(["replicate", "block"])["raw_score"], baseline)
+    crossed = difference_interval(pairs, (0, 1))
     interval = crossed.lower, crossed.upper
     assert [*contrasts.loc["winners", ["raw_ci_lower", "raw_ci_upper"]]] == pytest.approx(interval)
     assert contrasts["inference_unit"]["winners"] == "paired_replicate"
