@@ -17,7 +17,7 @@ from trialflow.specs.parts import NodeSpec, TaskEntry
 SAMPLES = CHECKOUT / "tests/stored/0.1.0"
 DECLARED = {
     "atlas": {"atlas": atlas.COLUMNS},
-    "profile": {"means": profile.MEAN_COLUMNS},
+    "profile": {"means": profile.MEAN_COLUMNS, "comparisons": profile.COMPARISON_COLUMNS},
     "session": sessions.COLUMNS,
     "behaviour": behaviour.COLUMNS
     | {"subjects": behaviour.SUBJECTS, "files": behaviour.FILES}

@@ -153,7 +153,8 @@ def mean_interval(blocks: "pd.Series[float]") -> Estimate:
     return replace(plain, least_p_value=p_value).including(plain.mean - reach, plain.mean + reach)
 
 
-def _wilson_ends(share: float, size: float) -> tuple[float, float]:
+def wilson_ends(share: float, size: float) -> tuple[float, float]:
+    """The ends of Wilson's 95% interval for a share of `size` outcomes."""
     centre = (size * share + _Z**2 / 2) / (size + _Z**2)
     reach = _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4) / (size + _Z**2)
     return max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach))
@@ -164,7 +165,7 @@ def wilson_interval(outcomes: ArrayLike) -> Estimate:
     plain = t_interval(outcomes)
     if plain.n < 2:
         return plain
-    return Estimate(plain.n, plain.mean, plain.std, *_wilson_ends(plain.mean, plain.n))
+    return Estimate(plain.n, plain.mean, plain.std, *wilson_ends(plain.mean, plain.n))
 
 
 def _bounded_interval(values: ArrayLike, limits: ScoreRange, trials_each: float) -> Estimate:
@@ -184,7 +185,7 @@ def _bounded_interval(values: ArrayLike, limits: ScoreRange, trials_each: float)
     if not (dispersion := max(dispersion, 1 / trials_each)):
         return plain
     size = n * max(1, (_Z / float(special.stdtrit(n - 1, 0.975))) ** 2 / dispersion)
-    lower, upper = (least + (most - least) * end for end in _wilson_ends(mean, size))
+    lower, upper = (least + (most - least) * end for end in wilson_ends(mean, size))
     return replace(plain, lower=lower, upper=upper)
 
 

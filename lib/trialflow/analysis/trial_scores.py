@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from trialflow.analysis.statistics import Estimate, share_interval, t_interval
+from trialflow.analysis.statistics import Estimate, share_interval, t_interval, wilson_ends
 
-_Z = float(special.ndtri(0.975))
 _FEW = 3
 """With no more errors than this, or right answers, Wilson's bound on that side is too tight."""
 
@@ -116,9 +115,7 @@ class TrialScores:
 
 def _least_share(share: float, size: float) -> float:
     """Wilson's lower bound, as modified by Brown, Cai and DasGupta (2001) for few successes."""
-    count = share * size
-    reach = _Z * math.sqrt(count * (1 - share) + _Z**2 / 4)
-    lower = max(0.0, (count + _Z**2 / 2 - reach) / (size + _Z**2)) if count else 0.0
+    count, (lower, _) = share * size, wilson_ends(share, size)
     if 0 < round(count, 6) <= _FEW:
         return min(lower, float(special.gammaincinv(count, 0.05)) / size)
     return lower

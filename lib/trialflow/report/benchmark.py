@@ -1,5 +1,7 @@
 """The findings, figures and tables of a benchmark."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -55,6 +57,26 @@ def findings(record: Record) -> Iterator[Finding]:
                 unit,
                 len(scores) - 1,
             )
+        rows = [means[case["id"], name] for name in case["conditions"]]
+        yield from _shortcut_findings(case["id"], rows, targets)
+
+
+def _shortcut_findings(case: str, rows: list[Any], targets: Mapping[str, Any]) -> Iterator[Finding]:
+    """Of each shortcut that beats chance, and of the conditions that do not clearly beat it."""
+    by_shortcut = defaultdict(list)
+    for row in (row for row in rows if row.n):
+        outcome = targets[row.condition]["outcome"]
+        chance = outcome.get("chance", {})
+        if chance.get("applies") and outcome.get("shortcut_score", -math.inf) > chance["mean"]:
+            by_shortcut[outcome["shortcut"], outcome["shortcut_score"], chance["mean"]].append(row)
+    for (shortcut, score, level), own in by_shortcut.items():
+        evidence = f"Chance is {number(level)}."
+        if short := [row.condition for row in own if not row.raw_ci_lower > score]:
+            evidence += (
+                f" Without a score clearly above the shortcut's, this does not show that "
+                f"{' or '.join(short)} does the task."
+            )
+        yield Finding(f"{case}: the best shortcut ({shortcut}) scores {number(score)}.", evidence)
 
 
 def _lone_finding(row: Any, unit: str) -> Finding:
