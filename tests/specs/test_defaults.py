@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from support.projects import command
 from trialflow import (
     DEFAULT_REGISTRY,
     CompositionSpec,
@@ -48,6 +49,11 @@ def test_a_node_and_task_are_their_preset(study, node, task):
     bare = study({"node": node, "task": task})
     assert resolved(bare) == resolved(study({"preset": f"falandays_{task}"}))
     assert bare.notes == (f"Condition a takes the preset falandays_{task}.",)
+
+
+def test_check_says_which_preset_was_taken(study, tmp_path):
+    study(PONG)
+    assert "Condition a takes the preset falandays_pong." in command(tmp_path, "check", "s.yaml")
 
 
 def test_the_users_keys_win_over_the_preset(study):

@@ -65,6 +65,7 @@ def estimate(study: Study, site: Site) -> Iterator[str]:
         yield f"  {plan.id} ({plan.operation}): {work}"
     if study.maze:
         yield from _subjects(study.maze, study.sessions)
+    yield from study.notes
     warnings = study.warnings
     if find_spec("jax"):  # a rig's own installation runs no jobs
         jobs = plan_jobs(study, site)

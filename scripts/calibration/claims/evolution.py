@@ -37,7 +37,7 @@ def _target(replicates: int) -> ResolvedTarget:
 def _trials(target: ResolvedTarget, scores: NDArray[np.float64]) -> Trials:
     """`scores` has a row for each replicate."""
     replicate, block = (index.ravel() + 1 for index in np.indices(scores.shape))
-    columns = {"replicate": replicate} if target.n_replicates else {}
+    columns: dict[str, Any] = {"replicate": replicate} if target.n_replicates else {}
     columns |= {"block": block, "raw_score": scores.ravel(), NORMALIZED: scores.ravel()}
     frame = pd.DataFrame(columns).assign(normalized_bound="none", status="ok")
     return Trials(target, frame)
@@ -70,7 +70,7 @@ class HeldOut:
         models, start = _target(self.replicates), _target(1)
         names = [f"target {number}" for number in range(self.targets)]
         for _ in range(studies):
-            runs = {}
+            runs: dict[str, Trials] = {}
             for name in names:
                 own, at_start = self._scores(rng)
                 runs |= {name: _trials(models, own), start_name(name): _trials(start, at_start)}

@@ -152,11 +152,7 @@ def read_config(
             if entry.behaviour:
                 check = BehaviourCheck(maze, conditions, document, folder)
                 others.append(check.plan(name, entry.behaviour))
-                places = (
-                    (("operations", name, "behaviour", "conditions", position), condition)
-                    for position, condition in enumerate(entry.behaviour.conditions)
-                )
-                check_new_seeds(places, conditions.resolved, document.faults)
+                _check_behaviour_seeds(name, entry.behaviour, conditions, document.faults)
             if entry.train:
                 others.append(plan_training(name, entry.train, tasks.find, document.faults))
     # Plans state their horizons, so that the copy in a record outlives a change of default.
@@ -254,6 +250,14 @@ def _preset_notes(
         condition = file.conditions[name]
         if not condition.model and (preset := implied_preset(condition, registry)):
             yield preset_note(condition, preset, conditions.resolved[name])
+
+
+def _check_behaviour_seeds(
+    name: str, section: BehaviourSection, conditions: Conditions, faults: Faults
+) -> None:
+    at = ("operations", name, "behaviour", "conditions")
+    references = (((*at, position), each) for position, each in enumerate(section.conditions))
+    check_new_seeds(references, conditions.resolved, faults)
 
 
 def _check_untrained(search: EvolveSection | None, file: ExperimentFile) -> None:
