@@ -335,7 +335,8 @@ def resolve_evaluation(
             "blocks",
         )
     faults.raise_if_any()
-    return EvaluationSpec(**vars(evaluation) | {"horizon": horizon, "warmup": warmup})
+    filled = replace(evaluation, horizon=horizon, warmup=warmup)
+    return EvaluationSpec(**vars(filled))  # never the subclass that reads YAML
 
 
 def _check_decoding(

@@ -53,5 +53,5 @@ class EvolveKeys(EvolveSection):
 
     def plan(self, id: str, targets: Mapping[str, EvaluationTarget]) -> EvolutionPlan:
         start = NormalInitialisation(**vars(self.run.initialisation))
-        run = RunConfig(**vars(self.run) | {"initialisation": start})
+        run = replace(RunConfig(**vars(self.run)), initialisation=start)
         return replace(super().plan(id, targets), run=run)

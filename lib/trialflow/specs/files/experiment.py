@@ -67,8 +67,8 @@ class Condition(CompositionKeys):
 
     def composition_keys(self) -> CompositionKeys:
         """Those that a plan has too."""
-        keys = {key: getattr(self, key) for key in field_names(CompositionKeys)}
-        return CompositionKeys(**keys | ({"preset": None} if self.preset == NO_PRESET else {}))
+        keys = CompositionKeys(**{key: getattr(self, key) for key in field_names(CompositionKeys)})
+        return replace(keys, preset=None) if self.preset == NO_PRESET else keys
 
 
 @spec
