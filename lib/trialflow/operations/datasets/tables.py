@@ -116,7 +116,7 @@ def _read(
     scores = {m: readout.held_out_scores(features, answer, m, copy_of) for m in readout.METHODS}
     copies = copy_of[answer.trials]
     shared = {"phase": phase, "chance": answer.chance}
-    shared["copied_trials"] = np.isin(copies[1::2], copies[::2]).sum()
+    shared["copied_trials"] = int(np.isin(copies[1::2], copies[::2]).sum())
     rows = [
         _estimate(own, answer)
         | shared
