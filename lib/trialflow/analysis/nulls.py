@@ -17,7 +17,7 @@ def mirrored(samples: NDArray[Any], length: int) -> NDArray[Any]:
     unrelated series look related.
     """
     folded = samples % (2 * length)
-    return np.minimum(folded, 2 * length - 1 - folded)
+    return np.asarray(np.minimum(folded, 2 * length - 1 - folded))
 
 
 def usual_reach(length: int) -> int:

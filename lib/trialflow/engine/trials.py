@@ -306,10 +306,11 @@ class _Runner:
         lowest, highest = float(extremes.min()), float(extremes.max())
         if lowest < -_ROUNDING or highest > 1 + _ROUNDING:
             found = lowest if -lowest > highest - 1 else highest
+            composition = self._target.composition
             raise refusal(
-                f"The node {self._target.composition.node.key}",
+                f"The node {composition.node.key}",
                 f"`step` emitted an activity of {found:.7g} in block {at[0]}, trial {at[1]} of "
-                f"{self._target.id}; keep it in [0, 1], as `jax.nn.sigmoid(x)` and "
+                f"{composition.task.key}; keep it in [0, 1], as `jax.nn.sigmoid(x)` and "
                 "`(jnp.tanh(x) + 1) / 2` do, and hold other values in the state",
             )
 

@@ -44,7 +44,7 @@ class Branching:
                 counts.append(generator.poisson(m * counts[-1] + 100 * (1 - m)))
             seen = generator.binomial(np.transpose(counts[-TICKS:]), self._seen)
             self._stock = generator, list(seen)
-        return counted(self._stock[1].pop()) | {"object_in_view": IN_VIEW}
+        return {**counted(self._stock[1].pop()), "object_in_view": IN_VIEW}
 
 
 IN_VIEW = np.repeat([1, 1, 0, 1, 0, 0, 0, 1, 1, 0], TICKS // 10)
