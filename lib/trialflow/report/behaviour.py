@@ -102,22 +102,29 @@ def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
     return Finding(_claim(name, first.protocol, learning), evidence)
 
 
+def _learners(series: str, learning: pd.DataFrame) -> str:
+    """How many of a group learnt a series, when, and how many of them then declined."""
+    trials, declines = learning["learning_trial"].dropna(), learning["decline_trial"].count()
+    kind = "a" if series == "all" else f"an {series}"
+    text = f"{len(trials)} of {len(learning)} have {kind} learning trial"
+    if len(trials):
+        text += f" (median {trials.astype(float).median():g} among those)"
+    return text + f", and {declines} of those then got worse" * bool(declines)
+
+
 def _of_group(record: Record, source: str, group: str, blocks: pd.DataFrame) -> Finding:
     first = rows_of(blocks)[0]
     own = blocks[(blocks["protocol"] == first.protocol) & (blocks["repeat"] == first.repeat)]
-    who, unit = marked(source, group or "The subjects"), "trial" if source == "model" else "subject"
+    who, unit = (
+        marked(source, group or "The subjects"),
+        "simulated animal" if source == "model" else "subject",
+    )
     if not own["score"].count():
         return Finding(
             f"{who} had no choice to get wrong on {first.protocol}.", f"Of {count(len(own), unit)}."
         )
     score, learning = group_mean(own), _learning(record, own)
-    parts = [
-        f"{each['learning_trial'].count()} of {len(each)} have {'a' if name == 'all' else 'an'} "
-        + f"{name} learning trial".removeprefix("all ")
-        + f" (median {each['learning_trial'].astype(float).median():g} among those)"
-        * bool(each["learning_trial"].count())
-        for name, each in ((str(k), v) for k, v in learning.groupby("series", sort=False))
-    ]
+    parts = [_learners(str(name), each) for name, each in learning.groupby("series", sort=False)]
     interval = "" if score.n < 2 else f", 95% CI {share(score.lower)} to {share(score.upper)}"
     fewest, most = int(own["sessions"].min()), int(own["sessions"].max())
     sessions = f"{fewest} to " * (fewest < most) + count(most, "session")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trialflow.analysis.maze import simulation
-from trialflow.analysis.maze.visits import INBOUND, OUTBOUND, Flags, Floats, Visits
+from trialflow.analysis.maze.visits import INBOUND, OUTBOUND, Flags, Floats, Ints, Visits
 from trialflow.operations.behaviour.blocks import Block
 from trialflow.operations.behaviour.histories import Rule, Session
 from trialflow.operations.behaviour.rescoring import Judged, Rulebook, is_timed, rescore
@@ -71,7 +71,7 @@ def _flags(arms: Sequence[Sequence[int]], total: int) -> Flags:
     return flags
 
 
-def _with_given(visits: Visits, due: Floats, given: SeriesChance) -> Floats:
+def _with_given(visits: Visits, due: Ints, given: SeriesChance) -> Floats:
     """Each visit's chance, with the user's in place of the walker's at every trial."""
     chance = visits.chance.copy()
     levels = {INBOUND: given.inbound, OUTBOUND: given.outbound}

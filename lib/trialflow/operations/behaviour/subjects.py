@@ -40,7 +40,8 @@ class SubjectAnalysis:
         earlier = None
         for _, alike in groupby(history.sessions, self._rule_of):
             sessions = [Scored.of(each, rulebook) for each in alike]
-            rule, labels, block = sessions[0].session.rule, {}, None
+            rule, block = sessions[0].session.rule, None
+            labels: Row = {}
             table = self._add_visits(sessions)
             if rule and any(each.scored for each in sessions):
                 repeats[rule.name] += 1

@@ -84,7 +84,8 @@ def performer(rates: Floats, chance: float, blocks: int = 1, is_w: bool = False)
 
 def rising(trials: int, chance: float, middle: float, top: float = 0.9) -> Floats:
     """A learning curve that is half way from chance to its top at trial `middle`."""
-    return chance + (top - chance) / (1 + np.exp(-(np.arange(trials) - middle) / (middle / 4)))
+    progress = 1 / (1 + np.exp(-(np.arange(trials) - middle) / (middle / 4)))
+    return np.asarray(chance + (top - chance) * progress)
 
 
 def learning_rows(blocks: Sequence[Block]) -> list[Row]:

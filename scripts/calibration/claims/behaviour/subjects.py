@@ -61,7 +61,7 @@ def _has_streaks(blocks: Sequence[Block]) -> bool:
 
 
 def _best(visits: Visits) -> str | None:
-    fits = {name: strategies.fit(name, visits) for name in STRATEGIES}
+    fits = {str(name): strategies.fit(name, visits) for name in STRATEGIES}
     return next((row["strategy"] for row in strategy_rows(fits, visits) if row["best"]), None)
 
 
