@@ -103,7 +103,9 @@ def test_a_full_disk_ends_the_session_and_no_food_goes_unrecorded(tmp_path):
     done = run(tmp_path, *full, input="start\n" + "1\n2\n" * 50, expect=1)
     said = done.stdout + done.stderr
     assert "cannot be written (File too large)" in said
-    assert log_of(tmp_path).parts[0].torn
+    content = (tmp_path / "raw/rat/session-001.jsonl").read_bytes()
+    between_lines = content.rstrip().endswith(b"}")  # times vary in length, so it can be
+    assert (len(content), log_of(tmp_path).parts[0].torn) == (6_000, not between_lines)
     assert said.count("GIVE") == len(entries(log_of(tmp_path), "food")) > 3
     assert "Session 1 of rat ended" in acquire(tmp_path, "--continue", typed="start\n")
 

@@ -75,9 +75,11 @@ def test_an_old_trigger_does_not_feed_a_later_entry_at_the_doorway(tmp_path):
     assert "confirmed_by" not in entries(run.log, "visit")[-1]
 
 
-def test_a_sniff_at_a_shut_door_confirms_nothing(tmp_path):
-    run = Scripted(tmp_path, CYCLE).run("start", 0, 4.0, *touch("doorway", 7), *touch("beam", 7))
-    assert (arms_visited(run), held(run.log), run.session.where.occupied) == ([], [7], {0, 7})
+@pytest.mark.parametrize(("between", "visits"), [((), [7]), (touch("beam", 0), [])])
+def test_an_animal_that_gets_past_a_shut_door_is_scored_and_let_out(tmp_path, between, visits):
+    run = Scripted(tmp_path, CYCLE)
+    doors = run.doors_after(0, 4.0, *touch("doorway", 7), *between, *touch("beam", 7), 0.5)
+    assert (doors[3], doors[-1], arms_visited(run)) == ("1234", "12347", visits)
 
 
 @pytest.mark.parametrize(("doorways", "fed"), [([], [1, 2] * 6), ([None, 7], [1])])

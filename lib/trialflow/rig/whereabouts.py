@@ -22,6 +22,8 @@ class Whereabouts:
         self._closed: set[int] = set()
         self._entered: set[int] = set()
         """Doorways that were broken, at an open door, since the last beam."""
+        self._nosed: set[int] = set()
+        """The same at a shut door. That opens no door, but the door may have jammed."""
         self._last_entered: int | None = None
         self._not_by_animal: set[int] = set()
         """Doorways whose last break was by a hand or a fault, for all that is known."""
@@ -55,7 +57,7 @@ class Whereabouts:
         """Whether the doorways allow that the animal is at this zone's beam."""
         if zone == CENTRE:
             return self._behind is None
-        crossed = zone in self._entered - self._not_by_animal
+        crossed = zone in (self._entered | self._nosed) - self._not_by_animal
         return crossed or zone == self._behind or zone not in self._doorways
 
     def was_typed(self, zone: int) -> bool:
@@ -81,6 +83,8 @@ class Whereabouts:
         if role in ("door", "doorway") and ("doorway", arm) in self.broken:
             if arm not in self._closed:
                 self._enter(arm)
+            else:
+                self._nosed.add(arm)
         elif role == "doorway" and arm in self._leaving:
             self._leaving.remove(arm)
             if ("beam", self.sensed) in self.broken:
@@ -95,7 +99,7 @@ class Whereabouts:
         if zone == self.sensed and zone in self._entered and zone != self._last_entered:
             return False
         self._leaving = {arm for arm in self._entered if ("doorway", arm) in self.broken}
-        self._entered = set(self._leaving)
+        self._entered, self._nosed = set(self._leaving), set()
         self.sensed = zone
         self._behind = zone if zone in self._doorways - self._leaving else None
         self._inside |= {zone} & self._doorways
@@ -104,7 +108,7 @@ class Whereabouts:
     def vouch(self, zone: int) -> None:
         """The operator agrees with a beam that the doorways deny, so a doorway may be dead."""
         self.sensed, self._typed, self._behind, self._leaving = zone, None, None, set()
-        self._not_by_animal |= self._entered
+        self._not_by_animal |= self._entered | self._nosed
         self.doubt(zone)
 
     def doubt(self, zone: int) -> None:
