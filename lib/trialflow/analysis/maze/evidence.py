@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from trialflow.analysis.maze.visits import Flags, Floats, at_usual_chance, compiled
+from trialflow.analysis.maze.visits import Flags, Floats, Ints, at_usual_chance, compiled
 
 GAINS = np.array([0.12, 0.25, 0.45, 0.7, 0.92])
 """The learners that are set against chance: how far each has come from chance to no errors."""
@@ -104,12 +104,12 @@ def decline(outcomes: Flags, chance: Floats, evident: int) -> Decline:
     telling = tested & (tails - late >= FEWEST_ERRORS)
     if not telling.any():
         return Decline(p_value=1.0)
-    p_value = tested.sum() * stats.hypergeom.cdf(late[telling], n, total, tails[telling]).min()
+    p_value = tested.sum() * np.min(stats.hypergeom.cdf(late[telling], n, total, tails[telling]))
     fit = _log_likelihood(late, tails) + _log_likelihood(total - late, n - tails)
     tail = tails[np.where(late / tails < total / n, fit, -np.inf).argmax()]
     return Decline(int(trials[n - tail]) + 1, float(np.clip(p_value, LEAST_P_VALUE, 1)))
 
 
-def _log_likelihood(successes: Floats, choices: Floats) -> Floats:
+def _log_likelihood(successes: Ints, choices: Ints) -> Floats:
     rate = successes / choices
     return np.asarray(-choices * (special.entr(rate) + special.entr(1 - rate)))

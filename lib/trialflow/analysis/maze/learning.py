@@ -99,10 +99,10 @@ def _quantile(below: Floats, grid: Floats, level: float) -> Floats:
 def learning_curve(outcomes: Flags, chance: Floats, band: float = BAND) -> Curve:
     """The probability of success at each choice, with its band. `chance` is each choice's own."""
     chances, kind = np.unique(chance, return_inverse=True)
-    offsets = special.logit(chances)
+    offsets: Floats = special.logit(chances)
     first = min(-1, math.floor((_LOWEST - offsets.max()) / _SPACING))
     last = max(1, math.ceil((_HIGHEST - np.median(offsets[kind])) / _SPACING))
-    grid = _SPACING * np.arange(first, last + 1)
+    grid = _SPACING * np.arange(first, last + 1, dtype=np.float64)
     logits = offsets[:, None] + grid
 
     stride = -(-len(outcomes) // MAX_STEPS)
@@ -116,8 +116,7 @@ def learning_curve(outcomes: Flags, chance: Floats, band: float = BAND) -> Curve
     start = start @ _moves(len(grid), VARIANCES[len(VARIANCES) // 2], 1)
     posterior, variance = _posterior(likelihood, start, stride)
     below = np.pad(posterior.cumsum(axis=1), ((0, 0), (1, 0)))
-    estimate, lower, upper = (
-        special.expit(offsets[kind] + _quantile(below, grid, level)[step])
-        for level in (0.5, (1 - band) / 2, (1 + band) / 2)
-    )
+    levels = (0.5, (1 - band) / 2, (1 + band) / 2)
+    states = np.stack([_quantile(below, grid, level)[step] for level in levels])
+    estimate, lower, upper = np.asarray(special.expit(offsets[kind] + states), np.float64)
     return Curve(estimate, lower, upper, variance)

@@ -126,7 +126,7 @@ def in_common(first: Sequence[Choices], second: Sequence[Choices]) -> list[list[
     A session that one whole group lacks is left out of both, and so is an animal with none left.
     """
     had = [np.concatenate([each.session for each in group]) for group in (first, second)]
-    shared = np.intersect1d(*had)
+    shared = np.intersect1d(had[0], had[1])
     groups = [[each.only(np.isin(each.session, shared)) for each in g] for g in (first, second)]
     if not len(shared):
         return [[], []]
