@@ -2,7 +2,7 @@
 # Evolve a reservoir to recall a cue. Which nodes give which answer is part of the wiring, so what
 # is found holds for the one wiring that it was found on.
 id: evolve_memory
-title: Recall on one wiring, and chance on new ones
+title: Does recall that was evolved on one wiring hold on new ones?
 evaluation: {blocks: 32, trials_per_block: 16, root_seed: 4101}
 
 conditions:

@@ -86,7 +86,7 @@ def test_overrides_are_applied_and_no_default_is_filled_in(tmp_path):
     assert {*text.splitlines()} ^ {*usual.splitlines()} >= {
         "range = 2.0",
         "dt = 0.5",
-        "range = 7.0",
+        "range = 12.0",
     }
     assert "drift = -0.1" in text
     assert not re.search("extends|overrides|base.toml|yaw_deg", text)

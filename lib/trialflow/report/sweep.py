@@ -79,7 +79,7 @@ def findings(record: Record) -> Iterator[Finding]:
         return
     spread = (
         f"The cells' own means run from {number(means.min())} to {number(means.max())}. Luck "
-        "alone would spread them, so the ends of that range overstate both the best and the worst."
+        "alone would spread them, so the highest tends to be too high, and the lowest too low."
     )
     if not (fresh := _fresh(record)):
         claim = f"This record of {name} holds no test of whether its cells differ."
