@@ -36,7 +36,7 @@ operations:
   survival:
     benchmark: {cases: [{id: robot, conditions: [evolved, blinded, runner, reservoir, chance], baseline: evolved}]}
   speed:
-    sweep: {target: reservoir, axes: [{parameter: body_options.wheels.max_speed, values: [0.3, 0.6, 1.2]}]}
+    sweep: {target: evolved, axes: [{parameter: body_options.wheels.max_speed, values: [0.15, 0.3, 0.6]}]}
   search:
     evolve:
       training: [development]

@@ -45,12 +45,15 @@ def _stand_in(workload: Workload, folder: Path) -> dict[range, bytes]:
 
 
 def _fill(folder: Path) -> Workspace:
+    from trialflow.operations.highest_cell import fresh_workload
+
     loaded = load_study(folder / "config.yaml", folder / "results")
     plan = loaded.operations[0].plan
     assert isinstance(plan, ResolvedPlan)
     cells = workloads_of(plan, Sizing(loaded.execution, Site()).numerics(plan.targets.values()))
     examples = [cells[name].example() for name in plan.section.examples(plan.runs)]
-    for workloads in ([*cells.values()], examples):
+    fresh = fresh_workload(next(iter(cells.values())))  # all cells tie, so the first is chosen
+    for workloads in ([*cells.values(), fresh], examples):
         chunks = _stand_in(workloads[0], folder / "tiny")
         for workload in workloads:
             for trials, content in chunks.items():

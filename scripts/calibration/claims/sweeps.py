@@ -31,7 +31,7 @@ def _normal(rng: np.random.Generator, means: Scores, blocks: int) -> Scores:
 
 def _unequal(rng: np.random.Generator, means: Scores, blocks: int) -> Scores:
     spreads = np.r_[10.0, np.ones(len(means) - 1)][:, None]
-    return means[:, None] + spreads * rng.normal(size=(len(means), blocks))
+    return rng.normal(means[:, None], spreads, (len(means), blocks))
 
 
 def _inert_axis(rng: np.random.Generator, means: Scores, blocks: int) -> Scores:
