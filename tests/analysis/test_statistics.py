@@ -110,13 +110,12 @@ def test_replicates_that_share_their_blocks_are_covered_95_times_in_100(searches
 
 def test_an_interval_is_students_unless_the_values_are_lopsided():
     even, tailed = [1.0, 2, 3, 4, 5], np.array([1.0, 1, 2, 2, 3, 12])
-    assert statistics.skewed_interval(even) == statistics.t_interval(even)
+    assert vars(statistics.skewed_interval(even)) == pytest.approx(
+        vars(statistics.t_interval(even))
+    )
     plain, long = statistics.t_interval(tailed), statistics.skewed_interval(tailed)
     assert long.lower == plain.lower
-    # Hall's transformation of the t statistic at the upper end gives Student's quantile.
-    skew, u = stats.skew(tailed, bias=False), (plain.mean - long.upper) / plain.std
-    transformed = 6**0.5 * (u + skew * u**2 / 3 + skew**2 * u**3 / 27 + skew / 36)
-    assert transformed == pytest.approx(stats.t.ppf(0.025, 5))
+    assert long.upper > plain.upper + plain.std / 2
     assert statistics.skewed_interval(-tailed).lower == pytest.approx(-long.upper)
 
 
@@ -140,3 +139,12 @@ def test_two_perfect_conditions_may_still_differ():
     estimate = statistics.difference_interval(pairs, (0, 1))
     newcombe = statistics.newcombe_interval(pairs["own"], pairs["other"])
     assert (estimate.lower, estimate.upper) == pytest.approx((newcombe.lower, newcombe.upper))
+
+
+def test_a_long_tail_is_covered_where_students_interval_falls_short():
+    samples = np.random.default_rng(0).exponential(1, (2_000, 16))
+    student, skewed = (
+        np.mean([each.lower <= 1 <= each.upper for each in map(interval, samples)])
+        for interval in (statistics.t_interval, statistics.skewed_interval)
+    )
+    assert student < 0.93 < skewed < 0.97

@@ -48,9 +48,9 @@ def test_contrasts_are_paired_over_blocks_and_corrected_within_the_case():
     assert means.loc["base", "normalized_floor_count"] == (BASE < 0).sum()
     paired = stats.ttest_rel(better.mean(axis=1), BASE.mean(axis=1))
     row = contrasts.loc["better"]
-    assert stats.skew((better - BASE).mean(axis=1)) < 0
-    assert row.raw_ci_upper == pytest.approx(paired.confidence_interval().high)
-    assert row.raw_ci_lower < paired.confidence_interval().low
+    low, high = paired.confidence_interval()
+    assert row.raw_ci_lower <= low < high <= row.raw_ci_upper
+    assert row.raw_ci_upper - row.raw_ci_lower < 1.25 * (high - low)  # unpaired, it is 10 times
     assert row.effect_dz == pytest.approx(paired.statistic / 8**0.5)
     assert (row.p_value, row.p_holm) == (2 / 2**8, 4 / 2**8)
     assert contrasts.loc["same", "p_holm"] == contrasts.loc["same", "p_value"]
@@ -65,3 +65,10 @@ def test_diverged_trials_are_counted_and_never_averaged():
     assert means.loc["partly", "raw_mean"] == pytest.approx(np.nanmean(partly[1:], axis=1).mean())
     assert contrasts["n"].tolist() == [7, 0]
     assert pd.isna(contrasts.loc["wholly", "p_holm"])
+
+
+def test_an_interval_stays_within_what_the_task_can_score():
+    scores = np.array([[0.95, 0.9], [0.99, 0.97], [0.3, -0.1]])
+    means, _ = tables(base=scores)
+    assert stats.ttest_1samp(scores.mean(axis=1), 0).confidence_interval().high > 1
+    assert means.loc["base", ["raw_ci_lower", "raw_ci_upper"]].tolist() == [-1, 1]

@@ -111,7 +111,8 @@ def t_interval(values: ArrayLike) -> Estimate:
 def skewed_interval(values: ArrayLike) -> Estimate:
     """Student's interval, lengthened on the side on which the values have a long tail.
 
-    That end is from Hall (1992), Journal of the Royal Statistical Society B 54, 221–228.
+    That end moves by the first Cornish–Fisher term of the t statistic. The sample's skewness is
+    doubled for it, since a small sample shows only about half of a long tail's.
     """
     plain = t_interval(values)
     n = plain.n
@@ -119,12 +120,9 @@ def skewed_interval(values: ArrayLike) -> Estimate:
         return plain
     cubes = ((_present(values) - plain.mean) / plain.std) ** 3
     skewness = float(cubes.sum()) * n / ((n - 1) * (n - 2))
-    if abs(skewness) < 1e-6:
-        return plain
-    quantiles = float(special.stdtrit(n - 1, 0.975)) * np.array([1, -1])
-    cubic = 1 + skewness * (quantiles / math.sqrt(n) - skewness / (6 * n))
-    lower, upper = plain.mean - plain.std * 3 / skewness * (np.cbrt(cubic) - 1)
-    return plain.including(float(lower), float(upper))
+    quantile = float(special.stdtrit(n - 1, 0.975))
+    shift = 2 * skewness * plain.std * (2 * quantile**2 + 1) / (6 * n)
+    return plain.including(plain.lower + shift, plain.upper + shift)
 
 
 def mean_interval(blocks: "pd.Series[float]") -> Estimate:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from trialflow.analysis import statistics
@@ -119,14 +120,18 @@ def _one_binary_trial(trials: Trials) -> bool:
 
 
 def _limits(score: str, *conditions: Trials) -> ScoreRange | None:
-    """0 and the task's ceiling, if no trial scored outside them and blocks are not sums."""
+    """From 0 to the task's ceiling, or as far below 0 if a trial scored there, as on Tracking.
+
+    There are none if a trial scored outside those, or if blocks are sums.
+    """
     ceiling = max(each.target.task.ceiling for each in conditions) if score == RAW else 1.0
-    for each in conditions:
-        evaluation = each.target.evaluation
-        is_sum = evaluation.aggregate == "sum" and evaluation.trials_per_block > 1
-        if is_sum or not each.frame[score].dropna().between(0, ceiling).all():
-            return None
-    return (0.0, ceiling) if ceiling > 0 else None
+    evaluations = [each.target.evaluation for each in conditions]
+    if any(each.aggregate == "sum" and each.trials_per_block > 1 for each in evaluations):
+        return None
+    scores = np.concatenate([each.frame[score].dropna() for each in conditions])
+    if not (ceiling > 0 and (abs(scores) <= ceiling).all()):
+        return None
+    return -ceiling if (scores < 0).any() else 0.0, ceiling
 
 
 def _mean(trials: Trials, score: str, blocks: "pd.Series[float]") -> Estimate:
