@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from trialflow.operations import atlas, benchmark, profile, variations
+from trialflow.operations.cognitive_outcome import shortcut_outcome
 from trialflow.operations.highest_cell import fresh_workload
 from trialflow.operations.trials import (
     Gathered,
@@ -153,6 +154,7 @@ def _resolved_target(target: ResolvedTarget) -> dict[str, Any]:
         options = target.composition.options
         shortcut = dict(zip(("shortcut", "shortcut_score"), options.best_shortcut(), strict=True))
         outcome |= shortcut | {"oracle": options.expected_scores()["oracle"]}
+    outcome |= shortcut_outcome(target)
     return composition | data | {"composition_id": composition["id"], "outcome": outcome}
 
 
