@@ -3,14 +3,15 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import stats
 
 from support.manual import undocumented
 from support.pages import Page
 from support.running import run_here
 from support.targets import target
 from trialflow import evaluate, read_record
+from trialflow.analysis.statistics import difference_interval, score_interval
 
 NAME = "<b> $x$"
 NETWORK = {"node": "falandays", "n_nodes": 30, "preset": "none"}
@@ -68,8 +69,8 @@ def test_a_cell_is_that_condition_run_alone(records):
         == {key: cell[key] for key in AXES}
         == dict.fromkeys(AXES, 0.1)
     )
-    interval = stats.ttest_1samp(alone["raw_score"], 0).confidence_interval()
-    assert [cell["raw_ci_lower"], cell["raw_ci_upper"]] == pytest.approx(interval)
+    interval = score_interval(alone.set_index("block")["raw_score"], (0.0, 1.0), np.inf)
+    assert [cell["raw_ci_lower"], cell["raw_ci_upper"]] == [interval.lower, interval.upper]
     assert [records["grid"].summary[key] for key in ("n_cells", "n_rollouts")] == [6, 24]
 
 
@@ -77,8 +78,9 @@ def test_an_ablation_is_paired_with_its_baseline(records):
     tables = records["lesions"].tables
     whole, cut = (evaluate(target(parameters=p, blocks=4)) for p in ({}, {"lrate_targ": 0}))
     [contrast] = tables["case_contrasts"].itertuples()
-    interval = stats.ttest_rel(cut["raw_score"], whole["raw_score"]).confidence_interval()
-    assert [contrast.raw_ci_lower, contrast.raw_ci_upper] == pytest.approx(interval)
+    pairs = pd.DataFrame({"own": cut["raw_score"], "other": whole["raw_score"]})
+    interval = difference_interval(pairs, (0.0, 1.0))
+    assert [contrast.raw_ci_lower, contrast.raw_ci_upper] == [interval.lower, interval.upper]
     assert tables["cases"]["ablation"].tolist() == ["none", "clamp_target"]
     assert {*tables["seeds"]["case"]} == {"baseline", "clamp_target"}
 
