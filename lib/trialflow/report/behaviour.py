@@ -97,7 +97,7 @@ def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
     if best := [*fits["strategy"][fits["best"]]]:
         evidence += f" Its best strategy model is {STRATEGY_NAMES[best[0]]}."
     elif len(fits):
-        evidence += " No strategy model fits it clearly best."
+        evidence += " No strategy model is clearly the best."
     evidence += f" The tables have its {count(later, 'later rule block')}." * bool(later)
     return Finding(_claim(name, first.protocol, learning), evidence)
 
