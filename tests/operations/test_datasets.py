@@ -194,7 +194,7 @@ def test_copies_of_fitted_trials_are_counted_and_narrow_no_interval(record, tmp_
     finding, rows = next(findings(quiet)), quiet.tables["readout"]
     assert "can be read" in finding.claim
     assert "250 scored trials hold 4 distinct ones, and all are copies" in finding.evidence
-    assert rows["ci_lower"].max() == pytest.approx(0.51, abs=0.02)
+    assert rows["ci_lower"].max() == pytest.approx(4 / (4 + 2.241**2), abs=0.02)  # Wilson's, of 4
 
 
 def test_a_read_out_of_the_first_release_is_reported_as_it_was(record):

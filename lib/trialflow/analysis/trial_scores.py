@@ -72,15 +72,19 @@ class TrialScores:
         """With every copy counted, for statements about just the trials that the task has."""
         return replace(self, copy_of=np.arange(len(self.scores)))
 
-    def interval(self) -> Estimate:
-        """The score and its 95% interval. Copies count together as one trial, and not in `n`."""
-        distinct, size = self._sizes()
+    def interval(self, best_of: int = 1) -> Estimate:
+        """The score and its 95% interval. Copies count together as one trial, and not in `n`.
+
+        It is widened to hold even if it is picked as the `best_of` several scores.
+        """
+        (distinct, size), tail = self._sizes(), 0.025 / best_of
         if distinct < 2 or math.isnan(self.mean):
             return Estimate(distinct, self.mean)
         if self.spreads is None:
+            size *= float(special.ndtri(0.025) / special.ndtri(tail)) ** 2  # Wilson's at that tail
             lower, upper = _least_share(self.mean, size), 1 - _least_share(1 - self.mean, size)
         else:
-            factor = math.exp(self._log_error() * special.stdtrit(max(1, size - 1), 0.975))
+            factor = math.exp(self._log_error() * special.stdtrit(max(1, size - 1), 1 - tail))
             lower, upper = 1 - (1 - self.mean) * factor, 1 - (1 - self.mean) / factor
         return Estimate(distinct, self.mean, lower=lower, upper=upper)
 

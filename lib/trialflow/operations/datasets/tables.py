@@ -59,7 +59,7 @@ def balance(name: str, values: NDArray[Any]) -> pd.DataFrame:
 
 
 def _estimate(scores: TrialScores, answer: readout.Answer) -> dict[str, Any]:
-    e = scores.interval()
+    e = scores.interval(best_of=len(readout.METHODS))
     return {
         "answer": answer.phase,
         "n": len(scores.scores),
