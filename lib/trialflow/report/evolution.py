@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from trialflow.analysis.statistics import holm
 from trialflow.records.reading import Record
 from trialflow.report import benchmark, evolution_figures, simulation
-from trialflow.report.content import HEADLINE, Finding, Table, settings_of, targets_of
+from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of, targets_of
 from trialflow.report.examples import example_figure
+from trialflow.report.shortcuts import Scored, shortcut_findings
 from trialflow.report.wording import count, number, p_value, span, with_interval
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.plans.evolve import RAW, start_name
@@ -33,11 +34,20 @@ def corrected(contrasts: Sequence[Mapping[str, Any]]) -> list[Any]:
 
 def findings(record: Record) -> Iterator[Finding]:
     yield from (_heldout_finding(record, row) for row in corrected(record.summary["contrasts"]))
+    yield from _shortcut_findings(record)
     if flat := record.summary["flat"]:
         yield Finding(
             f"Fitness was flat on {', '.join(flat)}.", "The search says little about that."
         )
     yield _search_finding(record)
+
+
+def _shortcut_findings(record: Record) -> Iterator[Finding]:
+    targets, heldout = targets_of(record), settings_of(record)["heldout"]
+    for row in rows_of(record.tables["statistics"]):
+        if row.n and row.condition in heldout:
+            model = Scored("the evolved model", row.raw_ci_lower, targets[row.condition]["outcome"])
+            yield from shortcut_findings(row.condition, [model])
 
 
 def _search_finding(record: Record) -> Finding:

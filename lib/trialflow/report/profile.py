@@ -11,6 +11,7 @@ from trialflow.records.reading import Record
 from trialflow.report import profile_analyses, simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table
 from trialflow.report.examples import example_figure
+from trialflow.report.shortcuts import Scored, shortcut_findings
 from trialflow.report.wording import count, number, rough, span, with_interval
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 
@@ -55,6 +56,7 @@ def findings(record: Record) -> Iterator[Finding]:
             f"{name} scored {number(score.mean)} on {target['task']}{level}.",
             f"Over {count(score.n, 'block')}: {phrases[SCORE]}.",
         )
+        yield from shortcut_findings(name, [Scored(name, score.ci_lower, target["outcome"])])
     measures = "; ".join(phrases[key] for key in shown if key != SCORE and shown[key][1].n)
     lacking = [
         label

@@ -18,6 +18,7 @@ from trialflow.records.reading import Record
 from trialflow.report import simulation, style
 from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of, targets_of
 from trialflow.report.examples import example_figure
+from trialflow.report.shortcuts import Scored, shortcut_findings
 from trialflow.report.sweep_headline import headline
 from trialflow.report.wording import number, span
 
@@ -88,6 +89,10 @@ def findings(record: Record) -> Iterator[Finding]:
     [test], [setting] = rows_of(record.tables["sweep_test"]), cells["setting"][cells["is_fresh"]]
     found = headline(name, unit, len(cells), test, fresh, setting)
     yield Finding(found.claim, f"{found.evidence} {spread}") if len(means) > 1 else found
+    highest = Scored(
+        "the highest cell", fresh.raw_ci_lower, targets_of(record)[fresh.cell]["outcome"]
+    )
+    yield from shortcut_findings(name, [highest])
 
 
 def answer_values(record: Record) -> dict[str, Any]:
