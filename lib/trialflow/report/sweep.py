@@ -81,6 +81,8 @@ def findings(record: Record) -> Iterator[Finding]:
     spread = (
         f"The cells' own means run from {number(means.min())} to {number(means.max())}. Luck "
         "alone would spread them, so the highest tends to be too high, and the lowest too low."
+        if means.nunique() > 1
+        else f"Every cell that has a score has the mean {number(means.max())}."
     )
     if not (fresh := _fresh(record)):
         claim = f"This record of {name} holds no test of whether its cells differ."
