@@ -7,6 +7,7 @@ import pytest
 from support.projects import command, contents
 from support.running import run_here
 from trialflow import read_record
+from trialflow.operations import digests
 
 MODEL = {"node": "falandays", "task": "wall", "n_nodes": 30, "preset": "none"}
 STUDY = {
@@ -89,6 +90,16 @@ def test_other_code_leaves_it_standing_with_a_warning(run, record, monkeypatch, 
     assert "the code that made it has changed" in capsys.readouterr().err
     assert "frozen, and kept" in command(record.parents[2], "check")
     assert contents(record) == before
+
+
+@pytest.mark.parametrize("module", ["readings", "catalogue.analysis_readings"])
+def test_the_rules_for_reading_a_profile_are_among_that_code(
+    run, record, monkeypatch, capsys, module
+):
+    own, edited = digests._own, f"trialflow.specs.{module}"
+    monkeypatch.setattr(digests, "_own", lambda name: [] if name == edited else own(name))
+    assert run(FROZEN) == []
+    assert "the code that made it has changed" in capsys.readouterr().err
 
 
 def test_a_damaged_record_is_not_silently_made_anew(run, record):

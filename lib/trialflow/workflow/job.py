@@ -17,7 +17,9 @@ GATHER_CODE = (
     "trialflow.analysis",
     "trialflow.operations",
     "trialflow.records",
+    "trialflow.specs.catalogue.analysis_readings",
     "trialflow.specs.catalogue.probes",
+    "trialflow.specs.readings",
 )
 
 

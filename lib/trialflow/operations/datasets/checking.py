@@ -20,6 +20,7 @@ _CODE = (
     _ANSWERS,
     "trialflow.analysis.readout",
     "trialflow.analysis.shortcuts",
+    "trialflow.analysis.statistics",
     "trialflow.analysis.trial_scores",
     "trialflow.operations.datasets.survey",
 )
