@@ -111,7 +111,7 @@ def test_cells_that_do_not_differ_have_no_best(tmp_path):
 
 def test_equal_means_are_not_said_to_be_spread_by_luck(differing):
     cells = differing.tables["sweep_cells"].assign(raw_mean=0.75)
-    [found] = sweep.findings(replace(differing, tables=differing.tables | {"sweep_cells": cells}))
+    [found] = sweep.findings(replace(differing, tables={**differing.tables, "sweep_cells": cells}))
     assert found.evidence.endswith("Every cell that has a score has the mean 0.750.")
 
 
