@@ -89,6 +89,16 @@ def test_an_arm_without_a_doorway_has_nothing_to_be_checked_against(tmp_path, do
 
 
 @pytest.mark.parametrize(
+    ("leaving", "fed", "doubted"), [((), [2], [1]), (touch("doorway", 2), [2, 1], [])]
+)
+def test_but_it_cannot_be_reached_from_behind_another_arms_doorway(tmp_path, leaving, fed, doubted):
+    steps = *touch("doorway", 2), *touch("beam", 2), 1.0, *leaving, *touch("beam", 1), 1.0
+    run = Scripted(tmp_path, rig=with_doorways([None, 7])).run("start", *steps)
+    assert (run.pulses(), held(run.log)) == (fed, doubted)
+    assert all("not seen to leave" in text for text in entries(run.log, "warning", "text"))
+
+
+@pytest.mark.parametrize(
     ("opening", "fed"),
     [
         (["start 1"], [1]),

@@ -34,13 +34,14 @@ class HeldTriggers:
         return next(in_time, None)
 
 
-def explanation(zone: int) -> str:
+def explanation(zone: int, has_doorway: bool) -> str:
     if zone == CENTRE:
         return (
             "the centre's beam broke, but the animal was not seen to leave its arm, so that is not "
             "counted. If it is in the centre, type 0"
         )
+    unseen = f"pass doorway {zone}" if has_doorway else "leave its arm"
     return (
-        f"beam {zone} broke, but the animal was not seen to pass doorway {zone}, so it is NOT "
+        f"beam {zone} broke, but the animal was not seen to {unseen}, so it is NOT "
         f"SCORED OR FED. If the animal is there, type {zone}. If this recurs, check both sensors"
     )

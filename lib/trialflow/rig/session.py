@@ -186,7 +186,7 @@ class Session:
         else:
             where.doubt(zone)
             if self.is_running and zone != self.referee.zone:
-                text = held.explanation(zone)
+                text = held.explanation(zone, where.has_doorway(zone))
                 self.log("warning", text=text, held=True, arm=zone, board_us=trigger.board_us)
                 if self.held.hold(trigger):
                     self.say(f"Warning: {text}")

@@ -3,7 +3,6 @@
 from collections.abc import Set
 
 from trialflow.rig.device import Edge
-from trialflow.sequence.control import CENTRE
 
 
 class Whereabouts:
@@ -55,10 +54,13 @@ class Whereabouts:
 
     def can_reach(self, zone: int) -> bool:
         """Whether the doorways allow that the animal is at this zone's beam."""
-        if zone == CENTRE:
+        if not self.has_doorway(zone):
             return self._behind is None
         crossed = zone in (self._entered | self._nosed) - self._not_by_animal
-        return crossed or zone == self._behind or zone not in self._doorways
+        return crossed or zone == self._behind
+
+    def has_doorway(self, zone: int) -> bool:
+        return zone in self._doorways
 
     def was_typed(self, zone: int) -> bool:
         return zone == self._typed
