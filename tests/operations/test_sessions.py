@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from pynwb import NWBHDF5IO
 
-from support.mazes import CYCLE, SERIAL, Scripted, touch
+from support.mazes import ALWAYS_LEFT, CYCLE, SERIAL, Scripted, touch
 from support.session_records import NWB, nwb_complaints, record_of
 from trialflow import InvalidInput
 from trialflow.operations.sessions.gathering import as_planned
@@ -67,6 +67,26 @@ def test_chance_follows_doors_that_were_held_open_and_changes_are_pointed_out(tm
 def test_arms_without_doors_count_as_open_if_the_animal_enters_them(tmp_path, visits, chances):
     rig = SERIAL | {"pins": SERIAL["pins"] | {"doors": []}}
     Scripted(tmp_path, {"control": "linear", "total_arms": 3}, rig=rig).run("start", *visits)
+    assert record_of(tmp_path).tables["visits"]["chance"].tolist() == chances
+
+
+@pytest.mark.parametrize(
+    ("protocol", "visits", "chances"),
+    [
+        ({"control": "linear"}, (1, 2, 0, 2, 1), [1, 0.5, 0.5, 0.5]),
+        ({"control": "linear"}, (1, 2, 0, 1), [1, 1, 1]),
+        (
+            {"control": "AlwaysLeft", "sequence": [1, 2, 3], "total_arms": 3},
+            (1, 0, 1, 2, 1),
+            [1 / 3] * 4,
+        ),
+        (CYCLE, (3, 0, 3, 1), [1 / 4, 1 / 3, 1 / 3]),
+    ],
+    ids=["T maze", "linear track", "a repeat pays", "a repeat is one error of several"],
+)
+def test_the_walker_may_repeat_where_that_is_the_choice(tmp_path, protocol, visits, chances):
+    (tmp_path / "left.py").write_text(ALWAYS_LEFT)
+    Scripted(tmp_path, protocol, plugins=["left.py"]).run("start", *visits)
     assert record_of(tmp_path).tables["visits"]["chance"].tolist() == chances
 
 

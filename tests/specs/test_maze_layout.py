@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.mazes import Scripted
+from support.mazes import ALWAYS_LEFT, Scripted
 from trialflow import InvalidInput
 from trialflow.specs.behaviour.layout import Layout
 from trialflow.specs.behaviour.section import SeriesChance
@@ -15,16 +15,6 @@ W = {"control": "w_alternation", "start": "home"}
 CYCLE = {"sequence": [3, 1, 4, 2], "total_arms": 8}
 LINEAR = {"control": "linear"}
 ROUND = [3, 1, 4, 2]
-PLUGIN = """
-from trialflow.sequence import SequenceControl, SequenceStepResult
-
-class AlwaysLeft(SequenceControl):
-    def protocol(self):
-        success = None
-        while True:
-            arm = yield SequenceStepResult(success, None, [1])
-            success = arm == 1 if arm > 0 else None
-"""
 
 
 def plan(folder, protocol, animals, keys=(), **section):
@@ -37,7 +27,7 @@ def plan(folder, protocol, animals, keys=(), **section):
             for arm in arms
         )
     (folder / "v.csv").write_text(animals)
-    (folder / "left.py").write_text(PLUGIN)
+    (folder / "left.py").write_text(ALWAYS_LEFT)
     operation = {"behaviour": {"visits": {"files": "v.csv"} | dict(keys)} | section}
     study = {"id": "s", "protocols": {"p": protocol}, "operations": {"b": operation}}
     study |= {"plugins": ["left.py"]} if protocol.get("control") == "AlwaysLeft" else {}

@@ -22,6 +22,17 @@ SERIAL = {
     | {"doors": [22, 23, 24], "doorways": [30, 31, 32]},
 }
 """A real rig's keys, for `Scripted` to play on the simulated board."""
+ALWAYS_LEFT = """
+from trialflow.sequence import SequenceControl, SequenceStepResult
+
+class AlwaysLeft(SequenceControl):
+    def protocol(self):
+        success = None
+        while True:
+            arm = yield SequenceStepResult(success, None, [1])
+            success = arm == 1 if arm > 0 else None
+"""
+"""A plugin whose task pays a repeat."""
 
 
 def write_study(folder, protocol=LINEAR, rig="simulated", subject="rat", sessions=3, **more):

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -34,6 +35,7 @@ def session_tables(log: SessionLog, **labels: str | int) -> dict[str, pd.DataFra
     for number, part in enumerate(log.parts, 1):
         rows["events"] += (_event(entry, number) for entry in part.entries)
         _add_visits_and_food(part, number, unshut, rows["visits"], rows["food"])
+    _add_chances(rows["visits"])
     tables, shifts_s = {}, timeline(log).shifts_s
     for name, types in COLUMNS.items():
         for row in rows[name]:
@@ -75,7 +77,7 @@ def _add_visits_and_food(
             trigger = entry if entry["manual"] or "board_us" in entry else cause
             sensed = {"board_time_s": _times(trigger, number)["board_time_s"]}
             offer = offer | {"open": sorted({*offer["open"]} | unshut)}
-            row = _visit(entry, offer, visits[-1]["arm"] if visits else None) | times | sensed
+            row = _visit(entry, offer) | times | sensed
             visits.append(row | {"visit": len(visits) + 1, "food_confirmed": nothing})
         elif entry["type"] == "food":
             row = {"arm": arm, "cause": entry["cause"], "requested": entry["units"]}
@@ -121,13 +123,30 @@ def _in_context(part: Part) -> Iterator[tuple[Entry, Entry, Entry]]:
         previous, offer = entry, entry if "possible" in entry else offer
 
 
-def _visit(entry: Entry, offer: Entry, last_arm: int | None) -> Row:
-    """Chance is that of a walker who chooses evenly among the open arms other than the last."""
-    choices = {*offer["open"]} - {last_arm}
-    chosen = entry["success"] is not None and not entry["guided"] and choices
+def _visit(entry: Entry, offer: Entry) -> Row:
     return (
         {key: entry[key] for key in ("arm", "success", "reason", "guided", "manual")}
         | {key: " ".join(map(str, offer[key])) for key in ("possible", "open")}
-        | {"chance": len(choices & {*offer["possible"]}) / len(choices) if chosen else None}
         | {"food_requested": 0}
     )
+
+
+def _add_chances(visits: list[Row]) -> None:
+    """Chance is that of a walker who chooses evenly among the open arms other than the last.
+
+    It may choose the last too if the animal did, and that was right or only two arms were open.
+    """
+    repeats = [
+        visit["success"]
+        for last, visit in pairwise(visits)
+        if visit["arm"] == last["arm"] and visit["success"] is not None
+    ]
+    is_two_way = len({arm for visit in visits for arm in visit["open"].split()}) == 2
+    may_repeat = any(repeats) or (is_two_way and bool(repeats))
+    last_arm = None
+    for visit in visits:
+        offered, due = ({*map(int, visit[key].split())} for key in ("open", "possible"))
+        offered -= set() if may_repeat else {last_arm}
+        if visit["success"] is not None and not visit["guided"] and offered:
+            visit["chance"] = len(offered & due) / len(offered)
+        last_arm = visit["arm"]
