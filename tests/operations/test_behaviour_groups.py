@@ -67,12 +67,13 @@ def test_a_learning_trial_is_found_again_on_the_shared_choices():
     assert found.loc["learning_trial", ["difference", "p_value"]].tolist() == [0, 1]
 
 
-def test_a_session_that_one_group_has_excluded_is_left_out_of_both():
+@pytest.mark.parametrize("lacking", [6, 5, 2])
+def test_a_session_that_several_of_a_group_have_excluded_is_left_out_of_both(lacking):
     groups = {
-        "whole": [learner(n, (1, 2, 3)) for n in range(4)],
-        "jammed": [learner(n, (2, 3)) for n in range(4)],
+        "whole": [learner(n, (1, 2, 3)) for n in range(6)],
+        "jammed": [learner(n, (2, 3) if n < lacking else (1, 2, 3)) for n in range(6)],
     }
-    found = contrasts(groups, [(f"jammed{n}", 1) for n in range(4)])
+    found = contrasts(groups, [(f"jammed{n}", 1) for n in range(lacking)])
     assert found.loc["score", ["sessions", "difference"]].tolist() == [2, 0]
 
 

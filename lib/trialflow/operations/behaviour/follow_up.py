@@ -120,13 +120,19 @@ def choices_by_block(tables: Mapping[str, pd.DataFrame]) -> dict[Any, Choices]:
     }
 
 
+def _sessions_of(group: Sequence[Choices]) -> Ints:
+    """Those that at most one animal lacks. Several that skip a session would shift the mean."""
+    had = np.concatenate([np.unique(each.session) for each in group])
+    sessions, animals = np.unique(had, return_counts=True)
+    return sessions[animals >= len(group) - 1]
+
+
 def in_common(first: Sequence[Choices], second: Sequence[Choices]) -> list[list[Choices]]:
     """Two groups' animals, cut to the sessions and then the number of choices that all reached.
 
-    A session that one whole group lacks is left out of both, and so is an animal with none left.
+    A session that a group lacks is left out of both, and so is an animal with none left.
     """
-    had = [np.concatenate([each.session for each in group]) for group in (first, second)]
-    shared = np.intersect1d(had[0], had[1])
+    shared = np.intersect1d(_sessions_of(first), _sessions_of(second))
     groups = [[each.only(np.isin(each.session, shared)) for each in g] for g in (first, second)]
     if not len(shared):
         return [[], []]
