@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from trialflow.analysis.maze.visits import ALL
 from trialflow.operations.behaviour.columns import COLUMNS, FILES, SUBJECTS, TOTALS, WHO
 from trialflow.operations.behaviour.follow_up import grouped_choices
 from trialflow.operations.behaviour.groups import group_tables
@@ -40,7 +41,8 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
     for name, table in ({name: parts(name) for name in LARGE} | tables).items():
         write_table(record, name, table, "simulated" if name == "fitted_curves" else source)
     found = [text for folder in folders for text in json.loads((folder / WARNINGS).read_bytes())]
-    warnings = [*settings["warnings"], *_unfinished(tables, settings["conditions"]), *found]
+    warnings = [*settings["warnings"], *unused_chances(settings["section"], tables["learning"])]
+    warnings += [*_unfinished(tables, settings["conditions"]), *found]
     more = [f"summary.json has {len(warnings) - MAX_WARNINGS:,} more, under all_warnings."]
     summary = {
         "behaviour": settings["id"],
@@ -76,6 +78,23 @@ def _totals(blocks: pd.DataFrame) -> pd.DataFrame:
     by_subject = blocks.groupby([*WHO], sort=False, dropna=False)
     totals = by_subject[[*TOTALS]].sum(min_count=1).join(by_subject["longest_run"].max())
     return totals.reset_index().astype(SUBJECTS)
+
+
+def unused_chances(section: Mapping[str, Any], learning: pd.DataFrame) -> Iterator[str]:
+    """A warning for each chance that the user set, and that no trial took."""
+    used = {*learning["series"][learning["trials"] > 0]}
+    for series, level in section["chance"].items() if len(learning) else ():
+        if level and series == ALL and ALL not in used:
+            yield (
+                "`chance` was not used, since no choice could be wrong. If the animals could have "
+                "gone back into the last arm, as on a T maze, set `repeats: reentries` for their "
+                "files."
+            )
+        elif level and series not in used:
+            yield (
+                f"The `chance` of {series} choices was not used, since there were none that could "
+                "be wrong. Only `w_alternation` has such choices; otherwise give one number."
+            )
 
 
 def _unfinished(
