@@ -45,3 +45,24 @@ def rat(arms, rule=W, **keys):
 def test_a_chance_that_no_trial_took_is_pointed_out(rule, arms, given, remedy):
     warnings = [*unused_chances({"chance": given}, rat(arms, rule).tables()["learning"])]
     assert [remedy in text for text in warnings] == [True] * bool(remedy)
+
+
+def test_a_score_above_chance_is_not_denied_for_want_of_a_learning_trial():
+    [finding] = findings(record_of(rat(RIGHT * 2)))
+    assert finding.claim == "r has no learning trial on w."
+    assert "needs stronger evidence than a score above chance" in finding.evidence
+    [finding] = findings(record_of(rat(OFTEN_WRONG)))
+    assert "stronger evidence" not in finding.evidence
+
+
+def test_learning_that_only_both_trips_together_show_is_reported():
+    record = record_of(rat(RIGHT * 5))
+    trials = record.tables["learning"].set_index("series")["learning_trial"].dropna()
+    [finding] = findings(record)
+    assert ([*trials.index], finding.claim) == (["all"], f"r learnt w from trial {trials['all']}.")
+
+
+def test_a_record_without_the_sequential_test_says_so():
+    record = record_of(rat(RIGHT * 10))
+    record.tables["learning"].pop("evident_trial")
+    assert next(findings(record)).claim == "An earlier release made this record."

@@ -34,6 +34,12 @@ def findings(record: Record) -> Iterator[Finding]:
     if blocks.empty:
         yield Finding("There are no scored visits yet.", _progress(record) or "")
         return
+    if "evident_trial" not in record.tables["learning"]:
+        yield Finding(
+            "An earlier release made this record.",
+            "Its chance, learning trials, best strategies and comparisons of groups can be wrong. "
+            "Run it again.",
+        )
     tests = blocks[~(blocks["chance"] > CERTAIN)]  # habituation, say, has nothing to learn
     blocks = tests if len(tests) else blocks
     found: list[Finding] = []
@@ -56,11 +62,11 @@ def _progress(record: Record) -> str | None:
     return f"Of {total}: {', '.join(parts)}. The report lists them." if parts else None
 
 
-def _learning(record: Record, blocks: pd.DataFrame) -> pd.DataFrame:
+def _learning(record: Record, blocks: pd.DataFrame, by_trip: bool = True) -> pd.DataFrame:
     """The rows of these blocks. W alternation is two things to learn, rather than one."""
     own = table_of(record, "learning").merge(blocks[["source", "subject", "block"]])
     trips = own[own["series"] != "all"]
-    return trips if len(trips) else own
+    return trips if by_trip and len(trips) else own[own["series"] == "all"]
 
 
 def _claim(name: str, protocol: str, learning: pd.DataFrame) -> str:
@@ -76,7 +82,7 @@ def _claim(name: str, protocol: str, learning: pd.DataFrame) -> str:
         )
 
     if not (learnt := trials("learning_trial")):
-        return f"{name} has no learning trial on {protocol}: it was never clearly above chance."
+        return f"{name} has no learning trial on {protocol}."
     lacking = (each.series for each in series if pd.isna(each.learning_trial))
     rest = "".join(f", and has no {each} learning trial" for each in lacking)
     decline = f" It then got worse, from about {fell}." if (fell := trials("decline_trial")) else ""
@@ -86,6 +92,8 @@ def _claim(name: str, protocol: str, learning: pd.DataFrame) -> str:
 def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
     first, later = rows_of(blocks)[0], len(blocks) - 1
     name, learning = marked(first.source, first.subject), _learning(record, blocks.head(1))
+    if not learning["learning_trial"].count():  # both trips together may show what neither does
+        learning = _learning(record, blocks.head(1), by_trip=False)
     null = "" if pd.isna(first.p_value) else f"; p-value {p_value(first.p_value)}"
     evidence = (
         f"{share(first.score)} of {count(int(first.choices), 'choice')} were correct (chance "
@@ -93,6 +101,8 @@ def _of_subject(record: Record, blocks: pd.DataFrame) -> Finding:
         if first.choices
         else f"All of its {count(int(first.visits), 'visit')} were guided or not scored."
     )
+    if not (learning["learning_trial"].count() or pd.isna(first.p_value)) and first.p_value < ALPHA:
+        evidence += " A learning trial needs stronger evidence than a score above chance does."
     fits = record.tables["strategies"].merge(blocks.head(1)[["source", "subject", "block"]])
     if best := [*fits["strategy"][fits["best"]]]:
         evidence += f" Its best strategy model is {STRATEGY_NAMES[best[0]]}."
