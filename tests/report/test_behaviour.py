@@ -23,7 +23,9 @@ RIGHT, OFTEN_WRONG = [2, 1, 2, 3], [2, 1, 3, 2, 1, 2, 1, 2, 3, 1]
 def record_of(*subjects):
     parts = [each.tables() for each in subjects]
     tables = {
-        name: pd.concat([typed([], columns), *(p[name].astype(columns) for p in parts if name in p)])
+        name: pd.concat(
+            [typed([], columns), *(p[name].astype(columns) for p in parts if name in p)]
+        )
         for name, columns in COLUMNS.items()
     }
     summary = {"sessions": {"analysed": len(tables["sessions"])}}
@@ -66,3 +68,18 @@ def test_a_record_without_the_sequential_test_says_so():
     record = record_of(rat(RIGHT * 10))
     record.tables["learning"].pop("evident_trial")
     assert next(findings(record)).claim == "An earlier release made this record."
+
+
+def test_an_animal_that_has_just_begun_does_not_cut_everyone_to_its_first_choices():
+    groups = {"a": RIGHT * 10, "b": RIGHT + OFTEN_WRONG * 4}
+    rats = [
+        rat([2, 3] * n + arms, subject=f"{group}{n}", group=group)
+        for group, arms in groups.items()
+        for n in range(5)
+    ]
+    record = record_of(*rats, rat([2, 1, 2], subject="new", group="a"))
+    score = record.tables["group_contrasts"].set_index("measure").loc["score"]
+    assert score[["n", "n_other", "left_out", "choices"]].tolist() == [5, 5, 1, 39]
+    *_, finding = findings(record)
+    assert finding.claim == "On w, a scored higher than b."
+    assert "leaves out 1 animal" in finding.evidence

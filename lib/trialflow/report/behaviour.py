@@ -160,6 +160,8 @@ def _of_contrasts(record: Record) -> Iterator[Finding]:
                 f" It compares what every animal has: the first {count(row.choices, 'choice')} "
                 f"that could fail, in {count(row.sessions, 'session')}."
             )
+        if row.left_out:
+            evidence += f" It leaves out {count(row.left_out, 'animal')} with too few of those."
         yield Finding(
             f"On {stage_name(row.protocol, row.repeat)}, {marked(row.source, row.group)} "
             f"{relation} {row.other}{elsewhere * (row.other_protocol != row.protocol)}.",

@@ -68,6 +68,6 @@ GROUPS = _STAGE | {"n": "int64", "learnt": "Int64"} | of("float64", "value", "ci
 GROUP_CONTRASTS = (
     _STAGE
     | {"other": "str", "other_protocol": "str", "n": "int64", "n_other": "int64", "test": "str"}
-    | of("int64", "sessions", "choices")
+    | of("int64", "sessions", "choices", "left_out")
     | of("float64", "difference", "ci_lower", "ci_upper", "p_value", "p_holm")
 )

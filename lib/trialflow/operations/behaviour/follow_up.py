@@ -15,6 +15,8 @@ from trialflow.analysis.maze.evidence import learning_trial
 from trialflow.analysis.maze.learning import learning_curve
 from trialflow.analysis.maze.visits import ALL, INBOUND, OUTBOUND, Flags, Floats, Ints
 
+JUST_BEGUN = 0.25
+"""An animal with less than this share of the usual trials is left out, and shortens no other's."""
 _ANIMAL = ["source", "subject", "block"]
 _CHOICE = ["session", "success", "chance", "trip", "perseverative"]
 
@@ -130,8 +132,14 @@ def _sessions_of(group: Sequence[Choices]) -> Ints:
 def in_common(first: Sequence[Choices], second: Sequence[Choices]) -> list[list[Choices]]:
     """Two groups' animals, cut to the sessions and then the number of choices that all reached.
 
-    A session that a group lacks is left out of both, and so is an animal with none left.
+    An animal that has only just begun is left out. A session that a group lacks is left out of
+    both, and so is an animal with none left.
     """
+    usual = min(np.median([len(each.session) for each in group]) for group in (first, second))
+    first, second = (
+        [each for each in group if len(each.session) >= JUST_BEGUN * usual]
+        for group in (first, second)
+    )
     shared = np.intersect1d(_sessions_of(first), _sessions_of(second))
     groups = [[each.only(np.isin(each.session, shared)) for each in g] for g in (first, second)]
     if not len(shared):

@@ -103,6 +103,7 @@ def _compared(
     labels |= {"other": theirs["group"].iloc[0], "other_protocol": theirs["protocol"].iloc[0]}
     labels["sessions"] = len({n for group in groups for e in group for n in np.unique(e.session)})
     labels["choices"] = len(groups[0][0].session)
+    labels["left_out"] = len(own) + len(theirs) - sum(map(len, groups))
     first, second = map(by_measure, groups)
     if labels["protocol"] != labels["other_protocol"]:  # it has no chance to be set against
         first.pop("perseverative_share", None)
