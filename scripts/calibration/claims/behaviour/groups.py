@@ -27,12 +27,18 @@ class Group:
     top: float = 0.9
     perseveration: float = 0.5
     """The share of its errors that the old rule would have rewarded, at first. It then fades."""
+    excluded: int = 0
+    """How many animals have their first session excluded."""
+    just_begun: int = 0
+    """How many further animals have made only three choices."""
 
     def rates(self, sessions: int) -> Floats:
         return rising(sessions * SESSION, self.chance, self.middle, self.top)
 
     def animals(self, rng: np.random.Generator, with_learning: bool) -> list[Choices]:
-        return [self._animal(rng, sessions, with_learning) for sessions in self.sessions]
+        own = [self._animal(rng, sessions, with_learning) for sessions in self.sessions]
+        own[: self.excluded] = [each.only(each.session > 1) for each in own[: self.excluded]]
+        return own + [self._animal(rng, 1, False).only(slice(3)) for _ in range(self.just_begun)]
 
     def _animal(self, rng: np.random.Generator, sessions: int, with_learning: bool) -> Choices:
         rates = self.rates(sessions) + rng.uniform(-0.08, 0.08)
@@ -115,6 +121,19 @@ SCENARIOS = [
         "groups of 5, of which one learns and one does not",
         _AHEAD,
         Group([2] * 5, top=0.5),
+        0.8,
+    ),
+    _differ(
+        "score",
+        "identical groups of 5, with the first session excluded for 4 animals of one",
+        _AHEAD,
+        Group([4] * 5, excluded=4),
+    ),
+    _differ(
+        "score",
+        "groups of 5, of which one learns and one does not, and an animal that has just begun",
+        Group([4] * 5, just_begun=1),
+        Group([4] * 5, top=0.5),
         0.8,
     ),
     _differ("inbound_error_rate", _UNFINISHED, _AHEAD, _BEHIND),
