@@ -23,9 +23,9 @@ def row(result: Result) -> str:
 
 def write(area: str, results: list[Result]) -> None:
     """Replace the table that follows the area's marker in the manual."""
-    marker = f"<!-- scripts/calibrate {area} -->\n\n"
-    table = "\n".join([HEADER, *map(row, results)]) + "\n"
-    old_table = re.compile(re.escape(marker) + r"(\|.*\n)*")
+    marker = f"<!-- scripts/calibrate {area} -->\n"
+    table = "\n".join(["", HEADER, *map(row, results), ""])
+    old_table = re.compile(re.escape(marker) + r"(\n(\|.*\n)+)?")
     page, count = old_table.subn(lambda _: marker + table, PAGE.read_text("utf-8"))
     if count != 1:
         raise ValueError(f"{PAGE} needs the line {marker.strip()} once, where the table goes")

@@ -148,3 +148,9 @@ def test_a_long_tail_is_covered_where_students_interval_falls_short():
         for interval in (statistics.t_interval, statistics.skewed_interval)
     )
     assert student < 0.93 < skewed < 0.97
+
+
+def test_three_values_are_too_few_to_show_a_tail():
+    scores = [0.63, 0.74, 0.78]
+    assert statistics.skewed_interval(scores) == statistics.t_interval(scores)
+    assert statistics.share_interval(scores, 500).lower > 0.45

@@ -72,3 +72,8 @@ def test_an_interval_stays_within_what_the_task_can_score():
     means, _ = tables(base=scores)
     assert stats.ttest_1samp(scores.mean(axis=1), 0).confidence_interval().high > 1
     assert means.loc["base", ["raw_ci_lower", "raw_ci_upper"]].tolist() == [-1, 1]
+
+
+def test_a_few_positive_scores_do_not_rule_out_a_negative_mean():
+    means, _ = tables(base=np.array([[0.02, 0.04], [0.2, 0.1]]))
+    assert means.loc["base", "raw_ci_lower"] < -0.5

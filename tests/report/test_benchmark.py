@@ -1,6 +1,7 @@
 """What a benchmark's report says beside a task's shortcut."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -42,3 +43,12 @@ def test_a_condition_that_only_matches_the_shortcut_is_not_said_to_do_the_task(f
 
 def test_a_perfect_score_has_an_interval_below_one(findings):
     assert "1.00 (95% CI 0.806 to 1.00) over 16 blocks" in findings[-1].evidence
+
+
+@pytest.mark.parametrize(("mean", "trials", "is_constant"), [(0.5, 999, True), (1 / 3, 0, False)])
+def test_one_over_the_answers_is_not_called_the_best_constant_answer(mean, trials, is_constant):
+    outcome = {"chance": {"mean": mean, "trials": trials, "applies": True}}
+    record = SimpleNamespace(
+        resolved={"targets": [{"task": "cogtask", "outcome": outcome}]}, summary={}
+    )
+    assert benchmark.answer_values(record)["has_constant_chance"] == is_constant

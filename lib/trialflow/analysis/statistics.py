@@ -19,6 +19,7 @@ EXACT_UP_TO = 16
 DRAWS = 9_999
 REPLICATE = "replicate"
 _Z = float(special.ndtri(0.975))
+_FEWEST_FOR_SKEWNESS = 5
 _UNSEEN_FAILURES = 0.1
 """How much a sample at the end of its range is taken to say that units succeed or fail whole.
 
@@ -112,16 +113,19 @@ def skewed_interval(values: ArrayLike) -> Estimate:
     """Student's interval, lengthened on the side on which the values have a long tail.
 
     That end moves by the first Cornish–Fisher term of the t statistic. The sample's skewness is
-    doubled for it, since a small sample shows only about half of a long tail's.
+    doubled for it, since a small sample shows only about half of a long tail's. That side becomes
+    at most twice as long.
     """
     plain = t_interval(values)
     n = plain.n
-    if n < 3 or plain.degenerate:
+    if n < _FEWEST_FOR_SKEWNESS or plain.degenerate:
         return plain
     cubes = ((_present(values) - plain.mean) / plain.std) ** 3
     skewness = float(cubes.sum()) * n / ((n - 1) * (n - 2))
     quantile = float(special.stdtrit(n - 1, 0.975))
     shift = 2 * skewness * plain.std * (2 * quantile**2 + 1) / (6 * n)
+    reach = plain.upper - plain.mean
+    shift = max(-reach, min(shift, reach))
     return plain.including(plain.lower + shift, plain.upper + shift)
 
 

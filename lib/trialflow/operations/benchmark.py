@@ -120,7 +120,7 @@ def _one_binary_trial(trials: Trials) -> bool:
 
 
 def _limits(score: str, *conditions: Trials) -> ScoreRange | None:
-    """From 0 to the task's ceiling, or as far below 0 if a trial scored there, as on Tracking.
+    """From 0 to the task's ceiling, or as far below 0 if a trial can score there, as on Tracking.
 
     There are none if a trial scored outside those, or if blocks are sums.
     """
@@ -131,7 +131,8 @@ def _limits(score: str, *conditions: Trials) -> ScoreRange | None:
     scores = np.concatenate([each.frame[score].dropna() for each in conditions])
     if not (ceiling > 0 and (abs(scores) <= ceiling).all()):
         return None
-    return -ceiling if (scores < 0).any() else 0.0, ceiling
+    is_signed = score == RAW and any(each.target.task.signed_outcome for each in conditions)
+    return -ceiling if is_signed or (scores < 0).any() else 0.0, ceiling
 
 
 def _mean(trials: Trials, score: str, blocks: "pd.Series[float]") -> Estimate:

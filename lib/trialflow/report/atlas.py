@@ -39,21 +39,29 @@ def _words(family: object) -> str:
     return str(family).replace("_", " ").replace("xor", "XOR")
 
 
+def _first_runs(record: Record) -> dict[str, Any]:
+    """Each condition's run of the first cell."""
+    return dict(zip(record.summary["conditions"], record.resolved["targets"], strict=False))
+
+
 def findings(record: Record) -> Iterator[Finding]:
+    firsts = _first_runs(record)
     for name, cells in record.tables["atlas"].groupby("condition", sort=False):
         if cells["n"].any():
-            yield Finding(_claim(str(name), cells), " ".join(_evidence(cells)))
+            has_network = DEFAULT_REGISTRY.node_spec(firsts[str(name)]["node"]).has_network
+            yield Finding(_claim(str(name), cells, has_network), " ".join(_evidence(cells)))
         else:
             yield Finding(f"{name} has no results.", "Every trial diverged.")
 
 
-def _claim(name: str, cells: pd.DataFrame) -> str:
+def _claim(name: str, cells: pd.DataFrame, has_network: bool) -> str:
     native, decoded = cells[NATIVE], cells[DECODED].dropna()
     unit, n = cells["inference_unit"].iloc[0], int(cells["n"].max())
     subject = f"In a single block, {name}" if unit == "trial" else name
     claim = f"{subject} answered above chance in {native.sum()} of {count(len(cells), 'cell')}"
     needed = blocks_needed(len(native) + len(decoded))
-    if unit != "trial" and n < needed and not native.any():
+    is_tested_over_wirings = has_network and unit != "trial" and SHORTCUT in cells
+    if is_tested_over_wirings and n < needed and not native.any():
         sample = count(n, unit.replace("block", "wiring"))
         claim = f"{name} has {sample}, and it takes {needed} to tell if it answers above chance"
     if len(decoded):
@@ -102,8 +110,7 @@ def page_values(record: Record) -> dict[str, Any]:
     first = record.summary["conditions"][0]
     titles = {k: f"{first} on {run.rpartition('__')[0]}" for k, run in _examples(record).items()}
     values = simulation.page_values(record, titles)
-    # The first runs are those of one cell, for each condition in turn.
-    firsts = dict(zip(record.summary["conditions"], record.resolved["targets"], strict=False))
+    firsts = _first_runs(record)
     keys = settings_of(record)
     rows = [
         [name, run["node"], number(run.get("n_nodes")), str(run["evaluation"]["root_seed"])]

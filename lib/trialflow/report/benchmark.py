@@ -1,7 +1,5 @@
 """The findings, figures and tables of a benchmark."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,6 +12,7 @@ from trialflow.records.reading import Record
 from trialflow.report import simulation, style, wording
 from trialflow.report.content import HEADLINE, Finding, Table, rows_of, settings_of, targets_of
 from trialflow.report.examples import MAX_CONDITIONS, example_figure
+from trialflow.report.shortcuts import Scored, shortcut_findings
 from trialflow.report.wording import count, number, p_value, span, with_interval
 from trialflow.specs.plans.benchmark import ALPHA, blocks_needed
 
@@ -58,25 +57,12 @@ def findings(record: Record) -> Iterator[Finding]:
                 len(scores) - 1,
             )
         rows = [means[case["id"], name] for name in case["conditions"]]
-        yield from _shortcut_findings(case["id"], rows, targets)
-
-
-def _shortcut_findings(case: str, rows: list[Any], targets: Mapping[str, Any]) -> Iterator[Finding]:
-    """Of each shortcut that beats chance, and of the conditions that do not clearly beat it."""
-    by_shortcut = defaultdict(list)
-    for row in (row for row in rows if row.n):
-        outcome = targets[row.condition]["outcome"]
-        chance = outcome.get("chance", {})
-        if chance.get("applies") and outcome.get("shortcut_score", -math.inf) > chance["mean"]:
-            by_shortcut[outcome["shortcut"], outcome["shortcut_score"], chance["mean"]].append(row)
-    for (shortcut, score, level), own in by_shortcut.items():
-        evidence = f"Chance is {number(level)}."
-        if short := [row.condition for row in own if not row.raw_ci_lower > score]:
-            evidence += (
-                f" Without a score clearly above the shortcut's, this does not show that "
-                f"{' or '.join(short)} does the task."
-            )
-        yield Finding(f"{case}: the best shortcut ({shortcut}) scores {number(score)}.", evidence)
+        scored = (
+            Scored(r.condition, r.raw_ci_lower, targets[r.condition]["outcome"])
+            for r in rows
+            if r.n
+        )
+        yield from shortcut_findings(case["id"], scored)
 
 
 def _lone_finding(row: Any, unit: str) -> Finding:

@@ -18,6 +18,15 @@ from trialflow.specs.targets import ALL
 MAX_ROWS, MAX_CONDITIONS, MAX_LISTED = 200, 40, 64
 
 
+def _has_constant_chance(target: Mapping[str, Any]) -> bool:
+    """Whether chance is the best constant answer's score: measured, or exactly 0.
+
+    In records of release 0.1.0 it is one over the number of answers.
+    """
+    chance = target["outcome"].get("chance")
+    return bool(target["task"] == COGTASK and chance and (chance["trials"] or not chance["mean"]))
+
+
 def answer_values(record: Record) -> dict[str, Any]:
     targets = record.resolved["targets"]
     chances = [target["outcome"].get("chance") for target in targets]
@@ -25,6 +34,7 @@ def answer_values(record: Record) -> dict[str, Any]:
         "has_replicates": any(t.get("model", {}).get("replicate") == ALL for t in targets),
         "has_contrasts": bool(record.summary.get("contrasts")),
         "has_chance": any(chances),
+        "has_constant_chance": any(map(_has_constant_chance, targets)),
         "chance_differs": any(chance and not chance["applies"] for chance in chances),
     }
 

@@ -208,6 +208,8 @@ class TaskEntry(Part):
     floor: float = 0.0
     floor_source: str = "analytic"
     ceiling: float = 1.0
+    signed_outcome: bool = False
+    """Whether a trial can score below 0, as a cosine can."""
     chance: Chance | None = None
     whole_episodes: bool = False
     """If so, a trial is never cut short, and its options' `episode_ticks()` is the horizon."""

@@ -18,7 +18,11 @@ PAGE = Cost(seconds=2.0, disk=2e6)
 CONDITION_SECONDS = 0.025
 
 _CODE = (
+    "trialflow.analysis.session_score",
+    "trialflow.analysis.statistics",
     "trialflow.cogtask.plotting",
+    "trialflow.operations.behaviour",
+    "trialflow.records.session_events",
     "trialflow.report",
     "trialflow.rig.wording",
     "trialflow.specs.catalogue",

@@ -19,6 +19,7 @@ Answerer = Callable[[Generator, Scores], Scores]
 
 WIRINGS, TRIALS, N_CELLS = 16, 80, 8
 CELL = CELLS["delayed_cue__delay_0"]
+WITH_SHORTCUT = CELLS["evidence_accumulation__pulses_16_evidence_500"]
 
 
 def _lucky_wirings(generator: Generator, labels: Scores) -> Scores:
@@ -61,6 +62,19 @@ def _atlases(
         )
 
 
+def _shortcuts(gain: float, generator: Generator, count: int) -> Iterator[Outcome]:
+    """Of a network that scores so much more than the best shortcut, in one cell."""
+    condition = target("model", WITH_SHORTCUT.task, WIRINGS, TRIALS)
+    accuracy = condition.composition.options.best_shortcut()[1] + gain
+    for _ in range(count):
+        labels = generator.integers(1, 3, (WIRINGS, TRIALS)).astype(float)
+        scores = (_correct(accuracy)(generator, labels) == labels).astype(float)
+        trials = made_trials(condition, scores, **{f"{METRIC}label": labels.ravel()})
+        [row] = decided([cell_row(WITH_SHORTCUT, trials, {})])
+        yield Outcome(claimed=row[SHORTCUT])
+
+
+BEATS_SHORTCUT = "A cell is above its best shortcut"
 CLAIM = "Some of 8 cells are above chance"
 SCENARIOS = [
     Scenario(
@@ -80,4 +94,6 @@ SCENARIOS = [
         quick_studies=3,
         least_power=0.9,
     ),
+    Scenario(BEATS_SHORTCUT, "exactly as good as the shortcut", partial(_shortcuts, 0.0), 400),
+    Scenario(BEATS_SHORTCUT, "8 points better", partial(_shortcuts, 0.08), 100, least_power=0.9),
 ]

@@ -35,6 +35,7 @@ def _even_wirings(accuracy: float, trials: int) -> Population:
 
 
 NORMAL = Population("tracking", 0.2, lambda g, n: g.normal(0.2, 0.18, (n, 1)))
+BELOW_ZERO = Population("tracking", -0.03, lambda g, n: g.normal(-0.03, 0.18, (n, 1)))
 WALL = Population("wall", 1 - 0.25 / 8, _collisions)
 STEPS = Population("cartpole_plank_easy", 25.0, lambda g, n: 7 + g.gamma(2, 9, (n, 1)))
 SOME_FAIL = Population(
@@ -107,6 +108,7 @@ ONE_TRIAL = _even_wirings(0.7, 1)
 
 SCENARIOS = [
     _mean("normal scores, as on Tracking", NORMAL),
+    _mean("scores a little below 0 on Tracking, in 2 blocks", BELOW_ZERO, 2),
     _mean("mostly perfect scores, as on Wall", WALL, quick=100),
     _mean("steps with a long tail, as on CartPole", STEPS),
     _mean("99% correct, in 4 blocks of 20 trials", _even_wirings(0.99, 20), 4, quick=30),

@@ -94,6 +94,7 @@ def _measured(trials: Trials, measure: str) -> Trials:
         binary_outcome=composition.task.binary_outcome and is_normalized,
         ceiling=1.0 if is_normalized else math.nan,  # the range of a metric is not known
         ceiling_per_tick=False,
+        signed_outcome=False,
     )
     target = replace(trials.target, composition=replace(composition, task=task))
     return replace(trials, target=target, frame=frame.assign(raw_score=values))

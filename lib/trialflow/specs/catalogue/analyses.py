@@ -79,7 +79,7 @@ branching ratio if only part of a network is seen.
         key="branching_ratio_mr",
         summary="Branching ratio by multistep regression",
         implementation="trialflow.analysis.branching:branching_ratio_mr",
-        helpers=("trialflow.analysis.activity",),
+        helpers=("trialflow.analysis.activity", "trialflow.specs.catalogue.analysis_options"),
         options=BranchingOptions,
         channels=("rate",),
         needs_every_tick=True,

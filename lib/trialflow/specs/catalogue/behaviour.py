@@ -29,6 +29,7 @@ def _of_this_task(entry: TaskEntry, options: CognitiveOptions) -> TaskEntry:
         keys: dict[str, Any] = {
             "outcome_label": "similarity to the target",
             "binary_outcome": False,
+            "signed_outcome": True,
         }
         return replace(entry, n_effectors=facts.n_outputs, chance=chance, **keys)
     return replace(entry, n_effectors=len(options.answers()), chance=chance)

@@ -182,6 +182,7 @@ TASKS = (
         minimum_scored_ticks=2_000,
         outcome_key="track_score",
         outcome_label="mean cosine of the heading error",
+        signed_outcome=True,
         metrics=("mean_abs_error_deg", "frac_within_30deg"),
         chance=_CHANCE["tracking"],
         channels=("heading", "stimulus", "object_in_view"),
