@@ -51,7 +51,7 @@ def test_a_comparison_is_a_paired_test_of_blocks_corrected_over_the_profile():
     ("alternative", "verdict"), [("greater", "unclear"), ("less", "below"), ("two_sided", "below")]
 )
 def test_only_the_direction_that_was_asked_for_is_claimed(alternative, verdict):
-    values = {"real": [1, 1.1, 0.9], "null_mean": [3, 3, 3], "pvalue": [1, 1, 1]}
+    values = {"real": [1, 1.1, 0.9], "null_mean": [3, 3, 3], "pvalue": [0.005] * 3}
     [test] = compared([measured("crossshift_null", {"alternative": alternative}, **values)])
     assert test["verdict"] == verdict
 
@@ -73,3 +73,15 @@ def test_rounding_is_no_difference():
     own = np.array([0.3, 0.4, 0.5, 0.6])
     [test] = compared([measured("fano_factor", fano_factor=own * (1 + 1e-12), independent=own)])
     assert (test["verdict"], test["p_value"]) == ("unclear", 1)
+
+
+def test_blocks_that_agree_on_a_tiny_gain_need_their_own_tests_to_agree():
+    """A decoder that always gives the commoner label is a little above most of its shuffles."""
+    columns = {"accuracy": [0.75] * 3, "permutation_accuracy": [0.735, 0.734, 0.736]}
+    for p_value, verdict in ((0.7, "unclear"), (0.01, "above")):
+        values = columns | {"p_value": [p_value] * 3}
+        [test] = compared(
+            [measured("probe_decodability", **{f"response__{k}": v for k, v in values.items()})]
+        )
+        assert test["verdict"] == verdict
+    assert test["p_value"] >= stats.combine_pvalues([0.01] * 3).pvalue

@@ -59,14 +59,18 @@ def _paired(measured: Measured, comparison: Comparison) -> pd.DataFrame:
 
 
 def _p_value(measured: Measured, comparison: Comparison, difference: Estimate) -> float:
-    """Student's two-sided test over blocks or, if they show no spread, the trials' own tests."""
+    """The larger of Student's two-sided test over blocks and of the trials' own tests combined.
+
+    Student's alone is fooled by a lopsided null, such as that of a decoder of unequal classes.
+    """
+    p_values = []
     if difference.std > 0:
         t = difference.mean / difference.std * math.sqrt(difference.n)
-        return 2 * float(special.stdtr(difference.n - 1, -abs(t)))
-    if comparison.p_value:
-        own = measured.values[comparison.p_value].dropna()
-        return float(np.min(np.sort(own) * len(own) / np.arange(1, len(own) + 1)))  # Simes's rule
-    return 1.0 if difference.n > 1 and difference.mean == 0 else math.nan
+        p_values.append(2 * float(special.stdtr(difference.n - 1, -abs(t))))
+    if comparison.p_value and len(own := measured.values[comparison.p_value].dropna()):
+        p_values.append(float(special.gammaincc(len(own), -np.log(own).sum())))  # Fisher's method
+    is_no_difference = difference.n > 1 and difference.mean == 0
+    return max(p_values, default=1.0 if is_no_difference else math.nan)
 
 
 def _tests(measured: Measured) -> Iterator[dict[str, Any]]:

@@ -32,7 +32,7 @@ class Comparison:
     against: str
     """The reference in words, to follow "was above"."""
     p_value: str | None = None
-    """The statistic that holds a trial's own test, which serves if there is only one block."""
+    """The statistic that holds a trial's own test. A claim needs those to agree with it."""
     two_sided: bool = False
     """Whether a lower value is a finding too. An option `alternative` overrules this."""
 

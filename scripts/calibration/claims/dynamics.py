@@ -247,7 +247,14 @@ SCENARIOS: list[Scenario] = [
         least_power=0.8,
     ),
     Scenario(DECODED, "unrelated activity, 1 block", partial(decoded, apart=0, blocks=1), 300),
-    Scenario(DECODED, "unrelated activity, 3 blocks", partial(decoded, apart=0, blocks=3), 100),
+    Scenario(DECODED, "unrelated activity, 3 blocks", partial(decoded, apart=0, blocks=3), 1_000),
+    Scenario(
+        DECODED,
+        "labels 2.5 SD apart, 8 blocks",
+        partial(decoded, apart=2.5, blocks=8),
+        100,
+        least_power=0.8,
+    ),
     Scenario(
         DECODED,
         "labels 3 SD apart, 1 block",
