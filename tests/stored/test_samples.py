@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import trialflow
+from support.upgrading import upgraded
 from trialflow import evaluate, load_trials, read_plan, read_record, resolve
 from trialflow.bodies import materialize_embodiment, read_embodiment_config
 from trialflow.evolution import model_reference
@@ -73,12 +74,6 @@ EVOLVED = {
     "weight_init_std": 0.7070193970330128,
 }
 VISITS = list(zip([1, 3, 1, 3, 2, 1, 2, 3], [False] * 4 + [True] * 4, strict=True))
-
-
-def upgraded(text):
-    """With the keys that the changelog gives for keeping a file's meaning."""
-    text = text.replace("horizon: 220", "horizon: 220, warmup: 0")
-    return text.replace("task: wall", "task: wall\n    preset: none")
 
 
 def test_the_upgraded_experiment_file_means_what_it_did(tmp_path):

@@ -12,6 +12,7 @@ import pytest
 import trialflow
 from support.manual import code_in, passage, table_rows
 from support.projects import CHECKOUT, contents
+from support.upgrading import upgraded
 from trialflow import InvalidInput, load_trials, read_plan, read_record
 from trialflow.bodies import read_embodiment_config
 from trialflow.evolution import model_reference
@@ -89,6 +90,7 @@ def test_a_later_journal_is_known_by_its_format_and_version_alone():
 def test_a_study_goes_on_without_a_later_journal(samples):
     raise_version(samples / JOURNAL)
     (samples / "journals").rename(samples / "raw")
+    (samples / "config.yaml").write_text(upgraded((samples / "config.yaml").read_text()))
     warnings = load_study(samples / "config.yaml", samples / "results").warnings
     assert any(re.match("Session 1 of virtual is left out.* version 9", text) for text in warnings)
 

@@ -21,7 +21,7 @@ STUDY = {
     "question": "Does a search help?",
     "evidence_state": "frozen",
     "conditions": {
-        "a": WALL | {"evaluation": {"blocks": 2, "horizon": 200, "warmup": 0}},
+        "a": WALL | {"evaluation": {"blocks": 2, "root_seed": 7}},
         "start": WALL,
         "found": {"model": {"operation": "search", "id": "selected"}},
     },

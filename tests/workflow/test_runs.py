@@ -93,7 +93,8 @@ def test_rows_are_those_of_evaluate(finished):
         assert worlds.tolist() == record.tables["trials"]["world_seed"].tolist()
     analyses = record.tables["analyses"]
     assert analyses["analysis"].nunique() == 5
-    assert analyses["value"].notna().all()
+    may_lack_a_value = analyses["statistic"].isin(["m_mr", "r2"])  # without steady correlation
+    assert analyses.loc[~may_lack_a_value, "value"].notna().all()
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,6 @@ FAIR = {
 def test_the_stored_chance_level_is_that_of_fair_actions(task):
     chance, scores = DEFAULT_REGISTRY.task_spec(task).chance, FAIR[task](np.random.default_rng(0))
     error = np.hypot(scores.std() / len(scores) ** 0.5, chance.standard_error)
-    print(f"{task}: {scores.mean():.4f} against {chance.mean} ± {error:.4f}")
     assert abs(scores.mean() - chance.mean) < 4 * error
 
 
@@ -137,7 +136,7 @@ def test_the_null_takes_each_action_equally_often_and_anew_in_each_tick(readout,
     null = UniformNull(None, 1, 1, actions, Setting(frames=24))
 
     def tick(state, key):
-        state, _, effectors = run_frames(null, state, jnp.zeros(1), key, 24, readout)
+        state, _, effectors, _ = run_frames(null, state, jnp.zeros(1), key, 24, readout)
         return state, effectors.argmax()
 
     keys = jax.random.split(jax.random.key(0), 10_000)
