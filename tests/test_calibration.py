@@ -2,6 +2,7 @@
 
 import pytest
 
+from calibration import table
 from calibration.areas import AREAS, scenarios
 from calibration.scenario import Outcome, Scenario, run
 
@@ -16,6 +17,13 @@ QUICK = [
 @pytest.mark.parametrize("scenario", QUICK)
 def test_claims_hold_on_simulated_data(scenario):
     assert run(scenario, scenario.quick_studies).misses() == []
+
+
+@pytest.mark.parametrize("area", AREAS)
+def test_the_manual_has_a_row_for_each_scenario(area):
+    _, rows = table.PAGE.read_text("utf-8").split(f"calibrate {area} -->\n\n{table.HEADER}\n")
+    written = [line.split(" | ")[:3] for line in rows.partition("\n\n")[0].splitlines()]
+    assert written == [[f"| {s.claim}", s.truth, f"{s.studies:,}"] for s in scenarios(area)]
 
 
 def judged(outcomes, least_power=None):
