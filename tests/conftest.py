@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from support.projects import run
 from support.running import one_process_path
+from support.tiers import slow_files
 from trialflow import DEFAULT_REGISTRY
 from trialflow.engine import program
 from trialflow.specs.machine import cache_folder
@@ -23,6 +24,17 @@ gc.set_threshold(50_000)  # as in jobs: tracing with JAX makes many objects, and
 def float64():
     with jax.enable_x64():
         yield
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="leave out the slow tests, unless paths are named"
+    )
+
+
+def pytest_configure(config):
+    if config.option.quick and config.args_source != pytest.Config.ArgsSource.ARGS:
+        config.option.ignore += map(str, slow_files())
 
 
 def pytest_collection_modifyitems(items):

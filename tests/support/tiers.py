@@ -1,0 +1,54 @@
+"""The slow tests, which `scripts/test` leaves to `scripts/test --all`. Every other one is quick."""
+
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1]
+
+SLOW = [
+    # These run whole workflows, or the examples of the manual.
+    "test_manual.py",
+    "test_migration.py",
+    "workflow/test_*_run.py",
+    "workflow/test_*runs.py",
+    "workflow/test_frozen.py",
+    "workflow/test_hosting.py",
+    "workflow/test_housekeeping.py",
+    "workflow/test_plugins.py",
+    "workflow/test_sizing.py",
+    # These run many sessions, or whole ones in real time.
+    "firmware/*",
+    "rig/test_acquire.py",
+    "rig/test_faults.py",
+    # These compile many programs.
+    "test_contract.py",
+    "bodies/test_components.py",
+    "bodies/test_core.py",
+    "cogtask/test_library.py",
+    "cogtask/test_phases.py",
+    "cogtask/test_task.py",
+    "engine/test_evaluation.py",
+    "nodes/test_kernel.py",
+    "nodes/test_networks.py",
+    "operations/test_datasets.py",
+    "operations/test_gathering.py",
+    "operations/test_searches.py",
+    "reference/*",
+    "report/test_shortcuts.py",
+    "report/test_sweep.py",
+    "search/*",
+    "training/test_operation.py",
+    "worlds/test_cognitive_world.py",
+    "worlds/test_maze.py",
+    "worlds/test_object_world.py",
+    "worlds/test_populations.py",
+    "worlds/test_probes.py",
+    "worlds/test_written_tasks.py",
+]
+
+
+def slow_files():
+    """A pattern that matches nothing is an error, so that a renamed file is not lost from sight."""
+    found = {pattern: [*TESTS.glob(pattern)] for pattern in SLOW}
+    if stale := [pattern for pattern, files in found.items() if not files]:
+        raise ValueError(f"tests/support/tiers.py names no file with {stale}; mend or remove it")
+    return {file for files in found.values() for file in files}
