@@ -70,8 +70,11 @@ def test_diverged_trials_are_counted_and_never_averaged():
 def test_an_interval_stays_within_what_the_task_can_score():
     scores = np.array([[0.95, 0.9], [0.99, 0.97], [0.3, -0.1]])
     means, _ = tables(base=scores)
-    assert stats.ttest_1samp(scores.mean(axis=1), 0).confidence_interval().high > 1
-    assert means.loc["base", ["raw_ci_lower", "raw_ci_upper"]].tolist() == [-1, 1]
+    student = stats.ttest_1samp(scores.mean(axis=1), 0).confidence_interval()
+    assert student.high > 1
+    assert means.loc["base", ["raw_ci_lower", "raw_ci_upper"]].tolist() == pytest.approx(
+        [student.low, 1]
+    )
 
 
 def test_a_few_positive_scores_do_not_rule_out_a_negative_mean():

@@ -76,7 +76,9 @@ def _evidence(cells: pd.DataFrame) -> Iterator[str]:
             counts = (f"{_words(name)} {own.sum()} of {len(own)}" for name, own in families)
             yield f"{word}: {', '.join(counts)}."
     if SHORTCUT in cells:
-        yield f"Its own answers beat the best shortcut in {count(cells[SHORTCUT].sum(), 'cell')}."
+        if cells[NATIVE].any():
+            beaten = count(cells[SHORTCUT].sum(), "cell")
+            yield f"Its own answers beat the best shortcut in {beaten}."
         yield (
             "A cell counts if it beats the best constant answer to the same trials, with Holm's "
             "correction over all cells."
