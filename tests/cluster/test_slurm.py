@@ -45,6 +45,9 @@ EVERYTHING = SMALL | {
     "operations": SMALL["operations"]
     | {
         "own": {"profile": {"target": "own", "analyses": ["excursion"]}},
+        "leaks": {
+            "sweep": {"target": "later", "axes": [{"parameter": "leak", "values": [0.1, 0.5]}]}
+        },
         "drawn": {"trials": TASK | {"count": 40}},
         "rnn": {"train": TASK | {"network": {"units": 8}, "steps": 10, "held_out": 40}},
         "learning": {"behaviour": {"subjects": "all"}},
