@@ -18,7 +18,7 @@ def exact_interval(correct: float, choices: float) -> tuple[float, float]:
     return float(lower), float(upper)
 
 
-def score_interval(outcomes: ArrayLike) -> tuple[float, float]:
+def session_interval(outcomes: ArrayLike) -> tuple[float, float]:
     """The 95% interval for a session's score, from its 0/1 outcomes in order. NaN if it has none.
 
     Errors come in runs, which hold less information than as many independent choices. So the exact

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from trialflow.analysis.session_score import score_interval
+from trialflow.analysis.session_score import session_interval
 from trialflow.operations.sessions.tables import session_tables
 from trialflow.operations.sessions.timeline import Gap, timeline
 from trialflow.records import layout
@@ -83,7 +83,7 @@ def measures(tables: Mapping[str, pd.DataFrame], duration_s: float) -> dict[str,
     visits, food = tables["visits"], tables["food"]
     choices = visits[visits["success"].notna() & ~visits["guided"]]
     outcomes = choices["success"].tolist()
-    (lower, upper), food = score_interval(outcomes), food[food["cause"] != "priming"]
+    (lower, upper), food = session_interval(outcomes), food[food["cause"] != "priming"]
     return {
         "duration_s": duration_s,
         "visits": len(visits),
