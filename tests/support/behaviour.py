@@ -3,11 +3,11 @@
 import numpy as np
 
 from trialflow.operations.behaviour.run.histories import History, Rule, Session
-from trialflow.operations.behaviour.run.parts import joined
 from trialflow.operations.behaviour.run.rescoring import ControlCache
 from trialflow.operations.behaviour.run.subjects import SubjectAnalysis
 from trialflow.operations.behaviour.spec.section import BehaviourSection
 from trialflow.operations.behaviour.tables.columns import COLUMNS
+from trialflow.operations.cohorts.parts import joined
 from trialflow.specs.maze.protocols import Protocol
 
 RULEBOOK = ControlCache([])

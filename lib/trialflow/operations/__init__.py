@@ -16,6 +16,7 @@ KINDS = {
     "trials": "trialflow.operations.trials.operation:TrialSet",
     "train": "trialflow.operations.train.operation:Training",
     "behaviour": "trialflow.operations.behaviour.operation:Behaviour",
+    "choices": "trialflow.operations.choices.operation:Choices",
     "session": "trialflow.operations.sessions.operation:MazeSession",
 }
 """The class of each kind, by the name that files and records use. Overviews follow this order."""

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from trialflow.sequence import SequenceControl
+from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.cognitive.network_kinds import NETWORK_KINDS, NetworkSpec
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, unknown
@@ -23,6 +24,7 @@ Entry = (
     | SearchStrategySpec
     | CompositionSpec
     | NetworkSpec
+    | ChoiceModelSpec
 )
 T = TypeVar("T")
 
@@ -49,6 +51,7 @@ class Registry:
         self._ablations: dict[str, AblationSpec] = {}
         self._strategies: dict[str, SearchStrategySpec] = {}
         self._compositions: dict[str, CompositionSpec] = {}
+        self._choice_models: dict[str, ChoiceModelSpec] = {}
         # Training knows only the registry with which plugins register.
         self._networks = NETWORK_KINDS if catcher is PLUGIN_CATCHER else {}
         self._tables: dict[type, dict[str, Any]] = {
@@ -59,6 +62,7 @@ class Registry:
             SearchStrategySpec: self._strategies,
             CompositionSpec: self._compositions,
             NetworkSpec: self._networks,
+            ChoiceModelSpec: self._choice_models,
         }
         self._catcher = catcher or Catcher()
         self.bodies = {
@@ -165,6 +169,10 @@ class Registry:
     def search_strategy(self, key: str) -> SearchStrategySpec:
         """The search strategy with this key."""
         return _find(self._strategies, "strategy", key)
+
+    def choice_model(self, key: str) -> ChoiceModelSpec:
+        """The model of a subject's trials with this key."""
+        return _find(self._choice_models, "model", key)
 
     def composition_spec(self, key: str) -> CompositionSpec:
         """The preset with this id."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from trialflow.analysis.maze.visits import Flags, Floats, Ints, at_usual_chance
+from trialflow.analysis.arrays import Flags, Floats, Ints
+from trialflow.analysis.maze.visits import at_usual_chance
 
 GAINS = (0.12, 0.25, 0.45, 0.7, 0.92)
 """The learners that are set against chance: how far each has come from chance to no errors."""

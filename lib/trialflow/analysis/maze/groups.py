@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from trialflow.analysis.maze.visits import Flags, Floats
+from trialflow.analysis.arrays import Flags, Floats
 from trialflow.analysis.statistics import DRAWS
 
 

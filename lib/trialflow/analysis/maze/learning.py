@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from trialflow.analysis.arrays import Flags, Floats
 from trialflow.analysis.maze.loops import filter_walk
-from trialflow.analysis.maze.visits import Flags, Floats
 
 BAND = 0.9
 """The probability between the bounds, and so 95% above the lower one."""

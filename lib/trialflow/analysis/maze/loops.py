@@ -1,33 +1,13 @@
-"""The loops over visits that are too slow in Python, compiled by Numba.
-
-A job waits for their compilation, which is why they use only single numbers and are handed every
-array: each of NumPy's functions would be compiled too, and take longer than the loop itself.
-"""
+"""The loops over visits that are too slow in Python."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
-
-from trialflow.analysis.maze.visits import Flags, Floats, Ints
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-"""They leave out code that would be compiled too: checks of divisors, and a way in from C."""
+from trialflow.analysis.arrays import Flags, Floats, Ints
+from trialflow.analysis.compiling import compiled, compiled_helper
 
 
-def _compiled(function: F) -> F:
-    return cast(F, numba.njit(function, **_OPTIONS))
-
-
-def _compiled_helper(function: F) -> F:
-    """For a function that only compiled ones call."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
-
-
-@_compiled
+@compiled
 def filter_walk(likelihood: Floats, moves: Floats, following: Floats, before: Floats) -> float:
     """Fill in each step's distribution given the steps before it, and return the log-likelihood.
 
@@ -56,7 +36,7 @@ def stride_of(context: int, arms: int) -> int:
     return (context - 1) * (arms + 1)
 
 
-@_compiled
+@compiled
 def q_likelihood(
     theta: Floats,
     stride: int,
@@ -103,7 +83,7 @@ def q_likelihood(
     return total
 
 
-@_compiled_helper
+@compiled_helper
 def _choose(
     weights: Floats, offered: Flags, theta: Floats, values: Floats, recalled: int, draw: float
 ) -> int:
@@ -131,7 +111,7 @@ def _choose(
     return arm
 
 
-@_compiled
+@compiled
 def play(
     tables: Any,
     ration: int,

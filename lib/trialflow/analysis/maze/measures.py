@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from trialflow.analysis.maze.visits import Flags, Floats, Ints, Visits, at_usual_chance
+from trialflow.analysis.arrays import Flags, Floats, Ints
+from trialflow.analysis.maze.visits import Visits, at_usual_chance
 from trialflow.analysis.statistics import share
 
 

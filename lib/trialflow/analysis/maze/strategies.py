@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
+from trialflow.analysis.arrays import Flags, Floats, Ints
 from trialflow.analysis.maze.loops import q_likelihood, stride_of
-from trialflow.analysis.maze.visits import Flags, Floats, Ints, Visits
+from trialflow.analysis.maze.visits import Visits
 
 FOLDS = 5
 CLEAR_MARGIN = 6.0

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trialflow.analysis.arrays import Flags, Floats, Ints
 from trialflow.specs.maze.automaton import on_offer
 
 ALL, INBOUND, OUTBOUND = "all", "inbound", "outbound"
-
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 
 
 def at_usual_chance(chance: Floats) -> Flags:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from trialflow.analysis.arrays import Floats
 from trialflow.analysis.states.alignment import Alignment
 from trialflow.analysis.statistics import holm
 from trialflow.specs.significance import ALPHA
@@ -21,8 +22,6 @@ MAX_LEVELS = 8
 """A variable with more values than this is cut into so many bins for its mean trajectories."""
 _ROUNDING = 1e-5
 """Below this share of the activity's size, an effect is only rounding."""
-
-Floats = NDArray[np.float64]
 
 
 def usable(variables: Mapping[str, NDArray[Any]]) -> tuple[list[str], dict[str, str]]:

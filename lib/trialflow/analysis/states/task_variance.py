@@ -9,6 +9,7 @@ from scipy.cluster import hierarchy, vq
 from scipy.spatial import distance
 from scipy.stats import ortho_group
 
+from trialflow.analysis.arrays import Floats
 from trialflow.analysis.states.alignment import Alignment
 from trialflow.analysis.statistics import tail_p
 from trialflow.specs.catalogue.state_options import MAX_CLUSTERS, UNITS_PER_CLUSTER
@@ -20,8 +21,6 @@ SILENT_SHARE = 1e-3
 LEAST_VARIANCE = 0.05
 """Normalised variances below this are all much the same to k-means, and so to its null."""
 _MAX_PASSES = 100
-
-Floats = NDArray[np.float64]
 
 
 def task_covariance(activity: NDArray[Any], inputs: NDArray[Any], alignment: Alignment) -> Floats:

@@ -1,13 +1,11 @@
 """The visits from users' files, as the Parquet table that a job is given beside its spec."""
 
-import functools
-import hashlib
 import math
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from trialflow.jobs.digests import digest
+from trialflow.jobs.attachments import attached_table
 from trialflow.jobs.job import Attachment
 from trialflow.operations.behaviour.spec.plan import FileSession
 
@@ -32,25 +30,8 @@ def attached_visits(subjects: Sequence[Sequence[FileSession]]) -> Attachment:
             columns["arm"].fromlist(visits.arms)
             columns["reward"].fromlist(_with_nan(visits.rewards))
             columns["time"].fromlist(_with_nan(visits.times))
-    checksums = {name: hashlib.sha256(values).hexdigest() for name, values in columns.items()}
-    return Attachment(digest(checksums), functools.partial(_parquet, columns))
+    return attached_table(columns)
 
 
 def _with_nan(values: Sequence[float | None]) -> list[float]:
     return [math.nan if value is None else value for value in values]
-
-
-def _parquet(columns: "Mapping[str, array[Any]]") -> bytes:
-    # A rig's installation plans without PyArrow.
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    # From buffers, since `pa.array` would import pandas into Snakemake's own process.
-    types = {"q": pa.int64(), "d": pa.float64()}
-    arrays = [
-        pa.Array.from_buffers(types[values.typecode], len(values), [None, pa.py_buffer(values)])
-        for values in columns.values()
-    ]
-    file = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_arrays(arrays, names=[*columns]), file, compression="zstd")
-    return bytes(file.getvalue())

@@ -37,9 +37,11 @@ SIMULATED_FILE = "simulated_file"
 """The `source` of visits from a file that is marked as simulated."""
 
 _CODE = (
+    "trialflow.analysis.compiling",
     "trialflow.analysis.maze",
     "trialflow.analysis.statistics",
     "trialflow.operations.behaviour",
+    "trialflow.operations.cohorts",
     "trialflow.operations.journals",
     "trialflow.records",
     "trialflow.rig",

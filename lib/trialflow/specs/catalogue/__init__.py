@@ -3,6 +3,7 @@
 from trialflow.specs.catalogue.ablations import ABLATIONS
 from trialflow.specs.catalogue.analyses import ANALYSES
 from trialflow.specs.catalogue.behaviour import AGENTS, BEHAVIOURAL_TASKS
+from trialflow.specs.catalogue.choice_models import CHOICE_MODELS
 from trialflow.specs.catalogue.controllers import CONTROLLERS
 from trialflow.specs.catalogue.networks import NETWORKS
 from trialflow.specs.catalogue.nodes import NODES, PRESETS
@@ -28,5 +29,6 @@ DEFAULT_REGISTRY = Registry(
     *ABLATIONS,
     *STRATEGIES,
     *PRESETS,
+    *CHOICE_MODELS,
     catcher=PLUGIN_CATCHER,
 )

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialflow.analysis.maze.visits import Floats, Visits
+from trialflow.analysis.arrays import Floats
+from trialflow.analysis.maze.visits import Visits
 from trialflow.operations.behaviour.run.chance import ScoredSession, period_of
 from trialflow.operations.behaviour.run.histories import Rule, Session
 from trialflow.operations.behaviour.run.periods import LearningRows, Row, RulePeriod

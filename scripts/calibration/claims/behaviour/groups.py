@@ -8,7 +8,8 @@ import pandas as pd
 
 from calibration.claims.behaviour.animals import learning_rows, performing, rising
 from calibration.scenario import Outcome, Scenario
-from trialflow.analysis.maze.visits import INBOUND, OUTBOUND, Floats
+from trialflow.analysis.arrays import Floats
+from trialflow.analysis.maze.visits import INBOUND, OUTBOUND
 from trialflow.operations.behaviour.tables.choices import Choices, LearningTrials, in_common
 from trialflow.operations.behaviour.tables.groups import by_measure, contrast, group_mean
 from trialflow.specs.significance import ALPHA

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from trialflow.analysis.arrays import Flags, Floats, Ints
 from trialflow.analysis.maze import simulation
-from trialflow.analysis.maze.visits import INBOUND, OUTBOUND, Flags, Floats, Ints, Visits
+from trialflow.analysis.maze.visits import INBOUND, OUTBOUND, Visits
 from trialflow.operations.behaviour.run.histories import Rule, Session
 from trialflow.operations.behaviour.run.periods import RulePeriod
 from trialflow.operations.behaviour.run.rescoring import (

@@ -18,11 +18,11 @@ from trialflow.operations.behaviour.run.histories import (
     from_journals,
     from_model,
 )
-from trialflow.operations.behaviour.run.parts import Part, joined
 from trialflow.operations.behaviour.run.rescoring import ControlCache
 from trialflow.operations.behaviour.run.subjects import SubjectAnalysis
 from trialflow.operations.behaviour.spec.section import BehaviourSection
 from trialflow.operations.behaviour.tables.columns import COLUMNS, WARNINGS
+from trialflow.operations.cohorts.parts import Part, joined
 from trialflow.operations.simulation.run import workload_of
 from trialflow.records.files import building, files_in
 from trialflow.records.tables import parquet_bytes

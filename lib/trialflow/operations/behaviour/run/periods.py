@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialflow.analysis.arrays import Floats
 from trialflow.analysis.maze import evidence, measures, strategies
 from trialflow.analysis.maze.learning import learning_curve
 from trialflow.analysis.maze.simulation import SessionToSimulate, SimulatedVisits, simulate
 from trialflow.analysis.maze.strategies import Fit
-from trialflow.analysis.maze.visits import ALL, Floats, Visits, trips
+from trialflow.analysis.maze.visits import ALL, Visits, trips
 from trialflow.analysis.statistics import holm, share
 from trialflow.specs.significance import ALPHA
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialflow.analysis.arrays import Flags
 from trialflow.analysis.maze import measures, strategies
-from trialflow.analysis.maze.visits import ALL, INBOUND, OUTBOUND, Flags
+from trialflow.analysis.maze.visits import ALL, INBOUND, OUTBOUND
 from trialflow.analysis.statistics import share
 from trialflow.operations.behaviour.run.chance import ScoredSession, has_timer, period_of
 from trialflow.operations.behaviour.run.histories import History, Rule, Session
-from trialflow.operations.behaviour.run.parts import Part
 from trialflow.operations.behaviour.run.periods import (
     LearningRows,
     Row,
@@ -25,6 +25,7 @@ from trialflow.operations.behaviour.run.periods import (
 from trialflow.operations.behaviour.run.rescoring import ControlCache, is_timed, rescore
 from trialflow.operations.behaviour.spec.section import BehaviourSection
 from trialflow.operations.behaviour.tables.columns import MODEL
+from trialflow.operations.cohorts.parts import Part
 from trialflow.sequence import WinShiftSeqControl
 from trialflow.specs.maze.protocols import VISIT_SECONDS
 from trialflow.specs.seeds import derive_seed

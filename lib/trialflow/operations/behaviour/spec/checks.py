@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from trialflow.operations.behaviour.spec.groups import Groups
 from trialflow.operations.behaviour.spec.numbering import numbered_sessions
 from trialflow.operations.behaviour.spec.plan import Absence, BehaviourPlan, FileSession
 from trialflow.operations.behaviour.spec.repeats import settle
@@ -18,6 +17,7 @@ from trialflow.operations.behaviour.spec.section import (
 )
 from trialflow.operations.behaviour.spec.sources import OtherFiles
 from trialflow.operations.behaviour.spec.visits import MAX_VISITS, Readings, SessionVisits
+from trialflow.operations.cohorts.groups import Groups
 from trialflow.sequence import SequenceControl
 from trialflow.specs.faults import Faults, InvalidInput, unknown
 from trialflow.specs.files.conditions import Conditions

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from trialflow.operations.behaviour.spec.groups import Groups
 from trialflow.operations.behaviour.spec.section import VisitFiles
 from trialflow.operations.behaviour.spec.sources import OtherFiles, visit_tables
+from trialflow.operations.cohorts.groups import Groups
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.user_tables import cells
 from trialflow.user_tables.columns import Column, is_one_line

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from trialflow.analysis.arrays import Flags, Floats, Ints
 from trialflow.analysis.maze.evidence import learning_trial
 from trialflow.analysis.maze.learning import learning_curve
-from trialflow.analysis.maze.visits import ALL, INBOUND, OUTBOUND, Flags, Floats, Ints
+from trialflow.analysis.maze.visits import ALL, INBOUND, OUTBOUND
 
 JUST_BEGUN = 0.25
 """An animal with less than this share of the usual trials is left out, and shortens no other's."""

@@ -1,0 +1,1 @@
+"""Models of a subject's choices in trials, and their comparison."""

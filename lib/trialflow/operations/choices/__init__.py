@@ -1,0 +1,1 @@
+"""The `choices` operation: from trials of any source to fitted models."""

@@ -1,0 +1,164 @@
+"""Plan the jobs of a `choices` operation.
+
+A subject has one job for its curves and quick models, and one for each slow model. A job knows no
+other subject and no group, so a new session or a change of groups fits nobody else again.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trialflow.jobs.attachments import attached_table
+from trialflow.jobs.digests import code_digest
+from trialflow.jobs.job import Attachment, Cost, Job, table_cost
+from trialflow.jobs.labels import first_to_last
+from trialflow.jobs.sizing import Sizing
+from trialflow.operations.choices.spec.models import Model
+from trialflow.operations.choices.spec.plan import ChoicesPlan
+from trialflow.operations.interface import Planning
+from trialflow.operations.simulation.plan_text import target_data
+from trialflow.specs.checksums import sha256
+from trialflow.specs.paths import portable, short_path
+
+STAGE = "analyse_choices"
+SEPARATE_SUBJECTS = 100
+"""In a cohort of more than this, subjects share jobs, since starting each takes seconds."""
+DESCRIBING_SECONDS, TRIAL_SECONDS = 1.0, 1e-4
+"""One core's time for a subject's curves and learning, and what each trial adds."""
+TRIAL_BYTES = 20_000
+"""The memory that a fit may need for each trial."""
+JOB_FILES = 20
+
+_CODE = (
+    "trialflow.analysis.choices",
+    "trialflow.analysis.compiling",
+    "trialflow.analysis.maze",
+    "trialflow.analysis.statistics",
+    "trialflow.operations.choices",
+    "trialflow.operations.cohorts",
+    "trialflow.records",
+)
+
+
+class Subject(NamedTuple):
+    """What the jobs of one subject are made from."""
+
+    item: dict[str, Any]
+    """Its `source` and `subject`, and all else that a job needs to read its trials."""
+    n_trials: int
+    attachment: Attachment | None = None
+    needs: tuple[Job, ...] = ()
+
+
+class _Work(NamedTuple):
+    """What a job does for each of its subjects."""
+
+    describes: bool
+    models: Sequence[Model]
+
+    def seconds(self, subject: Subject) -> float:
+        fitting = (each.spec.seconds(each.parsed_options, subject.n_trials) for each in self.models)
+        describing = DESCRIBING_SECONDS + TRIAL_SECONDS * subject.n_trials
+        return sum(fitting) + self.describes * describing
+
+
+def attachment_name(position: int) -> str:
+    """The file with the trials of a job's subject."""
+    return f"trials-{position}.parquet"
+
+
+def tables_job(plan: ChoicesPlan, planning: Planning) -> Job:
+    """The job that gathers the tables, which needs those that analyse the subjects."""
+    sizing = planning.sizing
+    animals = [
+        Subject({"source": own.source, "subject": name}, len(own), attached_table(own.columns))
+        for name, own in plan.subjects.items()
+    ]
+    slow = [_Work(False, [model]) for model in plan.models if not model.spec.is_quick]
+    quick = _Work(True, [model for model in plan.models if model.spec.is_quick])
+    analyses = [
+        _analysis(plan, work, share)
+        for work in (quick, *slow)
+        for share in _shares(animals, work, sizing)
+    ]
+    trials = sum(subject.n_trials for subject in animals)
+    cost = table_cost(trials * (2 + len(plan.models)), trials)
+    label = f"{plan.id}: tables"
+    return Job("gather_tables", _table_settings(plan, sizing), tuple(analyses), cost, label=label)
+
+
+def _shares(subjects: Sequence[Subject], work: _Work, sizing: Sizing) -> Iterator[list[Subject]]:
+    """The subjects of each job."""
+    most = sizing.job_seconds if len(subjects) > SEPARATE_SUBJECTS else 0
+    sizing.afford(sum(map(work.seconds, subjects)))
+    share: list[Subject] = []
+    seconds = 0.0
+    for subject in subjects:
+        if share and seconds + work.seconds(subject) > most:
+            yield share
+            share, seconds = [], 0.0
+        share.append(subject)
+        seconds += work.seconds(subject)
+    yield from [share] if share else []
+
+
+def _analysis(plan: ChoicesPlan, work: _Work, share: Sequence[Subject]) -> Job:
+    section = plan.section
+    settings = {
+        "options": plan.options,
+        "stimulus": section.stimulus,
+        "by": section.by,
+        "outcome": section.outcome,
+        "seed": section.seed,
+        "describes": work.describes,
+        "models": [model._asdict() for model in work.models],
+        "subjects": [subject.item for subject in share],
+        "code": code_digest(
+            [*_CODE, *(name for each in work.models for name in each.spec.modules)]
+        ),
+    }
+    trials = [subject.n_trials for subject in share]
+    cost = Cost(
+        sum(map(work.seconds, share)),
+        memory=TRIAL_BYTES * max(trials) + 1_000 * sum(trials),
+        disk=500 * sum(trials),
+        files=JOB_FILES + len(share),
+    )
+    names = first_to_last([subject.item["subject"] for subject in share])
+    label = f"{plan.id}: {names}" + ("" if work.describes else f", {work.models[0].name}")
+    needs = {job.name: job for subject in share for job in subject.needs}
+    files = {attachment_name(n): each.attachment for n, each in enumerate(share) if each.attachment}
+    return Job(STAGE, settings, tuple(needs.values()), cost, label=label, attachments=files)
+
+
+def _table_settings(plan: ChoicesPlan, sizing: Sizing) -> dict[str, Any]:
+    return {
+        "operation": plan.operation,
+        "id": plan.id,
+        "section": plan.request_data()[plan.operation] | {"options": plan.options},
+        "models": [model._asdict() for model in plan.models],
+        "subjects": [*plan.subjects],
+        "groups": dict(plan.groups),
+        "sessions": [
+            {"subject": name, "session": number, "label": label, "file": _shown(path)}
+            for name, subject in plan.subjects.items()
+            for number, (label, path) in subject.sessions.items()
+        ],
+        "files": [_file_row(*each) for each in plan.files],
+        "dtype": sizing.execution.dtype if plan.conditions else None,
+        "engines": sorted({sizing.numerics([target]).engine for target in plan.conditions}),
+        "conditions": [
+            target_data(replace(target.to_spec(), model=None)) for target in plan.conditions
+        ],
+        "warnings": plan.warnings,
+        "code": code_digest(_CODE),
+    }
+
+
+def _shown(path: Path) -> str:
+    return portable(short_path(path))
+
+
+def _file_row(path: Path, counts: Mapping[str, int]) -> dict[str, Any]:
+    return {"file": _shown(path), "sha256": sha256(path), "rows": sum(counts.values()), **counts}

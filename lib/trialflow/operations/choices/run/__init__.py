@@ -1,0 +1,1 @@
+"""The work of one job: describing subjects, and fitting their models."""

@@ -1,0 +1,69 @@
+"""A subject as a job has it: its trial table, and the arrays that models are given."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trialflow.analysis.arrays import Floats, Ints
+from trialflow.analysis.choices.trials import ChoiceTrials
+from trialflow.operations.choices.spec.subjects import ANALYSED, OWN_COLUMNS
+
+
+class Design(NamedTuple):
+    """What the operation's keys say of the trial table."""
+
+    options: Sequence[str]
+    stimulus: Sequence[str]
+    by: Sequence[str]
+    outcome: str | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An animal, a person or a block of a condition. Nothing here depends on which."""
+
+    source: str
+    name: str
+    rows: pd.DataFrame
+    """The `OWN_COLUMNS` and the variables of every trial, whatever its `status`."""
+    design: Design
+
+    @functools.cached_property
+    def answered(self) -> pd.DataFrame:
+        """The rows of `trials`."""
+        return self.rows[self.rows["choice"].notna()].reset_index(drop=True)
+
+    @functools.cached_property
+    def trials(self) -> ChoiceTrials:
+        """Its answered trials, as arrays."""
+        rows, design = self.answered, self.design
+        choice = pd.Index(design.options).get_indexer(pd.Index(rows["choice"])).astype(np.int64)
+        return ChoiceTrials(
+            options=tuple(design.options),
+            choice=choice,
+            session=rows["session"].to_numpy(np.int64),
+            counted=(rows["status"] == ANALYSED).to_numpy(),
+            stimuli={name: rows[name].fillna(0).to_numpy(float) for name in design.stimulus},
+            reward=_if_any(rows["reward"]),
+            correct=_if_any(rows["correct"]),
+            rt=_if_any(rows["rt"]),
+            outcome=usual_option(choice, rows[design.outcome]) if design.outcome else None,
+            variables={name: rows[name].to_numpy() for name in rows.columns.drop([*OWN_COLUMNS])},
+        )
+
+
+def _if_any(column: "pd.Series[float]") -> Floats | None:
+    return np.asarray(column, np.float64) if column.notna().any() else None
+
+
+def usual_option(choice: Ints, outcomes: "pd.Series[str]") -> Ints | None:
+    """For each trial, the option after which its outcome is likeliest; or -1 without an outcome."""
+    if outcomes.isna().all():
+        return None
+    usual = pd.crosstab(choice, outcomes.to_numpy(), normalize="index").idxmax()
+    return np.asarray(outcomes.map(usual).fillna(-1), np.int64)

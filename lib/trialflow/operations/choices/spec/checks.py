@@ -1,0 +1,38 @@
+"""Check a `choices` operation against the rest of its file."""
+
+from trialflow.operations.choices.spec.models import checked_models
+from trialflow.operations.choices.spec.plan import ChoicesPlan
+from trialflow.operations.choices.spec.reading import read_trials
+from trialflow.operations.choices.spec.section import ChoicesSection
+from trialflow.operations.interface import Checking
+from trialflow.specs.faults import Faults
+
+
+def checked_plan(id: str, section: ChoicesSection, file: Checking) -> ChoicesPlan | None:
+    """The checked plan, or None after adding its faults to the file's."""
+    at, outer = ("operations", id, ChoicesPlan.operation), file.document.faults
+    file.conditions.used.update(section.conditions)
+    if outer.has(*at):  # reading would only find false faults
+        return None
+    plan = None
+    with outer.within(*at) as faults:
+        plan = _plan(id, section, file, faults)
+    return None if outer.has(*at) else plan
+
+
+def _plan(id: str, section: ChoicesSection, file: Checking, faults: Faults) -> ChoicesPlan:
+    if not (section.trials or section.conditions):
+        faults.add("has nothing to analyse; give it `trials` or `conditions`")
+    models = checked_models(section.models, faults)
+    readings = read_trials(section, file.folder, faults)
+    return ChoicesPlan(
+        id=id,
+        section=section,
+        options=readings.options,
+        models=models,
+        subjects=readings.subjects,
+        files=tuple(readings.files),
+        conditions=(),
+        groups=readings.groups.of(readings.subjects),
+        warnings=tuple(readings.warnings),
+    )

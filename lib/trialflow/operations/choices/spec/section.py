@@ -1,0 +1,78 @@
+"""The keys of a `choices` operation."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from trialflow.specs.forms import NOTHING, TEXT, also_takes, one_item
+from trialflow.specs.schema import spec
+from trialflow.specs.values import (
+    MAY_BE_BLANK,
+    Flag,
+    Name,
+    Names,
+    Options,
+    Seed,
+    Text,
+    Texts,
+    as_list,
+)
+from trialflow.user_tables.keys import TableFiles, as_files
+
+
+@spec
+class TrialFiles(TableFiles):
+    """Files with a row for each trial, and how to read them."""
+
+    derive: Annotated[dict[Name, Text], MAY_BE_BLANK] = Field(default_factory=dict)
+    """Further columns, each an expression of the file's columns and of those derived before it."""
+    subject: Name | None = None
+    """For a file that names none; by default, the file's own name."""
+    simulated: Flag = False
+    """Whether no animal did these trials. Tables and reports then say so."""
+
+
+@also_takes(one_item, NOTHING)
+def _as_entries(value: object) -> object:
+    return [value] if isinstance(value, Mapping) else as_list(value)
+
+
+@also_takes(TEXT)
+def _with_options(value: object) -> object:
+    return {value: {}} if isinstance(value, str) else value
+
+
+_Model = Annotated[dict[Name, Options], BeforeValidator(_with_options)]
+
+
+@spec
+class ChoicesSection:
+    """Whose trials are analysed, and with which models."""
+
+    trials: Annotated[
+        tuple[Annotated[TrialFiles, BeforeValidator(as_files)], ...], BeforeValidator(_as_entries)
+    ] = ()
+    """The files of animals or people."""
+    options: Names = ()
+    """What can be chosen. Curves show the share of the last. By default, those found, sorted."""
+    stimulus: Texts = ()
+    """The columns that guide a choice. The first is the psychometric axis."""
+    by: Texts = ()
+    """The columns whose values get separate curves."""
+    outcome: Text | None = None
+    """The column with the state to which a choice led, such as the port in a two-step task."""
+    where: Text | None = None
+    """An expression. Trials for which it is false are counted, and enter no curve or fit."""
+    models: Annotated[tuple[_Model, ...] | None, BeforeValidator(_as_entries)] = None
+    """Each a name, or a name with its options. By default, all that take seconds a subject."""
+    conditions: Texts = ()
+    """Models that do a task in sessions. Each of their blocks is one simulated subject."""
+    task: Text | None = None
+    """A task for each fitted model to do, so that it can be drawn over its subject."""
+    exclude: Annotated[dict[Text, Text], MAY_BE_BLANK] = Field(default_factory=dict)
+    """The reason to leave out a `subject`, or a `subject/session`."""
+    groups: Annotated[TableFiles | None, BeforeValidator(as_files)] = None
+    """A table with the columns `subject` and `group`."""
+    seed: Seed = 0
+    """Of the fits' starting points, the fitted models' sessions and the tests between groups."""

@@ -1,0 +1,37 @@
+"""The columns of a `choices` record's tables, with their types."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from trialflow.operations.choices.spec.subjects import STATUSES
+from trialflow.operations.columns import of_type
+
+WHO = of_type("str", "source", "subject", "group")
+"""The columns that say whose row it is. They begin every table of a subject."""
+_MODEL = {"model": "str"}
+
+COLUMNS: dict[str, dict[str, str]] = {
+    "trials": of_type("int64", "session", "trial")
+    | of_type("str", "status", "choice")
+    | {"reward": "float64", "correct": "boolean", "rt": "float64"},
+    "models": _MODEL
+    | of_type("int64", "n", "n_parameters")
+    | of_type("float64", "log_likelihood", "held_out_bits", "ci_lower", "ci_upper")
+    | {"best": "boolean", "note": "str"},
+    "folds": _MODEL | of_type("int64", "fold", "n") | {"held_out_bits": "float64"},
+    "parameters": _MODEL
+    | {"parameter": "str", "state": "Int64"}
+    | of_type("float64", "value", "ci_lower", "ci_upper"),
+    "skipped": _MODEL | {"reason": "str"},
+}
+"""The tables that are made a subject at a time, without the columns of `WHO`."""
+
+FILES = of_type("str", "file", "sha256") | of_type("int64", "rows", "filtered", *STATUSES)
+"""The columns of the table `files`."""
+
+
+def typed(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The table with all its columns, and their types. Those of the user's variables come last."""
+    columns: Mapping[str, str] = WHO | COLUMNS[name]
+    return table.reindex(columns=[*dict.fromkeys([*columns, *table.columns])]).astype(columns)

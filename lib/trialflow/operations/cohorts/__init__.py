@@ -1,0 +1,1 @@
+"""What the analyses of subjects share: their groups, sessions and comparisons."""
