@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from trialflow.jobs.job import RunningJob
 from trialflow.jobs.progress import Progress
 from trialflow.operations.choices.jobs import attachment_name
+from trialflow.operations.choices.run.curves import curves, stay
 from trialflow.operations.choices.run.fitting import Rows, model_rows
 from trialflow.operations.choices.run.subjects import Design, Subject
 from trialflow.operations.choices.spec.models import Model
@@ -23,6 +24,8 @@ def analyse(subject: Subject, models: Sequence[Model], describes: bool = True) -
     """The subject's rows of each table."""
     if describes:
         yield "trials", subject.rows[subject.rows["status"] != NOT_WHERE]
+        yield "curves", curves(subject)
+        yield "stay", stay(subject)
     for model in models:
         for name, rows in model_rows(subject, model):
             yield name, rows.assign(model=model.name)

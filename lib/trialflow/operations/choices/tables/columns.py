@@ -15,6 +15,19 @@ COLUMNS: dict[str, dict[str, str]] = {
     "trials": of_type("int64", "session", "trial")
     | of_type("str", "status", "choice")
     | {"reward": "float64", "correct": "boolean", "rt": "float64"},
+    "curves": {"value": "float64", "n": "int64"}
+    | of_type("float64", "share", "ci_lower", "ci_upper")
+    | of_type("float64", "accuracy", "accuracy_lower", "accuracy_upper", "rt_mean", "rt_median"),
+    "psychometric": {"n": "int64"}
+    | {
+        name + ending: "float64"
+        for name in ("bias", "width", "lapse_low", "lapse_high")
+        for ending in ("", "_lower", "_upper")
+    }
+    | {"log_likelihood": "float64", "note": "str"},
+    "stay": {"reward": "float64", "n": "int64"}
+    | of_type("float64", "stay", "ci_lower", "ci_upper"),
+    "chronometric": _MODEL | of_type("float64", "value", "share", "rt_mean"),
     "models": _MODEL
     | of_type("int64", "n", "n_parameters")
     | of_type("float64", "log_likelihood", "held_out_bits", "ci_lower", "ci_upper")
