@@ -37,11 +37,39 @@ COLUMNS: dict[str, dict[str, str]] = {
     | {"parameter": "str", "state": "Int64"}
     | of_type("float64", "value", "ci_lower", "ci_upper"),
     "skipped": _MODEL | {"reason": "str"},
+    "sessions": {"session": "int64"}
+    | of_type("str", "status", "note", "label", "file")
+    | of_type("Int64", "trials", *STATUSES, "successes")
+    | of_type("float64", "score", "chance"),
+    # `scored_by` is `correct` or `reward`. Without a `chance`, nothing is tested: `note` says why.
+    "learning": {"scored_by": "str", "trials": "int64", "correct": "int64"}
+    | of_type("float64", "score", "chance", "null_lower", "null_upper", "p_value")
+    | of_type("Int64", "learning_trial", "evident_trial")
+    | of_type("float64", "variance", "first_estimate", "final_estimate")
+    | {"note": "str"},
+    "learning_curves": of_type("int64", "trial", "session")
+    | of_type("float64", "estimate", "lower", "upper", "chance"),
 }
 """The tables that are made a subject at a time, without the columns of `WHO`."""
 
-FILES = of_type("str", "file", "sha256") | of_type("int64", "rows", "filtered", *STATUSES)
+FILES = of_type("str", "file", "sha256") | of_type("int64", "rows", "filtered", "excluded", *STATUSES)
 """The columns of the table `files`."""
+_GROUP_MEASURE = of_type("str", "source", "family", "model", "measure", "by", "group")
+"""`family` is `performance` (score, learning_trial, rt), `psychometric` or `models`."""
+GROUPS = (
+    _GROUP_MEASURE
+    | {"n": "int64", "learnt": "Int64"}
+    | of_type("float64", "value", "ci_lower", "ci_upper")
+)
+"""The columns of the table `groups`."""
+GROUP_CONTRASTS = (
+    _GROUP_MEASURE
+    | {"other": "str", "n": "int64", "n_other": "int64", "test": "str"}
+    | {"sessions": "Int64", "choices": "Int64", "left_out": "int64"}
+    | of_type("float64", "difference", "ci_lower", "ci_upper", "p_value", "p_holm")
+    | {"note": "str"}
+)
+"""The columns of the table `group_contrasts`. Any `p_holm` below 5% may be claimed."""
 
 
 def typed(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -25,7 +25,7 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
     """
     tables = {name: _joined(name, folders, settings) for name in COLUMNS}
     tables["models"] = with_best(tables["models"], tables["folds"])
-    uncounted = dict.fromkeys(("filtered", *STATUSES), 0)
+    uncounted = dict.fromkeys(("filtered", "excluded", *STATUSES), 0)
     tables["files"] = typed_table((uncounted | row for row in settings["files"]), FILES)
     source = ANIMAL if ANIMAL in {*tables["trials"]["source"]} else "simulated"
     for name, table in tables.items():
