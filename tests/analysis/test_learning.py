@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from support.reference import reference
-from trialflow.analysis.maze import evidence, learning
-from trialflow.analysis.maze.learning import learning_curve
+from trialflow.analysis.cohorts import evidence, learning
+from trialflow.analysis.cohorts.learning import learning_curve
 
 STRICTEST = 0.05 / 6
 """The risk allowed to one of the three series of a first block of W alternation."""

@@ -6,7 +6,8 @@ from scipy import optimize, stats
 
 from support.targets import target
 from trialflow import resolve_composition, simulate
-from trialflow.analysis.maze import groups, measures, simulation, strategies
+from trialflow.analysis.cohorts import groups
+from trialflow.analysis.maze import measures, simulation, strategies
 from trialflow.analysis.maze.visits import Visits
 
 PROTOCOL = {"sequence": [1, 2, 1, 3, 4], "total_arms": 4, "max_visits": 200, "control": "default"}

@@ -7,27 +7,6 @@ from trialflow.analysis.arrays import Flags, Floats, Ints
 from trialflow.analysis.compiling import compiled, compiled_helper
 
 
-@compiled
-def filter_walk(likelihood: Floats, moves: Floats, following: Floats, before: Floats) -> float:
-    """Fill in each step's distribution given the steps before it, and return the log-likelihood.
-
-    `following` is the distribution at the start, and is overwritten.
-    """
-    total, size = 0.0, following.shape[0]
-    for step in range(likelihood.shape[0]):
-        evidence = 0.0
-        for i in range(size):
-            before[step, i] = following[i]
-            evidence += following[i] * likelihood[step, i]
-            following[i] = 0.0
-        total += math.log(evidence)
-        for i in range(size):
-            weight = before[step, i] * likelihood[step, i] / evidence
-            for j in range(size):
-                following[j] += weight * moves[i, j]
-    return total
-
-
 def stride_of(context: int, arms: int) -> int:
     """The row of values after two arms is the stride times the first, plus the second.
 

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import special
 
 from trialflow.analysis.arrays import Flags, Floats, Ints
-from trialflow.analysis.maze.visits import Visits, at_usual_chance
+from trialflow.analysis.cohorts.evidence import at_usual_chance
+from trialflow.analysis.maze.visits import Visits
 from trialflow.analysis.statistics import share
 
 

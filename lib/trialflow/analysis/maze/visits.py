@@ -13,12 +13,6 @@ from trialflow.specs.maze.automaton import on_offer
 ALL, INBOUND, OUTBOUND = "all", "inbound", "outbound"
 
 
-def at_usual_chance(chance: Floats) -> Flags:
-    """Which choices have the commonest chance, and so are equally hard."""
-    levels, counts = np.unique(chance, return_counts=True)
-    return np.isin(chance, levels[counts.argsort(kind="stable")[-1:]])
-
-
 def trips(previous: NDArray[Any], home: int) -> dict[str, Any]:
     """Which visits are in each series. A session's first is neither inbound nor outbound."""
     every = {ALL: np.ones(previous.shape, bool)}

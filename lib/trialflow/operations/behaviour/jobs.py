@@ -14,7 +14,8 @@ from trialflow.jobs.sizing import Sizing
 from trialflow.operations.behaviour.attached_visits import VISITS, attached_visits
 from trialflow.operations.behaviour.spec.journal_layouts import journal_layouts
 from trialflow.operations.behaviour.spec.layout import Layout
-from trialflow.operations.behaviour.spec.plan import Absence, BehaviourPlan, FileSession
+from trialflow.operations.behaviour.spec.plan import BehaviourPlan, FileSession
+from trialflow.operations.cohorts.exclusions import Absence
 from trialflow.operations.journals.sessions import MazeSessions
 from trialflow.operations.journals.sources import Source
 from trialflow.operations.simulation.found_models import pending_in
@@ -37,6 +38,7 @@ SIMULATED_FILE = "simulated_file"
 """The `source` of visits from a file that is marked as simulated."""
 
 _CODE = (
+    "trialflow.analysis.cohorts",
     "trialflow.analysis.compiling",
     "trialflow.analysis.maze",
     "trialflow.analysis.statistics",
@@ -184,7 +186,9 @@ def _from_journals(
 ) -> Iterator[_Subjects]:
     usable = _usable(sessions)
     for subject in plan.subjects:
-        if not (own := [s for s in usable[subject] if not plan.exclusion(subject, s.session)]):
+        if not (
+            own := [s for s in usable[subject] if not plan.excluded.reason(subject, s.session)]
+        ):
             continue
         journalled = [
             (each.session, each.journals, [*layouts.get((subject, each.session), Layout())])
@@ -229,7 +233,7 @@ def awaits_sessions(plan: BehaviourPlan, sessions: MazeSessions) -> bool:
     for subject in plan.subjects:
         scheduled = range(1, len(sessions.maze.schedules[subject]) + 1)
         lacking = {*scheduled} - {each.session for each in usable[subject]}
-        if not all(plan.exclusion(subject, number) for number in lacking):
+        if not all(plan.excluded.reason(subject, number) for number in lacking):
             return True
     return False
 
@@ -248,7 +252,7 @@ def _unusable(plan: BehaviourPlan, sessions: MazeSessions) -> list[Source]:
     return [
         each
         for each in sessions.faulty
-        if each.subject in plan.subjects and not plan.exclusion(each.subject, each.session)
+        if each.subject in plan.subjects and not plan.excluded.reason(each.subject, each.session)
     ]
 
 
@@ -271,7 +275,7 @@ def _absences(
     for subject in plan.subjects:
         ran = found[subject]
         for number in sorted(ran.union(range(1, len(maze.schedules[subject]) + 1))):
-            if reason := plan.exclusion(subject, number):
+            if reason := plan.excluded.reason(subject, number):
                 absences.append(Absence(subject, number, "excluded", reason))
             elif number not in ran:
                 absences.append(Absence(subject, number, "missing", "it has no journal yet"))

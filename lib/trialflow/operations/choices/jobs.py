@@ -32,8 +32,8 @@ JOB_FILES = 20
 
 _CODE = (
     "trialflow.analysis.choices",
+    "trialflow.analysis.cohorts",
     "trialflow.analysis.compiling",
-    "trialflow.analysis.maze",
     "trialflow.analysis.statistics",
     "trialflow.operations.choices",
     "trialflow.operations.cohorts",

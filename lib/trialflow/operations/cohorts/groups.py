@@ -1,10 +1,10 @@
-"""The subjects' groups, gathered from visit files, a table of groups and the experiment file."""
+"""The subjects' groups, gathered from their files, a table of groups and the experiment file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trialflow.specs.faults import InvalidInput, invalid
+from trialflow.specs.faults import Faults, InvalidInput, invalid
 from trialflow.specs.maze.subjects import Subject
 from trialflow.user_tables import cells
 from trialflow.user_tables.columns import Column
@@ -46,6 +46,38 @@ class Groups:
         if cells.has_plus(known.values()):
             known = {name: mark for name, mark in self.marks.items() if cells.is_dash(mark)} | known
         return {name: known[name] for name in subjects if name in known}
+
+    def checked(
+        self,
+        names: Sequence[str],
+        subjects: Mapping[str, Subject],
+        keys: TableFiles | None,
+        folder: Path,
+        faults: Faults,
+    ) -> tuple[dict[str, str], list[str]]:
+        """The group of each of `names`, and a warning of those that lack one where others have.
+
+        It first takes in the experiment file's `subjects`, and the tables that `keys` name.
+        """
+        with faults.under("groups"):
+            for name, subject in subjects.items():
+                self.add_subject(name, subject)
+            if keys:
+                self.read(keys, folder)
+        groups = self.of(names)
+        spellings: dict[str, str] = {}
+        for group in groups.values():
+            if (other := spellings.setdefault(cells.likeness(group), group)) != group:
+                faults.add(
+                    f"{other!r} and {group!r} seem to be one group; spell it one way", "groups"
+                )
+        lacking = [name for name in names if name not in groups and (groups or keys)]
+        if not lacking:
+            return groups, []
+        listed = ", ".join(lacking[:10])
+        if len(lacking) > 10:
+            listed += f" and {len(lacking) - 10} more"
+        return groups, [f"No group is given for {listed}, so no comparison has them."]
 
     def _add(self, subject: str, group: str) -> None:
         if group and (earlier := self.names.setdefault(subject, group)) != group:

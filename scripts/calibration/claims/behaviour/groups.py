@@ -10,8 +10,9 @@ from calibration.claims.behaviour.animals import learning_rows, performing, risi
 from calibration.scenario import Outcome, Scenario
 from trialflow.analysis.arrays import Floats
 from trialflow.analysis.maze.visits import INBOUND, OUTBOUND
-from trialflow.operations.behaviour.tables.choices import Choices, LearningTrials, in_common
-from trialflow.operations.behaviour.tables.groups import by_measure, contrast, group_mean
+from trialflow.operations.behaviour.tables.choices import Choices
+from trialflow.operations.behaviour.tables.groups import by_measure, group_mean
+from trialflow.operations.cohorts.comparisons import LearningTrials, contrast, in_common
 from trialflow.specs.significance import ALPHA
 
 SESSION = 30

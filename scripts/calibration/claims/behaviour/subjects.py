@@ -8,8 +8,8 @@ import numpy as np
 from calibration.claims.behaviour.animals import Subject, Walker, learning_rows, performer, rising
 from calibration.scenario import Outcome, Scenario
 from trialflow.analysis.arrays import Floats
+from trialflow.analysis.cohorts.learning import learning_curve
 from trialflow.analysis.maze import strategies
-from trialflow.analysis.maze.learning import learning_curve
 from trialflow.analysis.maze.visits import Visits
 from trialflow.operations.behaviour.run.periods import RulePeriod, strategy_rows
 from trialflow.operations.behaviour.spec.section import STRATEGIES

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from trialflow.operations.behaviour.tables.choices import session_ordinals
 from trialflow.operations.behaviour.tables.groups import group_mean
+from trialflow.operations.cohorts.comparisons import session_ordinals
 from trialflow.records.reading import Record
 from trialflow.report import style
 from trialflow.report.wording import count, marked

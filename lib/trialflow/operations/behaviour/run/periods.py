@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from trialflow.analysis.arrays import Floats
-from trialflow.analysis.maze import evidence, measures, strategies
-from trialflow.analysis.maze.learning import learning_curve
+from trialflow.analysis.cohorts import evidence
+from trialflow.analysis.cohorts.learning import learning_curve
+from trialflow.analysis.maze import measures, strategies
 from trialflow.analysis.maze.simulation import SessionToSimulate, SimulatedVisits, simulate
 from trialflow.analysis.maze.strategies import Fit
 from trialflow.analysis.maze.visits import ALL, Visits, trips

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from trialflow.operations.behaviour.spec.numbering import numbered_sessions
-from trialflow.operations.behaviour.spec.plan import Absence, BehaviourPlan, FileSession
+from trialflow.operations.behaviour.spec.plan import BehaviourPlan, FileSession
 from trialflow.operations.behaviour.spec.repeats import settle
 from trialflow.operations.behaviour.spec.section import (
     ALL,
@@ -17,7 +17,7 @@ from trialflow.operations.behaviour.spec.section import (
 )
 from trialflow.operations.behaviour.spec.sources import OtherFiles
 from trialflow.operations.behaviour.spec.visits import MAX_VISITS, Readings, SessionVisits
-from trialflow.operations.cohorts.groups import Groups
+from trialflow.operations.cohorts.exclusions import Exclusions, checked_exclusions
 from trialflow.sequence import SequenceControl
 from trialflow.specs.faults import Faults, InvalidInput, unknown
 from trialflow.specs.files.conditions import Conditions
@@ -25,9 +25,7 @@ from trialflow.specs.files.documents import Document
 from trialflow.specs.maze.controls import find_control
 from trialflow.specs.maze.protocols import MAX_ARMS, Protocol, build_control
 from trialflow.specs.maze.study import MazeStudy
-from trialflow.specs.maze.subjects import MAX_SESSIONS
 from trialflow.specs.resolution import ResolvedTarget
-from trialflow.user_tables import cells
 
 MAX_SUBJECTS = 5_000
 """Of one operation, with each trial of a model counted as one."""
@@ -73,18 +71,22 @@ class BehaviourCheck:
             faults.add("has nothing to analyse; give it `visits`, `subjects` or `conditions`")
         if len(numbered) + sum(each.evaluation.n_trials for each in models) > MAX_SUBJECTS:
             faults.add(f"has more than {MAX_SUBJECTS:,} subjects, model trials included; use fewer")
-        excluded = {} if faults.has() else self._exclusions(section, numbered, subjects, faults)
+        excluded = Exclusions()
+        if not faults.has():
+            excluded = self._exclusions(section, numbered, subjects, faults)
         plan = BehaviourPlan(
             id, section, {}, subjects, tuple(models), {}, excluded, (), tuple(readings.files), ()
         )
         animals: dict[str, tuple[FileSession, ...]] = {}
         with faults.under("visits"):
             for name, own in numbered.items() if not faults.has() else ():
-                kept = {n: visits for n, visits in own.items() if not plan.exclusion(name, n)}
+                kept = {n: visits for n, visits in own.items() if not excluded.reason(name, n)}
                 animals[name] = tuple(self._ruled(section, *each) for each in kept.items())
         animals, layout_warnings = settle(animals, self._controls, section.doors)
         names = dict.fromkeys((*numbered, *subjects))
-        groups, ungrouped = self._groups(section, readings.groups, [*names], faults)
+        groups, ungrouped = readings.groups.checked(
+            [*names], self.maze.subjects, section.groups, self.folder, faults
+        )
         return replace(
             plan,
             animals={name: own for name, own in animals.items() if own},
@@ -95,7 +97,7 @@ class BehaviourCheck:
                 if any(s.keys.simulated for s in own.values())
             ),
             group_marks={n: mark for n, mark in readings.groups.marks.items() if n in names},
-            absences=tuple(each for pair in numbered.items() for each in _absences(plan, *pair)),
+            absences=tuple(each for pair in numbered.items() for each in excluded.absences(*pair)),
             warnings=(
                 *readings.warnings,
                 *layout_warnings,
@@ -191,48 +193,11 @@ class BehaviourCheck:
         numbered: Mapping[str, Mapping[int, SessionVisits]],
         subjects: tuple[str, ...],
         faults: Faults,
-    ) -> dict[tuple[str, int | None], str]:
+    ) -> Exclusions:
         known = {name: {s.label: n for n, s in own.items()} for name, own in numbered.items()}
         for name in subjects:
             known[name] = {str(n): n for n in range(1, len(self.maze.schedules.get(name, ())) + 1)}
-        excluded: dict[tuple[str, int | None], str] = {}
-        for key, reason in section.exclude.items():
-            subject, _, label = (key, "", "") if key in known else key.partition("/")
-            subject, number = cells.name(subject.strip()), cells.whole(label)
-            label = label.strip() if number is None else str(number)
-            if subject not in known:
-                faults.add(unknown("subject", subject, known), "exclude", key)
-            elif label and label not in known[subject]:
-                faults.add(
-                    f"{subject} has no session {label}; correct it, or remove it", "exclude", key
-                )
-            else:
-                excluded[subject, known[subject].get(label)] = reason
-        return excluded
-
-    def _groups(
-        self, section: BehaviourSection, found: Groups, names: list[str], faults: Faults
-    ) -> tuple[dict[str, str], list[str]]:
-        """Each subject's group, and a warning of those that lack one where others have."""
-        with faults.under("groups"):
-            for name, subject in self.maze.subjects.items():
-                found.add_subject(name, subject)
-            if section.groups:
-                found.read(section.groups, self.folder)
-        groups = found.of(names)
-        spellings: dict[str, str] = {}
-        for group in groups.values():
-            if (other := spellings.setdefault(cells.likeness(group), group)) != group:
-                faults.add(
-                    f"{other!r} and {group!r} seem to be one group; spell it one way", "groups"
-                )
-        lacking = [name for name in names if name not in groups and (groups or section.groups)]
-        if not lacking:
-            return groups, []
-        listed = ", ".join(lacking[:10])
-        if len(lacking) > 10:
-            listed += f" and {len(lacking) - 10} more"
-        return groups, [f"No group is given for {listed}, so no comparison has them."]
+        return checked_exclusions(section.exclude, known, faults)
 
 
 def _is_partly_simulated(sessions: Mapping[int, SessionVisits]) -> bool:
@@ -249,18 +214,3 @@ def _check_arms(visits: SessionVisits, total: int) -> None:
                 f"{total - 1 + first}; correct the protocol's `total_arms`, or {remedy}",
                 position,
             )
-
-
-def _absences(
-    plan: BehaviourPlan, subject: str, sessions: Mapping[int, SessionVisits]
-) -> Iterator[Absence]:
-    """A subject's missing and excluded sessions.
-
-    Numbers that are far apart are not a count but such things as dates, so none is missing.
-    """
-    is_count = max(sessions) - min(sessions) <= MAX_SESSIONS and max(sessions) < 10_000
-    for number in range(min(sessions), max(sessions) + 1) if is_count else sessions:
-        if number not in sessions:
-            yield Absence(subject, number, "missing", "no row is of this session")
-        elif reason := plan.exclusion(subject, number):
-            yield Absence(subject, number, "excluded", reason)

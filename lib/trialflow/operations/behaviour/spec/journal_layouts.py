@@ -19,7 +19,7 @@ def journal_layouts(
     controls: dict[Protocol, SequenceControl] = {}
     subjects, found = {*plan.subjects}, {}
     for source in (each for each in sessions.recorded if each.subject in subjects):
-        if not source.visited or plan.exclusion(source.subject, source.session):
+        if not source.visited or plan.excluded.reason(source.subject, source.session):
             continue
         rig, name, protocol, arms = source.visited
         if protocol not in controls:

@@ -10,6 +10,7 @@ from immutabledict import immutabledict
 from trialflow.operations.behaviour.spec.layout import Layout
 from trialflow.operations.behaviour.spec.section import BehaviourSection
 from trialflow.operations.behaviour.spec.visits import SessionVisits
+from trialflow.operations.cohorts.exclusions import Absence, Exclusions
 from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.paths import portable
 from trialflow.specs.resolution import ResolvedTarget
@@ -27,16 +28,6 @@ class FileSession(NamedTuple):
     layout: Layout = Layout()
 
 
-class Absence(NamedTuple):
-    """A session that is not analysed, and why."""
-
-    subject: str
-    session: int
-    status: str
-    """`missing`, `excluded` or `unusable`."""
-    reason: str
-
-
 @dataclass(frozen=True)
 class BehaviourPlan:
     """A `behaviour` operation with its files read and its subjects and conditions found."""
@@ -51,8 +42,7 @@ class BehaviourPlan:
     """Those of the rig."""
     conditions: tuple[ResolvedTarget, ...]
     groups: Mapping[str, str]
-    excluded: Mapping[tuple[str, int | None], str]
-    """The reason for each subject and session, or for None, all of its sessions."""
+    excluded: Exclusions
     absences: tuple[Absence, ...]
     """Among the sessions of the visit files."""
     files: tuple[tuple[Path, Mapping[str, int]], ...]
@@ -61,10 +51,6 @@ class BehaviourPlan:
     """What a table has in place of a subject's group, such as `NA`."""
     simulated: frozenset[str] = frozenset()
     """The subjects of the visit files that are marked as simulated."""
-
-    def exclusion(self, subject: str, session: int) -> str | None:
-        """The user's reason for leaving the session out, or None if it is kept."""
-        return self.excluded.get((subject, session)) or self.excluded.get((subject, None))
 
     def request_data(self) -> dict[str, Any]:
         """The operation as it was asked for, for its record."""

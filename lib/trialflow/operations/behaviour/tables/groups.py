@@ -5,19 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from trialflow.analysis.maze.groups import compare_means, compare_times, median_time
 from trialflow.analysis.maze.visits import ALL
 from trialflow.analysis.statistics import Estimate, holm, share_interval
 from trialflow.operations.behaviour.tables.choices import (
     Choices,
-    Value,
     choices_by_period,
-    in_common,
 )
 from trialflow.operations.behaviour.tables.columns import CERTAIN, GROUP_CONTRASTS, GROUPS, MODEL
+from trialflow.operations.cohorts.comparisons import (
+    MAX_GROUPS,
+    Value,
+    contrast,
+    extent,
+    in_common,
+    learning_summary,
+)
 from trialflow.operations.columns import typed_table
 from trialflow.specs.seeds import derive_seed
 
@@ -25,8 +29,6 @@ SAME_PERIOD = ["source", "protocol", "repeat"]
 """Animals' periods are comparable if they agree in these columns."""
 MEANS = ("score", "inbound_error_rate", "outbound_error_rate", "perseverative_share")
 """The measures that are averaged over animals."""
-MAX_GROUPS = 12
-"""More than this are described, but not compared pair by pair."""
 
 Row = dict[str, Any]
 
@@ -51,14 +53,9 @@ def _described(periods: pd.DataFrame, learning: pd.DataFrame) -> Iterator[Row]:
             yield dict(zip(keys, key, strict=True)) | {"measure": measure} | row
     curves = learning[learning["variance"].notna()]
     for (*key_of_curves, series), own in curves.groupby([*keys, "series"], sort=False):
-        learnt = own["learning_trial"].notna().to_numpy()
-        trials = own["learning_trial"].fillna(own["trials"]).to_numpy(float)
-        yield dict(zip(keys, key_of_curves, strict=True)) | {
-            "measure": f"{series}_learning_trial".removeprefix(f"{ALL}_"),
-            "n": len(own),
-            "learnt": learnt.sum(),
-            "value": median_time(trials, learnt),
-        }
+        labels = dict(zip(keys, key_of_curves, strict=True))
+        labels["measure"] = f"{series}_learning_trial".removeprefix(f"{ALL}_")
+        yield labels | learning_summary(own)
 
 
 def _pairs(periods: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
@@ -84,16 +81,6 @@ def by_measure(animals: Sequence[Choices]) -> dict[str, list[Value]]:
     return values
 
 
-def contrast(first: Sequence[Value], second: Sequence[Value], seed: int) -> Row:
-    """Two groups' sizes, difference and test, on one measure."""
-    own, theirs = (np.array([each.value for each in group], float) for group in (first, second))
-    sizes = {"n": len(first), "n_other": len(second)}
-    if first[0].learnt is None:
-        return sizes | compare_means(own, theirs, seed)
-    learnt = [np.array([each.learnt for each in group]) for group in (first, second)]
-    return sizes | compare_times((own, learnt[0]), (theirs, learnt[1]), seed)
-
-
 def _compared(
     own: pd.DataFrame, theirs: pd.DataFrame, choices: Mapping[Any, Choices], seed: int
 ) -> Iterator[Row]:
@@ -111,9 +98,7 @@ def _compared(
         return
     labels = {key: own[key].iloc[0] for key in (*SAME_PERIOD, "group")}
     labels |= {"other": theirs["group"].iloc[0], "other_protocol": theirs["protocol"].iloc[0]}
-    sessions = np.concatenate([animal.session for group in groups for animal in group])
-    labels["sessions"] = len(np.unique(sessions))
-    labels["choices"] = len(groups[0][0].session)
+    labels |= extent(groups)
     labels["left_out"] = len(own) + len(theirs) - sum(map(len, groups))
     first, second = map(by_measure, groups)
     if labels["protocol"] != labels["other_protocol"]:  # it has no chance to be set against

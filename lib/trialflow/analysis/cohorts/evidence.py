@@ -10,7 +10,6 @@ import numpy as np
 from scipy import special, stats
 
 from trialflow.analysis.arrays import Flags, Floats, Ints
-from trialflow.analysis.maze.visits import at_usual_chance
 
 GAINS = (0.12, 0.25, 0.45, 0.7, 0.92)
 """The learners that are set against chance: how far each has come from chance to no errors."""
@@ -80,6 +79,12 @@ def learning_trial(lower: Floats, chance: Floats, evident: int) -> int:
     later = np.flatnonzero(is_above[evident - 1 :])
     until = evident + later[0] if len(later) else evident
     return int(rises[rises <= until][-1]) if len(rises) else evident
+
+
+def at_usual_chance(chance: Floats) -> Flags:
+    """Which choices have the commonest chance, and so are equally hard."""
+    levels, counts = np.unique(chance, return_counts=True)
+    return np.isin(chance, levels[counts.argsort(kind="stable")[-1:]])
 
 
 class Decline(NamedTuple):

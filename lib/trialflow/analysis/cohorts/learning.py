@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from trialflow.analysis.arrays import Flags, Floats
-from trialflow.analysis.maze.loops import filter_walk
+from trialflow.analysis.compiling import compiled
 
 BAND = 0.9
 """The probability between the bounds, and so 95% above the lower one."""
@@ -52,20 +52,41 @@ def _moves(size: int, variance: float, choices: int) -> Floats:
     return np.linalg.matrix_power((1 - JUMP) * drift + JUMP / size, choices)
 
 
+@compiled
+def _filter_walk(likelihood: Floats, moves: Floats, following: Floats, before: Floats) -> float:
+    """Fill in each step's distribution given the steps before it, and return the log-likelihood.
+
+    `following` is the distribution at the start, and is overwritten.
+    """
+    total, size = 0.0, following.shape[0]
+    for step in range(likelihood.shape[0]):
+        evidence = 0.0
+        for i in range(size):
+            before[step, i] = following[i]
+            evidence += following[i] * likelihood[step, i]
+            following[i] = 0.0
+        total += math.log(evidence)
+        for i in range(size):
+            weight = before[step, i] * likelihood[step, i] / evidence
+            for j in range(size):
+                following[j] += weight * moves[i, j]
+    return total
+
+
 def _posterior(likelihood: Floats, start: Floats, stride: int) -> tuple[Floats, float]:
     """[step, grid] given all the data, and the mean of σ²."""
     size = len(start)
     moves = [_moves(size, variance, stride) for variance in VARIANCES]
     forward, backward = np.empty((len(moves), *likelihood.shape)), np.empty(likelihood.shape)
     pairs = zip(moves, forward, strict=True)
-    fits = np.array([filter_walk(likelihood, own, start.copy(), out) for own, out in pairs])
+    fits = np.array([_filter_walk(likelihood, own, start.copy(), out) for own, out in pairs])
     weights = np.exp(fits - fits.max())
     weights[weights < _NEGLIGIBLE] = 0
     weights /= weights.sum()
     posterior, reversed_likelihood = np.zeros(likelihood.shape), likelihood[::-1].copy()
     for index in np.flatnonzero(weights):
         # The moves are symmetric, so filtering from the end gives the later steps' evidence.
-        filter_walk(reversed_likelihood, moves[index], np.ones(size), backward)
+        _filter_walk(reversed_likelihood, moves[index], np.ones(size), backward)
         own = forward[index] * likelihood * backward[::-1]
         posterior += own * (weights[index] / own.sum(axis=1, keepdims=True))
     return posterior, float(weights @ VARIANCES)

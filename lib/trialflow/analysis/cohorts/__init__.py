@@ -1,0 +1,1 @@
+"""Whether and when a subject learnt, and how groups of subjects differ."""
