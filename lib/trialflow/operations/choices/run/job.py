@@ -16,6 +16,7 @@ from trialflow.operations.choices.run.subjects import Design, Subject
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.subjects import NOT_WHERE
 from trialflow.operations.choices.tables.columns import typed
+from trialflow.operations.choices.tables.effects import effect_rows
 from trialflow.records.files import building, files_in
 from trialflow.records.tables import parquet_bytes
 
@@ -26,6 +27,7 @@ def analyse(subject: Subject, models: Sequence[Model], describes: bool = True) -
         yield "trials", subject.rows[subject.rows["status"] != NOT_WHERE]
         yield "curves", curves(subject)
         yield "stay", stay(subject)
+        yield "effects", effect_rows(subject.trials, subject.answered[[*subject.design.by]])
     for model in models:
         for name, rows in model_rows(subject, model):
             yield name, rows.assign(model=model.name)

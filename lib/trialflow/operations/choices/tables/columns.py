@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from trialflow.operations.choices.spec.subjects import STATUSES
+from trialflow.operations.choices.tables.effects import EFFECTS
 from trialflow.operations.columns import of_type
 
 WHO = of_type("str", "source", "subject", "group")
@@ -36,6 +37,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     "parameters": _MODEL
     | {"parameter": "str", "state": "Int64"}
     | of_type("float64", "value", "ci_lower", "ci_upper"),
+    "effects": EFFECTS,
     "skipped": _MODEL | {"reason": "str"},
     "sessions": {"session": "int64"}
     | of_type("str", "status", "note", "label", "file")
@@ -52,7 +54,9 @@ COLUMNS: dict[str, dict[str, str]] = {
 }
 """The tables that are made a subject at a time, without the columns of `WHO`."""
 
-FILES = of_type("str", "file", "sha256") | of_type("int64", "rows", "filtered", "excluded", *STATUSES)
+FILES = of_type("str", "file", "sha256") | of_type(
+    "int64", "rows", "filtered", "excluded", *STATUSES
+)
 """The columns of the table `files`."""
 _GROUP_MEASURE = of_type("str", "source", "family", "model", "measure", "by", "group")
 """`family` is `performance` (score, learning_trial, rt), `psychometric` or `models`."""

@@ -9,9 +9,11 @@ import pandas as pd
 from trialflow.analysis.choices.comparison import best_model
 from trialflow.jobs.job import RunningJob
 from trialflow.operations.choices.jobs import STAGE
+from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.subjects import STATUSES
 from trialflow.operations.choices.tables.columns import COLUMNS, FILES, typed
+from trialflow.operations.choices.tables.effects import group_effects
 from trialflow.operations.columns import typed_table
 from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.tables import write_table
@@ -25,6 +27,7 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
     """
     tables = {name: _joined(name, folders, settings) for name in COLUMNS}
     tables["models"] = with_best(tables["models"], tables["folds"])
+    tables["group_effects"] = group_effects(tables["effects"])
     uncounted = dict.fromkeys(("filtered", "excluded", *STATUSES), 0)
     tables["files"] = typed_table((uncounted | row for row in settings["files"]), FILES)
     source = ANIMAL if ANIMAL in {*tables["trials"]["source"]} else "simulated"
@@ -43,12 +46,18 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
         kind,
         settings["id"],
         settings["dtype"],
-        operation_settings=settings["section"] | {"models": settings["models"]},
+        operation_settings=settings["section"] | {"models": [*map(_described, settings["models"])]},
         targets=settings["conditions"],
     )
     models = {"dtype": settings["dtype"], "engine": ", ".join(settings["engines"])}
     fields = {"kind": kind, "source": source, "diagnostic": False}
     return fields | (models if settings["engines"] else {})
+
+
+def _described(model: Mapping[str, Any]) -> dict[str, Any]:
+    """A model with the text for its report, which may be drawn when its plugin is gone."""
+    entry = Model(**model).spec
+    return {**model, "summary": entry.summary, "method": entry.method}
 
 
 def _joined(name: str, folders: Sequence[Path], settings: Mapping[str, Any]) -> pd.DataFrame:

@@ -1,0 +1,95 @@
+"""The tables of what choices depend on: each subject's `effects`, and their means in each group."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trialflow.analysis.arrays import Ints
+from trialflow.analysis.choices import effects
+from trialflow.analysis.choices.trials import ChoiceTrials
+from trialflow.analysis.statistics import holm
+from trialflow.operations.columns import of_type, typed_table
+
+STIMULUS, PREVIOUS_CHOICE, REWARD = "stimulus", "previous_choice", "reward"
+SHIFT, REWARD_BY = "shift", "reward_by"
+KEYS = ("effect", "variable", "value", "other")
+"""The columns that say which effect a row is of."""
+EFFECTS = (
+    of_type("str", *KEYS)
+    | {"n": "int64"}
+    | of_type("float64", "estimate", "ci_lower", "ci_upper", "p_value", "p_holm")
+)
+GROUP_EFFECTS = of_type("str", "source", "group") | EFFECTS
+FEWEST_SUBJECTS = 3
+"""Fewer are described one by one, and get no mean."""
+MOST_PAIRED = 4
+"""Of a `by` variable with more values than this, only the first and the last are compared."""
+
+Row = dict[str, Any]
+
+
+def value_name(value: object) -> str:
+    """A value of a `by` variable as text, which is the same in single and double precision."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        return f"{number:.0f}" if number.is_integer() else f"{number:.6g}"
+    return str(value)
+
+
+def effect_rows(trials: ChoiceTrials, by: pd.DataFrame) -> pd.DataFrame:
+    """One subject's rows of `effects`. `by` has the values of each variable in its `trials`."""
+    rows = [*_overall(trials), *_between_values(trials, by)] if trials.counted.any() else []
+    table = typed_table(rows, EFFECTS).dropna(subset="estimate")
+    return table.assign(p_holm=holm(table["p_value"]))
+
+
+def _row(effect: effects.Effect, *keys: str) -> Row:
+    numbers = ("n", "estimate", "ci_lower", "ci_upper", "p_value")
+    return dict(zip(KEYS, keys, strict=False)) | dict(zip(numbers, effect, strict=True))
+
+
+def _overall(trials: ChoiceTrials) -> Iterator[Row]:
+    if len(trials.options) == 2:
+        for name in trials.stimuli:
+            yield _row(effects.stimulus_effect(trials, name), STIMULUS, name)
+        yield _row(effects.previous_choice_effect(trials), PREVIOUS_CHOICE, "choice")
+    if trials.success is not None:
+        column = "correct" if trials.reward is None else "reward"
+        yield _row(effects.reward_effect(trials), REWARD, column)
+
+
+def _between_values(trials: ChoiceTrials, by: pd.DataFrame) -> Iterator[Row]:
+    coded = {name: pd.factorize(by[name], sort=True) for name in by.columns}
+    for name, (codes, values) in coded.items():
+        alike = [other for key, (other, _) in coded.items() if key != name]
+        for first, second in _pairs(codes[trials.counted]):
+            one, other = codes == first, codes == second
+            keys = name, value_name(values[first]), value_name(values[second])
+            if not trials.stimuli:
+                yield _row(effects.reward_interaction(trials, one, other), REWARD_BY, *keys)
+            elif len(trials.options) == 2:
+                yield _row(effects.shift(trials, one, other, alike), SHIFT, *keys)
+
+
+def _pairs(codes: Ints) -> list[tuple[int, int]]:
+    present = np.unique(codes[codes >= 0]).tolist()
+    return [
+        *combinations(present if len(present) <= MOST_PAIRED else present[:: len(present) - 1], 2)
+    ]
+
+
+def group_effects(table: pd.DataFrame) -> pd.DataFrame:
+    """The table `group_effects`, from `effects`. Subjects without a group count as one group."""
+    keys = ["source", "group", *KEYS]
+    rows = (
+        _row(effects.over_subjects(own["estimate"].to_numpy())) | dict(zip(keys, key, strict=True))
+        for key, own in table.dropna(subset="p_value").groupby(keys, sort=False, dropna=False)
+        if len(own) >= FEWEST_SUBJECTS
+    )
+    means = typed_table(rows, GROUP_EFFECTS)
+    tests = means.groupby(["source", "group"], dropna=False)["p_value"]
+    return means.assign(p_holm=tests.transform(holm))
