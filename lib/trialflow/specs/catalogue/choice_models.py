@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from trialflow.specs.catalogue.latent_choice_models import DRIFTING, GLM_HMM
 from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Integer
@@ -29,4 +30,4 @@ HISTORY = ChoiceModelSpec(
     seconds=lambda options, trials: 1e-5 * trials * (1 + options.lags),
 )
 
-CHOICE_MODELS = (HISTORY,)
+CHOICE_MODELS = (HISTORY, GLM_HMM, DRIFTING)

@@ -38,6 +38,11 @@ COLUMNS: dict[str, dict[str, str]] = {
     | {"parameter": "str", "state": "Int64"}
     | of_type("float64", "value", "ci_lower", "ci_upper"),
     "effects": EFFECTS,
+    "states": _MODEL | of_type("int64", "session", "trial", "state") | {"probability": "float64"},
+    "weights": _MODEL
+    | of_type("int64", "session", "trial")
+    | {"parameter": "str"}
+    | of_type("float64", "value", "ci_lower", "ci_upper"),
     "skipped": _MODEL | {"reason": "str"},
     "sessions": {"session": "int64"}
     | of_type("str", "status", "note", "label", "file")
