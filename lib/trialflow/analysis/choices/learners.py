@@ -1,0 +1,175 @@
+"""Models that learn the value of each option from rewards, and choose by a softmax."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import special
+
+from trialflow.analysis.arrays import Floats, Ints
+from trialflow.analysis.choices.intervals import Z, widening
+from trialflow.analysis.choices.model import CannotFit, ChoiceModel, Parameter, require_trials
+from trialflow.analysis.choices.regressors import BIAS
+from trialflow.analysis.choices.trials import ChoiceTrials
+from trialflow.analysis.choices.units import Units
+from trialflow.analysis.choices.value_fit import LEAST, MOST, Maximum, maximise
+from trialflow.analysis.choices.values import (
+    ALPHA,
+    BETA,
+    FORGETTING,
+    PERSEVERATION,
+    RATE,
+    WEIGHTS,
+    ValueLikelihood,
+)
+
+NAMES = {
+    ALPHA: "alpha",
+    BETA: "beta",
+    FORGETTING: "forgetting",
+    PERSEVERATION: "perseveration",
+    RATE: "perseveration_rate",
+}
+CLEAR_GAIN = float(special.chdtri(2, 0.05)) / 2
+"""The least gain in log likelihood that shows beta, or perseveration, not to be 0.
+
+Without that, their rates are unknown. It is above the usual 1.92, since those can follow the noise.
+"""
+
+
+@dataclass(frozen=True)
+class QLearning(ChoiceModel):
+    """The chosen option's value moves toward the reward, and the others' fade toward 0."""
+
+    held: ClassVar[Mapping[int, float]] = {}
+    starts: ClassVar[Sequence[Sequence[float]]] = (
+        (0.03, 0.01, 0.5, 2),
+        (0.3, 0.1, 1, 1),
+        (0.8, 0.8, 0.15, 0.5),
+    )
+    """Of the three rates and beta."""
+
+    options: tuple[str, ...]
+    units: Units
+    best: Maximum
+
+    @classmethod
+    def credited(cls, trials: ChoiceTrials) -> Ints:
+        """The option whose value learns from each trial's reward, or -1."""
+        return trials.choice
+
+    @classmethod
+    def _likelihood(cls, trials: ChoiceTrials, units: Units) -> ValueLikelihood:
+        terms = np.vstack([*units.stimuli(trials), np.ones(len(trials))])
+        return ValueLikelihood(trials, cls.credited(trials), units.rewards(trials), terms)
+
+    @classmethod
+    def fit(cls, trials: ChoiceTrials, options: Any, rng: np.random.Generator) -> Self:
+        stimuli = [*trials.stimuli] if getattr(options, "stimuli", False) else []
+        weights = np.zeros((len(trials.options) - 1) * (len(stimuli) + 1))
+        require_trials(trials, WEIGHTS + len(weights) - len(cls.held))
+        units = Units.of(trials, stimuli)
+        _require_variety(trials, stimuli, units.rewards(trials))
+        starts = [np.r_[start, 0, weights] for start in cls.starts]
+        best = maximise(cls._likelihood(trials, units), starts, cls.held)
+        return cls(trials.options, units, best)
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.best.theta) - len(self.held)
+
+    def probabilities(self, trials: ChoiceTrials) -> Floats:
+        return self._likelihood(trials, self.units).probabilities(self.best.theta).T
+
+    def parameters(self) -> Iterator[Parameter]:
+        unknown = set()
+        if not (self.held or self._is_clear(BETA)):
+            unknown |= {ALPHA, FORGETTING, BETA}
+        if not (self.held or self._is_clear(PERSEVERATION)):
+            unknown.add(RATE)
+        errors, z = self._errors(unknown)
+        if RATE in unknown:
+            z[PERSEVERATION] *= math.sqrt(2 * CLEAR_GAIN) / Z
+        for place, name in NAMES.items():
+            if place in unknown:
+                yield Parameter(name, math.nan, LEAST[place], math.nan if place == BETA else 1)
+            elif place not in self.held:
+                yield self._profiled(place, z[place], errors[place])
+        values = np.linalg.solve(self._to_standard, self.best.theta[WEIGHTS:])
+        for name, value, half in zip(self._weights, values, (z * errors)[WEIGHTS:], strict=True):
+            yield Parameter(name, value, value - half, value + half)
+
+    def _is_clear(self, place: int) -> bool:
+        return self.best.log_likelihood - self.best.holding(place, 0).log_likelihood >= CLEAR_GAIN
+
+    def _errors(self, unknown: set[int]) -> tuple[Floats, Floats]:
+        """Each parameter's standard error, and how many of them a 95% interval reaches."""
+        free, own = self.best.is_inside, self.best.likelihood
+        free[[*unknown]] = False
+        slopes, residuals = self.best.linearised()
+        slopes = np.hstack([slopes[:, :WEIGHTS], slopes[:, WEIGHTS:] @ self._to_standard])[:, free]
+        errors, z = np.zeros(len(free)), np.full(len(free), Z)
+        sizes = np.linalg.norm(slopes, axis=0).clip(1e-100)
+        information = (slopes / sizes).T @ (slopes / sizes)
+        errors[free] = np.sqrt(np.diag(np.linalg.pinv(information, hermitian=True))) / sizes
+        z[free] *= widening(slopes, residuals, np.tile(own.session[own.counted], len(self.options)))
+        return errors, z
+
+    def _profiled(self, place: int, z: float, error: float) -> Parameter:
+        ends = (self.best.profile_end(place, direction, z, error) for direction in (-1, 1))
+        numbers = np.array([self.best.theta[place], *ends])
+        if place == BETA:  # its upper bound is the search's, and says nothing of the subject
+            numbers = np.where(numbers < 0.999 * MOST[BETA], numbers / self.units.reward, np.nan)
+        return Parameter(NAMES[place], *numbers.tolist())
+
+    @property
+    def _weights(self) -> list[str]:
+        endings = [f"_{name}" for name in self.options[1:]] if len(self.options) > 2 else [""]
+        return [term + ending for ending in endings for term in (*self.units.means, BIAS)]
+
+    @property
+    def _to_standard(self) -> Floats:
+        """The matrix that turns weights in the file's units into those that are fitted."""
+        own = np.diag([*self.units.spreads.values(), 1.0])
+        own[-1, :-1] = [*self.units.means.values()]
+        return np.asarray(np.kron(np.eye(len(self.options) - 1), own), float)
+
+
+class WinStay(QLearning):
+    """Only the last trial counts: its choice is worth its reward, and the others nothing."""
+
+    held: ClassVar[Mapping[int, float]] = {ALPHA: 1, FORGETTING: 1, RATE: 1}
+    starts = ((1, 1, 1, 0.5),)
+
+
+class ModelBased(QLearning):
+    """A reward is credited to the option that usually leads to the trial's outcome."""
+
+    @classmethod
+    def credited(cls, trials: ChoiceTrials) -> Ints:
+        return np.full(len(trials), -1) if trials.outcome is None else trials.outcome
+
+    @classmethod
+    def fit(cls, trials: ChoiceTrials, options: Any, rng: np.random.Generator) -> Self:
+        usual = cls.credited(trials)[trials.counted]
+        if (usual < 0).all():
+            raise CannotFit(
+                "no value of its `outcome` is clearly likelier after one option than after the "
+                "others; name the column with the state to which a choice led"
+            )
+        if (usual == trials.choice[trials.counted])[usual >= 0].all():
+            raise CannotFit("every choice led to its usual `outcome`, so it is `q_learning` again")
+        return super().fit(trials, options, rng)
+
+
+def _require_variety(trials: ChoiceTrials, stimuli: Sequence[str], rewards: Floats) -> None:
+    counts = np.bincount(trials.choice[trials.counted], minlength=len(trials.options))
+    if not counts.all():
+        raise CannotFit(f"{trials.options[counts.argmin()]} was never chosen, so it has no bias")
+    if len(np.unique(rewards[trials.counted & ~np.isnan(rewards)])) < 2:
+        column = "correct" if trials.reward is None else "reward"
+        raise CannotFit(f"`{column}` is the same in every trial, so there is nothing to learn from")
+    for name in (name for name in stimuli if name in (*NAMES.values(), BIAS)):
+        raise CannotFit(f"the stimulus `{name}` has the name of a parameter; `derive` another")
