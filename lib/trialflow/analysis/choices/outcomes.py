@@ -24,6 +24,8 @@ def usual_option(choice: Ints, outcome: Ints) -> Ints:
     shares = np.where(chosen[:, None] > 0, counts / chosen[:, None].clip(1), -1)
     second, first = shares.argsort(axis=0)[-2:]
     own, other = counts[first, each], counts[second, each]
-    p_value = stats.hypergeom.sf(own - 1, chosen[first] + chosen[second], own + other, chosen[first])
+    p_value = stats.hypergeom.sf(
+        own - 1, chosen[first] + chosen[second], own + other, chosen[first]
+    )
     usual = np.where(p_value * counts.size < LEVEL, first, -1)
     return np.where(known, usual[outcome], -1)

@@ -57,7 +57,9 @@ class Unrolled:
     def log_probabilities(self, weights: Weights) -> Floats:
         """[option, trial]."""
         drives = self._inputs @ weights.input.T
-        gru.forward(drives, weights.recurrent, self._starts, self._before, self._gates, self._states)
+        gru.forward(
+            drives, weights.recurrent, self._starts, self._before, self._gates, self._states
+        )
         logits = np.zeros((1 + len(weights.output), len(drives)))
         logits[1:] = weights.output @ self._states.T + weights.direct @ self._direct(weights).T
         return log_softmax(logits)
@@ -197,7 +199,10 @@ class _Training:
 
     def _after_step(self, flat: Floats) -> None:
         self._history.append(self._lowest)
-        if len(self._history) > PATIENCE and self._history[-1 - PATIENCE] - self._lowest < LEAST_GAIN:
+        if (
+            len(self._history) > PATIENCE
+            and self._history[-1 - PATIENCE] - self._lowest < LEAST_GAIN
+        ):
             raise StopIteration
 
     def run(self) -> tuple[float, Weights]:

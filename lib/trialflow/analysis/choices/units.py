@@ -40,7 +40,9 @@ class Units(NamedTuple):
 
     def stimuli(self, trials: ChoiceTrials) -> list[Floats]:
         """Each stimulus, as standard scores."""
-        return [(trials.stimuli[name] - self.means[name]) / self.spreads[name] for name in self.means]
+        return [
+            (trials.stimuli[name] - self.means[name]) / self.spreads[name] for name in self.means
+        ]
 
     def rewards(self, trials: ChoiceTrials) -> Floats:
         """Each trial's reward or, in a subject without rewards, whether it was correct; or NaN."""

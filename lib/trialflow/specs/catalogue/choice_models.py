@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from trialflow.specs.catalogue.latent_choice_models import DRIFTING, GLM_HMM
+from trialflow.specs.catalogue.learner_models import MODEL_BASED, Q_LEARNING, TINY_RNN, WIN_STAY
 from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Integer
@@ -30,4 +31,4 @@ HISTORY = ChoiceModelSpec(
     seconds=lambda options, trials: 1e-5 * trials * (1 + options.lags),
 )
 
-CHOICE_MODELS = (HISTORY, GLM_HMM, DRIFTING)
+CHOICE_MODELS = (HISTORY, WIN_STAY, Q_LEARNING, MODEL_BASED, GLM_HMM, DRIFTING, TINY_RNN)

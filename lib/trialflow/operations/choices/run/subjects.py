@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trialflow.analysis.arrays import Floats, Ints
+from trialflow.analysis.choices.outcomes import usual_option
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.operations.choices.spec.subjects import ANALYSED, OWN_COLUMNS
 
@@ -52,7 +53,7 @@ class Subject:
             reward=_if_any(rows["reward"]),
             correct=_if_any(rows["correct"]),
             rt=_if_any(rows["rt"]),
-            outcome=usual_option(choice, rows[design.outcome]) if design.outcome else None,
+            outcome=_usual(choice, rows[design.outcome]) if design.outcome else None,
             variables={name: rows[name].to_numpy() for name in rows.columns.drop([*OWN_COLUMNS])},
         )
 
@@ -61,9 +62,5 @@ def _if_any(column: "pd.Series[float]") -> Floats | None:
     return np.asarray(column, np.float64) if column.notna().any() else None
 
 
-def usual_option(choice: Ints, outcomes: "pd.Series[str]") -> Ints | None:
-    """For each trial, the option after which its outcome is likeliest; or -1 without an outcome."""
-    if outcomes.isna().all():
-        return None
-    usual = pd.crosstab(choice, outcomes.to_numpy(), normalize="index").idxmax()
-    return np.asarray(outcomes.map(usual).fillna(-1), np.int64)
+def _usual(choice: Ints, outcomes: "pd.Series[str]") -> Ints | None:
+    return usual_option(choice, pd.factorize(outcomes)[0]) if outcomes.notna().any() else None
