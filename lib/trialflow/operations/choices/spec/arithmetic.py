@@ -16,6 +16,8 @@ from trialflow.specs.faults import Fault, InvalidInput, invalid, unknown
 from trialflow.user_tables import cells
 
 NAN = math.nan
+FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+"""The words that are numbers. No single letter is, since F may be female."""
 
 _FUNCTIONS: dict[str, Callable[..., float]] = {
     "abs": abs,
@@ -102,11 +104,14 @@ def as_numbers(values: Any, name: str) -> Sequence[float]:
         return values  # type: ignore[no-any-return]
     numbers = {"": NAN}
     for text in filter(None, dict.fromkeys(values)):
-        is_flag = text.lower() in ("true", "false", "yes", "no")
-        if (number := cells.flag(text) if is_flag else cells.number(text)) is None:
+        if (number := _text_number(text)) is None:
             raise NotANumber(name, text, values.index(text))
         numbers[text] = number
     return [*map(numbers.__getitem__, values)]
+
+
+def _text_number(text: str) -> float | None:
+    return FLAGS.get(text.lower(), cells.number(text))
 
 
 def as_texts(values: Any) -> Sequence[str]:
@@ -176,13 +181,12 @@ class _Evaluator:
                 keys = {text: str(key) for text, key in keys.items()}
             pairs = zip(*texts, strict=True)
             return [float(test(keys[a], keys[b])) if a and b else NAN for a, b in pairs]
-        for text, other in (nodes, nodes[::-1]):
-            if isinstance(text, ast.Constant) and isinstance(text.value, str):
-                if cells.flag(text.value) is None and cells.number(text.value) is None:
-                    raise invalid(
-                        f"{ast.unparse(other)} holds numbers, so it is never {text.value!r}; "
-                        "compare it with a number, or give its codes their names in `values`"
-                    )
+        for word, other in (nodes, nodes[::-1]):
+            if isinstance(word, ast.Constant) and _text_number(str(word.value)) is None:
+                raise invalid(
+                    f"{ast.unparse(other)} holds numbers, so it is never {word.value!r}; "
+                    "compare it with a number, or give its codes their names in `values`"
+                )
         return _applied(test, *map(as_numbers, sides, map(ast.unparse, nodes)))
 
     def _chosen(self, holds: Sequence[float], *nodes: ast.expr) -> Operand:

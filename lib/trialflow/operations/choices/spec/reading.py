@@ -1,19 +1,43 @@
 """Read the files of `trials` into subjects. Every row is a trial, counted, or an error."""
 
-import math
-from array import array
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
+from trialflow.operations.choices.spec import design, options
+from trialflow.operations.choices.spec.arithmetic import as_texts
+from trialflow.operations.choices.spec.assembling import Subjects, own_numbers, subject_trials
+from trialflow.operations.choices.spec.derived import derive, up_to_choice
+from trialflow.operations.choices.spec.files import FileReader
+from trialflow.operations.choices.spec.names import check_keys, keyed_columns
+from trialflow.operations.choices.spec.ordering import Sessions, unnamed_labels
+from trialflow.operations.choices.spec.outcomes import check_times, settle_outcomes
+from trialflow.operations.choices.spec.rows import Rows, text_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.operations.choices.spec.subjects import ANALYSED, Session, SubjectTrials
+from trialflow.operations.choices.spec.subjects import (
+    ANALYSED,
+    NO_ANSWER,
+    NO_STIMULUS,
+    NOT_WHERE,
+    SubjectTrials,
+)
 from trialflow.operations.cohorts.groups import Groups
-from trialflow.specs.faults import Faults
-from trialflow.user_tables.finding import find_files
-from trialflow.user_tables.table import Table
+from trialflow.operations.cohorts.numbering import numbered_sessions, refuse_negative
+from trialflow.operations.cohorts.sources import OtherFiles
+from trialflow.specs.faults import Faults, InvalidInput
+from trialflow.user_tables import cells
+from trialflow.user_tables.columns import Column
+
+MAX_WARNINGS = 5
+"""Of one kind."""
+
+_WHY_NOT = {
+    NO_ANSWER: "have no answer",
+    NO_STIMULUS: "have no stimulus",
+    NOT_WHERE: "are left out by `where`",
+}
 
 
 @dataclass
@@ -22,28 +46,141 @@ class Readings:
 
     options: tuple[str, ...] = ()
     subjects: dict[str, SubjectTrials] = field(default_factory=dict)
+    """Those that have a trial to analyse."""
     groups: Groups = field(default_factory=Groups)
     files: list[tuple[Path, Mapping[str, int]]] = field(default_factory=list)
+    """What became of each file's rows: one of the `STATUSES`, or `filtered`."""
     warnings: list[str] = field(default_factory=list)
 
 
-def read_trials(section: ChoicesSection, folder: Path, faults: Faults) -> Readings:
-    """The subjects of all the files. Each file is one session of one subject."""
-    readings = Readings(section.options)
-    for keys in section.trials:
-        for path, _ in find_files(keys.files, folder):
-            table = Table(path, keys, ("choice",), "choice")
-            rows = [row for _, row in table.rows()]
-            columns: dict[str, Any] = {
-                "session": array("q", [1] * len(rows)),
-                "trial": array("q", range(1, len(rows) + 1)),
-                "status": [ANALYSED] * len(rows),
-                "choice": [row[table.at["choice"]] for row in rows],
-            } | dict.fromkeys(("reward", "correct", "rt"), array("d", [math.nan] * len(rows)))
-            for position, name in enumerate(table.header):
-                if name not in ("choice", "session", "trial"):
-                    columns[name] = array("d", (float(row[position]) for row in rows))
-            readings.subjects[path.stem] = SubjectTrials("animal", {1: Session("1", path)}, columns)
-            readings.files.append((path, Counter(columns["status"])))
-            readings.options = readings.options or tuple(sorted({*columns["choice"]}))
-    return readings
+def read_trials(
+    section: ChoicesSection, folder: Path, faults: Faults, others: OtherFiles | None = None
+) -> Readings:
+    """The subjects of all the files; or none, after adding faults. A pattern skips `others`."""
+    reading = _Reading(section, FileReader(section, folder, others or {}))
+    steps = reading.read, reading.choose, reading.complete, reading.select, reading.assemble
+    with faults.within() as own:
+        check_keys(section, own)
+        options.check_given(section.options, own)
+        for step in steps if section.trials else ():
+            own.raise_if_any()  # a later step would only find false faults
+            step(own)
+        own.raise_if_any()
+        return reading.found
+    return Readings(section.options)
+
+
+class _Reading:
+    """The steps from files to subjects. Each works on all the entries of `trials`."""
+
+    def __init__(self, section: ChoicesSection, reader: FileReader) -> None:
+        self._section, self._reader = section, reader
+        self._entries: dict[int, Rows] = {}
+        """Those that have rows, by their positions."""
+        self._all: list[Rows] = []
+        self._subjects: Subjects = {}
+        self.found = Readings(section.options)
+
+    def read(self, faults: Faults) -> None:
+        for position, keys in enumerate(self._section.trials):
+            with faults.under("trials", position):
+                self._all.append(rows := self._reader.read(keys))
+                if len(rows):
+                    derive(rows, up_to_choice(rows), self._section.options)
+                    self._entries[position] = rows
+        empty = [each for rows in self._all for each in _empty_files(rows)]
+        if not (self._entries or faults.has()):
+            faults.add(f"{empty[0]}; name a file that has some", "trials")
+        self._warn(f"{each}." for each in empty)
+
+    def choose(self, faults: Faults) -> None:
+        entries = [*self._entries.values()]
+        if not self._section.options:
+            with faults.under("trials"):
+                self.found.options = options.found_options(entries)
+                self._warn(options.doubts(entries, self.found.options))
+
+    def complete(self, faults: Faults) -> None:
+        """Derive the remaining columns, and find each row's subject and session."""
+        sessions = Sessions()
+        for position, rows in self._entries.items():
+            with faults.under("trials", position):
+                options.name_choices(rows, self.found.options)
+                derive(rows, [*rows.keys.derive][len(up_to_choice(rows)) :], self.found.options)
+                self._warn(settle_outcomes(rows))
+                sessions.add(rows)
+                _add_groups(rows, self.found.groups)
+                design.name_columns(rows, self._section, faults)
+        faults.raise_if_any()
+        self._warn(iter(sessions.warnings))
+        self._warn(each for rows in self._entries.values() for each in unnamed_labels(rows))
+        with faults.under("trials"):
+            self._subjects = numbered_sessions(sessions.subjects)
+            for own in self._subjects.values():
+                refuse_negative(*next(iter(own.items())))
+
+    def select(self, faults: Faults) -> None:
+        """Give each row its status."""
+        sessions = [session for own in self._subjects.values() for session in own.values()]
+        for position, rows in self._entries.items():
+            with faults.under("where"):
+                numbers = own_numbers(rows, self._subjects)
+                statuses = design.row_statuses(rows, numbers, self._section, self.found.options)
+                rows.columns["status"] = statuses
+                with faults.under("trials", position):
+                    check_times(rows, (s.positions for s in sessions if s.rows is rows), statuses)
+
+    def assemble(self, faults: Faults) -> None:
+        section, found = self._section, self.found
+        found.files = [each for rows in self._all for each in _file_counts(rows)]
+        texts = text_columns([rows.columns for rows in self._entries.values()])
+        needed = {name for _, name in keyed_columns(section)}
+        idle = []
+        for name, sessions in self._subjects.items():
+            subject = subject_trials(sessions, texts, needed)
+            if ANALYSED in (statuses := as_texts(subject.columns["status"])):
+                found.subjects[name] = subject
+                with faults.under("by"):
+                    design.check_curves(name, subject, section.by)
+            else:
+                idle.append(f"Subject {name} has no trial to analyse: {_why_not(statuses)}")
+        if not found.subjects:
+            shown = next(iter(self._entries.values())).shown
+            faults.add(f"{shown}: {idle[0]}; correct `values`, `stimulus` or `where`", "trials")
+        self._warn(f"{each}." for each in idle)
+        subjects = found.subjects.items()
+        self._warn(each for pair in subjects for each in design.design_warnings(*pair, section))
+
+    def _warn(self, warnings: Iterator[str]) -> None:
+        self.found.warnings += islice(warnings, MAX_WARNINGS)
+        if more := sum(1 for _ in warnings):
+            self.found.warnings[-1] += f" There are {more:,} more warnings of this kind."
+
+
+def _empty_files(rows: Rows) -> Iterator[str]:
+    for file in (file for file in rows.files if not file.span):
+        cause = ", since `keep` or `drop` leaves no row" if file.filtered else ""
+        yield f"{file.path.name} has no trials{cause}"
+
+
+def _add_groups(rows: Rows, groups: Groups) -> None:
+    if "group" not in rows.columns:
+        return
+    pairs = [*zip(*(as_texts(rows.columns[key]) for key in ("subject", "group")), strict=True)]
+    for subject, name in dict.fromkeys(pairs):
+        vouched = {} if cells.is_nameless(name) else {name: name}  # it was checked as it was read
+        try:
+            groups.add_cell(subject, Column("group", vouched, rows.keys), name)
+        except InvalidInput as error:
+            message = f"{error}, or pass over the column with `columns: {{group: null}}`"
+            raise rows.fault(message, pairs.index((subject, name))) from None
+
+
+def _file_counts(rows: Rows) -> Iterator[tuple[Path, Mapping[str, int]]]:
+    statuses = as_texts(rows.columns.get("status", []))
+    for path, span, filtered, _ in rows.files:
+        yield path, Counter(statuses[span.start : span.stop]) + Counter(filtered=filtered)
+
+
+def _why_not(statuses: Sequence[str]) -> str:
+    return " and ".join(f"{n:,} {_WHY_NOT[status]}" for status, n in Counter(statuses).items())

@@ -1,0 +1,100 @@
+"""Apply `stimulus`, `by`, `outcome` and `where` to the rows of files."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from trialflow.operations.choices.spec.arithmetic import (
+    Numbered,
+    as_numbers,
+    as_texts,
+    columns_in,
+    numbered_choices,
+)
+from trialflow.operations.choices.spec.derived import IF_TEXT
+from trialflow.operations.choices.spec.names import OURS, keyed_columns
+from trialflow.operations.choices.spec.rows import Rows
+from trialflow.operations.choices.spec.section import ChoicesSection
+from trialflow.operations.choices.spec.statuses import statuses
+from trialflow.operations.choices.spec.subjects import ANALYSED, NO_STIMULUS, SubjectTrials
+from trialflow.specs.faults import Faults, invalid
+
+MAX_CURVES = 30
+"""The combinations of the values of `by`, for one subject."""
+
+_OWN_NUMBERS = "session", "trial"
+
+
+def name_columns(rows: Rows, section: ChoicesSection, faults: Faults) -> None:
+    """Give the rows each column that the keys name, spelt as they spell it."""
+    for key, name in keyed_columns(section):
+        with faults.under(key):
+            if name in _OWN_NUMBERS:
+                continue
+            column = rows.require(name, "or make it with `derive`")
+            values = rows.columns[column]
+            if key == "stimulus" and isinstance(values, list):
+                with rows.naming_the_row():
+                    values = array("d", as_numbers(values, name))
+            if column != name and column not in OURS:
+                rows.rename(column, name)
+            rows.columns[name] = values
+
+
+def row_statuses(
+    rows: Rows, own: dict[str, Sequence[float]], section: ChoicesSection, options: Sequence[str]
+) -> list[str]:
+    """What becomes of each row. `own` has the numbers of each one's `session` and `trial`."""
+    columns: dict[str, Any] = rows.columns | own
+    columns["session"] = Numbered(as_texts(rows.columns["session"]), own["session"])
+    for name in columns_in(section.where or "1"):
+        if name != "trial" or rows.find(name):  # a file's own `trial` comes before our count
+            columns[name] = columns[column := rows.require(name, IF_TEXT)]
+            if column == "choice" != name:
+                columns[name] = numbered_choices(columns[name], options)
+    with rows.naming_the_row():
+        return statuses(columns, options, section.stimulus, section.where)
+
+
+def check_curves(name: str, subject: SubjectTrials, by: Sequence[str]) -> None:
+    """Refuse a `by` that would cut a subject's trials into too many curves."""
+    columns = [as_texts(_analysed(subject, each)) for each in by]
+    if (count := len({*zip(*columns, strict=True)})) > MAX_CURVES:
+        raise invalid(
+            f"{_files(subject)}: {' and '.join(by)} would give {name} {count:,} curves, and the "
+            f"limit is {MAX_CURVES}; make a coarser column, as in "
+            f'`derive: {{high: "{by[0]} > 0.5"}}`, or make it the `stimulus`'
+        )
+
+
+def design_warnings(name: str, subject: SubjectTrials, section: ChoicesSection) -> Iterator[str]:
+    """Of a stimulus that is constant or often missing, and of trials without a value of `by`."""
+    where = f"{name} ({_files(subject)})"
+    for stimulus in section.stimulus:
+        if len(values := {*_analysed(subject, stimulus)}) == 1:
+            yield (
+                f"For {where}, {stimulus} is always {values.pop():g}, so no model can use it. Name "
+                "a column that varies in `stimulus`."
+            )
+        pairs = zip(subject.columns["status"], subject.columns[stimulus], strict=True)
+        if count := sum(status == NO_STIMULUS and x != x for status, x in pairs):
+            yield (
+                f"For {where}, {count:,} answered trials have no {stimulus}, and are not analysed. "
+                "If an empty cell means 0, say so, as in `values: {COLUMN: {empty: 0}}`."
+            )
+    for by in section.by:
+        if count := sum(x == "" or x != x for x in _analysed(subject, by)):
+            yield (
+                f"For {where}, {count:,} analysed trials have no {by}. Say what an empty cell "
+                f"means, as in `values: {{{by}: {{empty: NAME}}}}`."
+            )
+
+
+def _analysed(subject: SubjectTrials, column: str) -> list[Any]:
+    pairs = zip(subject.columns[column], subject.columns["status"], strict=True)
+    return [value for value, status in pairs if status == ANALYSED]
+
+
+def _files(subject: SubjectTrials) -> str:
+    first, *others = dict.fromkeys(session.path for session in subject.sessions.values())
+    return first.name + (f" and {len(others):,} more" if others else "")
