@@ -1,12 +1,12 @@
-"""The commands that show the registry, and that test what a plugin adds to it."""
+"""The commands that show the registry or a file, and that test what a plugin adds to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from trialflow.cli import catalogue
+from trialflow.cli import catalogue, table_files
 from trialflow.cli.errors import reporting
 from trialflow.specs.cognitive.network_kinds import NetworkSpec
 from trialflow.specs.faults import InvalidInput, invalid
@@ -34,14 +34,64 @@ def list_entries(kind: catalogue.Kind, plugins: Plugins = None) -> None:
         print(*catalogue.listing(kind), sep="\n")
 
 
+def _key(text: str, *flags: str) -> Any:
+    return typer.Option(*flags, help=text, show_default=False)
+
+
 @commands.command()
 def describe(
-    name: Annotated[str, typer.Argument(help="A name that `list` shows.")], plugins: Plugins = None
+    name: Annotated[
+        str,
+        typer.Argument(help="A name that `list` shows, or the path of a table or a rig's file."),
+    ],
+    plugins: Plugins = None,
+    rows: Annotated[int, typer.Option(min=0, help="How many of a file's rows to show.")] = 5,
+    format: Annotated[str | None, _key("nwb, bpod, pycontrol or medpc.")] = None,
+    trial_starts: Annotated[list[str] | None, _key("A state or event that begins a trial.")] = None,
+    times: Annotated[str | None, _key("The letter of MED-PC's array of times.")] = None,
+    events: Annotated[str | None, _key("The letter of MED-PC's array of codes.")] = None,
+    time_unit: Annotated[float | None, _key("The seconds in one unit of those times.")] = None,
+    event_names: Annotated[str | None, _key("For MED-PC's codes, as in 2=cue,3=lever.")] = None,
+    sheet: Annotated[str | None, _key("The sheet of a workbook.")] = None,
+    header: Annotated[str | None, _key("For a table without one, as in rat,choice.")] = None,
+    separator: Annotated[str | None, _key("A character, tab or space.")] = None,
+    encoding: Annotated[str | None, _key("Of a text file, such as cp1252.")] = None,
+    pad_rows: Annotated[bool, _key("Short rows lack only their last cells.", "--pad-rows")] = False,
 ) -> None:
-    """Show one entry's contract, options and defaults."""
+    """Show an entry's contract, options and defaults, or a file's columns and first rows."""
+    keys = {
+        "format": format, "trial_starts": trial_starts, "times": times, "events": events,
+        "time_unit": time_unit, "event_names": event_names and _pairs(event_names),
+        "sheet": sheet, "header": header and [each.strip() for each in header.split(",")],
+        "separator": separator, "encoding": encoding, "pad_rows": pad_rows or None,
+    }
     with reporting():
         _adopt(plugins)
-        print(*catalogue.description(name), sep="\n")
+        given = {key: value for key, value in keys.items() if value is not None}
+        print(*_description(name, given, rows), sep="\n")
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = [each.split("=") for each in text.split(",")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise typer.BadParameter("write each as CODE=NAME, as in 2=cue,3=lever")
+    return {code.strip(): name.strip() for code, name in pairs}
+
+
+def _description(name: str, keys: Mapping[str, object], rows: int) -> list[str]:
+    """An entry comes before a file of the same name, which `./NAME` then shows."""
+    path = Path(name)
+    is_path = bool(keys or path.suffix) or name != path.name
+    if is_path and path.is_file():
+        return table_files.description(path, keys, rows)
+    try:
+        return [*catalogue.description(name)]
+    except InvalidInput as error:
+        if is_path:
+            raise invalid(f"no file is at {name}; check the path\n{error}") from None
+        if not path.is_file():
+            raise
+    return table_files.description(path, keys, rows)
 
 
 @commands.command()

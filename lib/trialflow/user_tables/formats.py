@@ -43,6 +43,10 @@ class Source(NamedTuple):
     """Yields the rows that are not blank. Each call starts again from the top."""
     separator: str | None = None
     """A text file's separator. In other files every cell has an address, and cannot slip."""
+    is_rig: bool = False
+    """Whether a rig wrote it. Its first row is then the header, and every other row is data."""
+    not_ours: frozenset[int] = frozenset()
+    """The columns that are ours only if `columns` says so. The time of `Reward` is no reward."""
 
 
 def open_source(path: Path, keys: TableFiles, header_names: HeaderNames) -> Source:
@@ -50,20 +54,19 @@ def open_source(path: Path, keys: TableFiles, header_names: HeaderNames) -> Sour
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers", ".mat", ".gz", ".zip"):
         raise invalid(f"{path.suffix} files are not read; save it as .xlsx or CSV UTF-8")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise invalid(f"it is larger than {MAX_FILE_BYTES // 10**6} MB; split it")
+    _check_size(path)
     if suffix in (".xlsx", ".xlsm"):
-        _require("openpyxl")
+        require_package("openpyxl")
         return Source(_Workbook(path, keys, header_names).rows)
     if suffix in (".parquet", ".pq"):
-        _require("pyarrow")
+        require_package("pyarrow")
         return Source(lambda: _filled(_parquet_rows(path, keys)))
-    text = _decoded(path, keys.encoding)
+    text = read_text(path, keys.encoding)
     separator = keys.separator or _separator(text, keys, header_names)
     return Source(lambda: _filled(_text_rows(text, separator)), separator)
 
 
-def _require(package: str) -> None:
+def require_package(package: str) -> None:
     """Refuse a format whose reader is not installed, as on a rig's computer."""
     if not importlib.util.find_spec(package):
         raise invalid(f"it needs {package}; run `pip install {package}`, or save it as CSV UTF-8")
@@ -73,7 +76,14 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if any(row[1]))
 
 
-def _decoded(path: Path, encoding: str) -> str:
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise invalid(f"it is larger than {MAX_FILE_BYTES // 10**6} MB; split it")
+
+
+def read_text(path: Path, encoding: str) -> str:
+    """The whole of a text file."""
+    _check_size(path)
     try:
         return path.read_text(encoding)
     except LookupError:

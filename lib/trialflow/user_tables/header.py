@@ -48,12 +48,38 @@ class HeaderNames:
         found = {*map(cells.heading, (*row, *map(uncommented, row[:1])))}
         return len(found & self.headings) if cells.heading(self.label) in found else 0
 
+    def rank(self, row: Sequence[str]) -> tuple[int, ...]:
+        """The first row of the highest rank is the header.
+
+        A title may hold the required name too, but seldom a second one.
+        """
+        return self.names_in(row) > 1, sum(map(bool, row)) > 1
+
+
+@dataclass(frozen=True)
+class AnyHeader(HeaderNames):
+    """Where no column is known, the header is the first row with the most words."""
+
+    key: str = ""
+    label: str = ""
+    headings: frozenset[str] = frozenset()
+
+    def names_in(self, row: Sequence[str]) -> int:
+        words = sum(not cells.is_missing(cell) and cells.number(cell) is None for cell in row)
+        return words if words > 1 else 0
+
+    def rank(self, row: Sequence[str]) -> tuple[int, ...]:
+        return (self.names_in(row),)
+
 
 def find_header(top: Sequence[Row], header_names: HeaderNames) -> int:
     """The header's position among a file's first rows."""
     if not top:
         raise NoHeader(invalid("it is empty; remove it, or leave it out of `files`").faults)
-    if (position := _likeliest([row for _, row in top], header_names)) is None:
+    position = _likeliest([row for _, row in top], header_names)
+    if isinstance(header_names, AnyHeader):
+        return position or 0
+    if position is None:
         number, row = max(top, key=lambda each: sum(map(bool, each[1])))
         message = (
             f"no header has a column {header_names.label!r} (row {number} is "
@@ -77,13 +103,10 @@ def header_line(lines: Sequence[str], header_names: HeaderNames) -> int:
 
 
 def _likeliest(rows: Sequence[Sequence[str]], header_names: HeaderNames) -> int | None:
-    """The position of the row that is most likely the header, or None.
-
-    A title may hold the required name too, but seldom a second one.
-    """
+    """The position of the row that is most likely the header, or None."""
     return max(
         (position for position, row in enumerate(rows) if header_names.names_in(row)),
-        key=lambda n: (header_names.names_in(rows[n]) > 1, sum(map(bool, rows[n])) > 1),
+        key=lambda n: header_names.rank(rows[n]),
         default=None,
     )
 

@@ -9,35 +9,46 @@ from pathlib import Path
 from trialflow.specs.faults import InvalidInput, invalid, nearest, unknown
 from trialflow.user_tables import cells
 from trialflow.user_tables.columns import Column, require_value
-from trialflow.user_tables.formats import open_source
+from trialflow.user_tables.formats import Source, open_source
 from trialflow.user_tables.header import (
     COMMENT_MARKS,
     TITLE_ROWS,
+    AnyHeader,
     HeaderNames,
     Row,
     find_header,
     uncommented,
 )
 from trialflow.user_tables.keys import TableFiles
+from trialflow.user_tables.rigs.hints import format_hint
+from trialflow.user_tables.rigs.keys import RigFiles
 
 
 class Table:
     """One file's header and rows.
 
     `ours` are the columns that the caller knows. The header is the row that has the column
-    `required`.
+    `required`, if there is one. A rig's file comes with its `source`, from `opening.Tables`.
     """
 
-    def __init__(self, path: Path, keys: TableFiles, ours: Collection[str], required: str) -> None:
+    def __init__(
+        self,
+        path: Path,
+        keys: TableFiles,
+        ours: Collection[str],
+        required: str | None,
+        source: Source | None = None,
+    ) -> None:
         self.path, self.keys, self._ours = path, keys, ours
-        header_names = HeaderNames.of(keys, ours, required)
+        self._may_need_format = isinstance(keys, RigFiles) and source is None
+        header_names = HeaderNames.of(keys, ours, required) if required else AnyHeader()
         with self._naming_the_file():
-            self._source = open_source(path, keys, header_names)
+            self._source = source or open_source(path, keys, header_names)
             top = [*islice(self._source.rows(), TITLE_ROWS + 1)]
             if keys.header:
                 self._take_given_header(top)
             else:
-                self._take_header(top, find_header(top, header_names))
+                self._take_header(top, 0 if source else find_header(top, header_names))
         self.at = self._positions()
         """The position of each of our columns that it has."""
         self.filtered = 0
@@ -82,6 +93,7 @@ class Table:
                 raise invalid(unknown("column of ours", key, self._ours), "columns", key)
         taken = {cells.heading(name) for name in named.values() if name}
         found = {key: self.find(key) for key in self._ours if key not in named and key not in taken}
+        found = {key: at for key, at in found.items() if at not in self._source.not_ours}
         found |= {key: self.require(n, "correct `columns`") for key, n in named.items() if n}
         return {key: position for key, position in found.items() if position is not None}
 
@@ -142,7 +154,7 @@ class Table:
         with self._naming_the_file():
             for number, row in self._below_header():
                 # Most rows start with a number, and are neither comments, headers nor summaries.
-                has_label = not row[0][:1].isdigit()
+                has_label = not (row[0][:1].isdigit() or self._source.is_rig)
                 if has_label and self._is_header(row):
                     continue
                 try:
@@ -214,6 +226,8 @@ class Table:
     def fault(self, message: str, row: int | None = None) -> InvalidInput:
         """The error for a fault in this file, or in one row of it."""
         where = f"{self.path}, row {row}" if row else self.path
+        if self._may_need_format and (hint := format_hint(self.path)):
+            message = f"{message}. {hint}"
         return invalid(f"{where}: {message}")
 
     @contextmanager

@@ -22,6 +22,7 @@ from trialflow.specs.values import (
     as_list,
 )
 from trialflow.user_tables.keys import TableFiles, as_files
+from trialflow.user_tables.rigs.keys import RigFiles
 
 ALL, NO_RULE, EVERY_SESSION = "all", "none", "0-"
 """How a file says every subject or series, a session without a rule, and every session."""
@@ -69,7 +70,7 @@ Rules = Annotated[dict[str, Name], BeforeValidator(_by_session), AfterValidator(
 
 
 @spec
-class VisitFiles(TableFiles):
+class VisitFiles(RigFiles):
     """Files of visits from another system, and how to read them."""
 
     first_arm: Annotated[Integer, Field(ge=0, le=1)] = 1

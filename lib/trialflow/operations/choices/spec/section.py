@@ -19,10 +19,11 @@ from trialflow.specs.values import (
     as_list,
 )
 from trialflow.user_tables.keys import TableFiles, as_files
+from trialflow.user_tables.rigs.keys import RigFiles
 
 
 @spec
-class TrialFiles(TableFiles):
+class TrialFiles(RigFiles):
     """Files with a row for each trial, and how to read them."""
 
     derive: Annotated[dict[Name, Text], MAY_BE_BLANK] = Field(default_factory=dict)
