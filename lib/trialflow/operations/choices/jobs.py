@@ -11,13 +11,20 @@ from typing import Any, NamedTuple
 
 from trialflow.jobs.attachments import attached_table
 from trialflow.jobs.digests import code_digest
+from trialflow.jobs.fingerprints import fingerprints_of
 from trialflow.jobs.job import Attachment, Cost, Job, table_cost
 from trialflow.jobs.labels import first_to_last
 from trialflow.jobs.sizing import Sizing
+from trialflow.operations.choices.spec.conditions import MODEL, Condition
+from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.plan import ChoicesPlan
+from trialflow.operations.cognitive.version import code_version
 from trialflow.operations.interface import Planning
+from trialflow.operations.simulation.found_models import pending_in
+from trialflow.operations.simulation.jobs import simulation_job, simulations
 from trialflow.operations.simulation.plan_text import target_data
+from trialflow.operations.simulation.workloads import Workload
 from trialflow.specs.checksums import sha256
 from trialflow.specs.paths import portable, short_path
 
@@ -29,6 +36,9 @@ DESCRIBING_SECONDS, TRIAL_SECONDS = 1.0, 1e-4
 TRIAL_BYTES = 20_000
 """The memory that a fit may need for each trial."""
 JOB_FILES = 20
+TASK_SECONDS, AGENT_SECONDS = 4.0, 2.0
+"""One core's time to compile a `task`, and for each fitted model to do it."""
+TASK_BYTES = 3e8
 
 _CODE = (
     "trialflow.analysis.choices",
@@ -36,8 +46,14 @@ _CODE = (
     "trialflow.analysis.compiling",
     "trialflow.analysis.statistics",
     "trialflow.operations.choices",
+    "trialflow.operations.cognitive.precision",
     "trialflow.operations.cohorts",
     "trialflow.records",
+)
+_TASK_CODE = (
+    "trialflow.operations.cognitive.choices",
+    "trialflow.operations.cognitive.side_by_side",
+    "trialflow.specs.seeds",
 )
 
 
@@ -56,11 +72,14 @@ class _Work(NamedTuple):
 
     describes: bool
     models: Sequence[Model]
+    task: FittedTask | None = None
+    """What its fitted models then do."""
 
     def seconds(self, subject: Subject) -> float:
         fitting = (each.spec.seconds(each.parsed_options, subject.n_trials) for each in self.models)
         describing = DESCRIBING_SECONDS + TRIAL_SECONDS * subject.n_trials
-        return sum(fitting) + self.describes * describing
+        doing = AGENT_SECONDS * len(self.models) if self.task else 0
+        return sum(fitting) + self.describes * describing + doing
 
 
 def attachment_name(position: int) -> str:
@@ -75,23 +94,58 @@ def tables_job(plan: ChoicesPlan, planning: Planning) -> Job:
         Subject({"source": own.source, "subject": name}, len(own), attached_table(own.columns))
         for name, own in plan.subjects.items()
     ]
-    slow = [_Work(False, [model]) for model in plan.models if not model.spec.is_quick]
-    quick = _Work(True, [model for model in plan.models if model.spec.is_quick])
-    analyses = [
-        _analysis(plan, work, share)
-        for work in (quick, *slow)
-        for share in _shares(animals, work, sizing)
-    ]
+    apart = len(animals) <= SEPARATE_SUBJECTS
+    analyses = [*_analyses(plan, animals, plan.task, 0 if apart else sizing.job_seconds, sizing)]
     trials = sum(subject.n_trials for subject in animals)
+    for condition in plan.simulated:
+        blocks = [*_blocks(plan.id, condition, planning)]
+        analyses += _analyses(plan, blocks, None, sizing.job_seconds, sizing)
+        trials += sum(subject.n_trials for subject in blocks)
     cost = table_cost(trials * (2 + len(plan.models)), trials)
     label = f"{plan.id}: tables"
     return Job("gather_tables", _table_settings(plan, sizing), tuple(analyses), cost, label=label)
 
 
-def _shares(subjects: Sequence[Subject], work: _Work, sizing: Sizing) -> Iterator[list[Subject]]:
+def _blocks(operation: str, condition: Condition, planning: Planning) -> Iterator[Subject]:
+    """A condition's subjects. Their sessions are the chunks that any operation would simulate."""
+    target, sizing = condition.target, planning.sizing
+    workload, sessions = (
+        Workload(target, sizing.numerics([target])),
+        target.evaluation.trials_per_block,
+    )
+    pending = pending_in(target)
+    models_job = planning.model_jobs[pending.operation or ""] if pending else None
+    names, needs = iter(condition.subjects), []
+    for part in simulations(workload, False, models_job, sizing):
+        [item], job = part.items, simulation_job(operation, part, sizing)
+        start, stop = item["trials"]
+        # A block may lie in several parts, and is complete in the one with its last session.
+        for first in range(start - start % sessions, stop, sessions):
+            needs.append(job)
+            if first + sessions <= stop:
+                own = {"source": MODEL, "subject": next(names), "trials": [first, first + sessions]}
+                own["columns"] = condition.columns._asdict()
+                yield Subject(item | own, condition.subject_trials, None, (*part.needs, *needs))
+                needs = []
+
+
+def _analyses(
+    plan: ChoicesPlan,
+    subjects: Sequence[Subject],
+    task: FittedTask | None,
+    job_seconds: float,
+    sizing: Sizing,
+) -> Iterator[Job]:
+    """The jobs of these subjects, who share one for up to so many seconds."""
+    slow = [_Work(False, [model], task) for model in plan.models if not model.spec.is_quick]
+    quick = [model for model in plan.models if model.spec.is_quick]
+    for work in (_Work(True, quick, task if quick else None), *slow):
+        sizing.afford(sum(map(work.seconds, subjects)))
+        yield from (_analysis(plan, work, share) for share in _shares(subjects, work, job_seconds))
+
+
+def _shares(subjects: Sequence[Subject], work: _Work, most: float) -> Iterator[list[Subject]]:
     """The subjects of each job."""
-    most = sizing.job_seconds if len(subjects) > SEPARATE_SUBJECTS else 0
-    sizing.afford(sum(map(work.seconds, subjects)))
     share: list[Subject] = []
     seconds = 0.0
     for subject in subjects:
@@ -113,6 +167,7 @@ def _analysis(plan: ChoicesPlan, work: _Work, share: Sequence[Subject]) -> Job:
         "seed": section.seed,
         "describes": work.describes,
         "models": [model._asdict() for model in work.models],
+        "task": work.task and _task_settings(work.task),
         "subjects": [subject.item for subject in share],
         "code": code_digest(
             [*_CODE, *(name for each in work.models for name in each.spec.modules)]
@@ -120,8 +175,8 @@ def _analysis(plan: ChoicesPlan, work: _Work, share: Sequence[Subject]) -> Job:
     }
     trials = [subject.n_trials for subject in share]
     cost = Cost(
-        sum(map(work.seconds, share)),
-        memory=TRIAL_BYTES * max(trials) + 1_000 * sum(trials),
+        sum(map(work.seconds, share)) + TASK_SECONDS * bool(work.task),
+        memory=TRIAL_BYTES * max(trials) + 1_000 * sum(trials) + TASK_BYTES * bool(work.task),
         disk=500 * sum(trials),
         files=JOB_FILES + len(share),
     )
@@ -132,13 +187,20 @@ def _analysis(plan: ChoicesPlan, work: _Work, share: Sequence[Subject]) -> Job:
     return Job(STAGE, settings, tuple(needs.values()), cost, label=label, attachments=files)
 
 
+def _task_settings(task: FittedTask) -> dict[str, Any]:
+    return task.to_data() | {
+        "code": [code_digest(_TASK_CODE), *code_version()],
+        "fingerprints": fingerprints_of(task.task.used_plugins()),
+    }
+
+
 def _table_settings(plan: ChoicesPlan, sizing: Sizing) -> dict[str, Any]:
     return {
         "operation": plan.operation,
         "id": plan.id,
         "section": plan.request_data()[plan.operation] | {"options": plan.options},
         "models": [model._asdict() for model in plan.models],
-        "subjects": [*plan.subjects],
+        "subjects": [*plan.subjects, *(name for each in plan.simulated for name in each.subjects)],
         "groups": dict(plan.groups),
         "sessions": [
             {"subject": name, "session": number, "label": label, "file": _shown(path)}

@@ -10,6 +10,7 @@ from trialflow.operations.choices import jobs
 from trialflow.operations.choices.spec.checks import checked_plan
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.section import ChoicesSection
+from trialflow.operations.cognitive.lookup import written_settings
 from trialflow.operations.interface import OWN_KEYS, Checking, Operation, Planning, request_toml
 from trialflow.operations.simulation.operation import SIMULATE_TRIALS
 from trialflow.operations.simulation.recorded_settings import differing_conditions, read_toml
@@ -61,6 +62,7 @@ class Choices(Operation[ChoicesPlan]):
             OWN_KEYS: changed_data(self.plan.section, without=paths),
             "the trial files": [sha256(path) for path, _ in self.plan.files],
             "the subjects' groups": dict(self.plan.groups),
+            **written_settings([self.plan.task.task.request()] if self.plan.task else []),
         }
 
     def differences_from(self, record: Path) -> Iterator[str]:

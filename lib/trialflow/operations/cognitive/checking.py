@@ -18,7 +18,7 @@ from trialflow.specs.cognitive.requests import (
     TaskRequest,
 )
 from trialflow.specs.cognitive.sessions import RandomPlay
-from trialflow.specs.cognitive.variables import VariableFacts
+from trialflow.specs.cognitive.variables import SessionVariables, VariableFacts
 from trialflow.specs.machine import cache_folder
 from trialflow.specs.plugins.loading import load_plugin, without_reloading
 from trialflow.specs.plugins.reads import Read, changed
@@ -29,18 +29,23 @@ _ANSWERS = "trialflow.operations.cognitive.answers"
 _RANDOM_PLAY = "trialflow.operations.cognitive.random_play"
 _LAST_RESPONSE = "trialflow.operations.cognitive.last_response"
 _SAMPLES = "trialflow.operations.cognitive.states.samples"
+_SESSION_VARIABLES = "trialflow.operations.cognitive.session_variables"
 _CODE = (
     _LAST_RESPONSE,
     _INSPECTION,
     _ANSWERS,
     _SAMPLES,
     _RANDOM_PLAY,
+    _SESSION_VARIABLES,
     "trialflow.analysis.readout",
     "trialflow.analysis.shortcuts",
     "trialflow.analysis.signed_variables",
     "trialflow.analysis.statistics",
     "trialflow.analysis.trial_scores",
+    "trialflow.operations.cognitive.choices",
+    "trialflow.operations.cognitive.precision",
     "trialflow.operations.cognitive.session_inspection",
+    "trialflow.operations.cognitive.side_by_side",
     "trialflow.operations.cognitive.own_scoring",
     "trialflow.operations.cognitive.survey",
     "trialflow.specs.plugins.reads",
@@ -80,6 +85,14 @@ def checked_last_response(request: TaskRequest) -> LastResponse:
 def checked_variables(request: TaskRequest) -> VariableFacts:
     """The variables of a task's trials."""
     return _cached(VariableFacts, _SAMPLES, "inspect_variables", request)
+
+
+def checked_session_variables(
+    request: TaskRequest, response_phase: str | None, first_choice: int
+) -> SessionVariables:
+    """The variables of a task's sessions, in which the labels from `first_choice` are chosen."""
+    found = SessionVariables, _SESSION_VARIABLES, "inspect_session_variables"
+    return _cached(*found, request, response_phase, first_choice)
 
 
 def _cached(

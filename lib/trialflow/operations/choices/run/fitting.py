@@ -1,6 +1,6 @@
 """Fit one model to one subject, and make its rows of the tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from trialflow.specs.seeds import derive_seed
 
 Rows = tuple[str, pd.DataFrame]
 """The name of a table, and some rows for it."""
+DoTask = Callable[[Subject, ChoiceModel], Mapping[str, pd.DataFrame]]
+"""Gives a fitted model's rows of the tables of a task, or raises `CannotFit`."""
 
 
 def fit(model: Model, trials: ChoiceTrials, seed: int) -> ChoiceModel:
@@ -38,14 +40,19 @@ def fit(model: Model, trials: ChoiceTrials, seed: int) -> ChoiceModel:
     return fitted
 
 
-def model_rows(subject: Subject, model: Model) -> Iterator[Rows]:
+def model_rows(subject: Subject, model: Model, do_task: DoTask | None = None) -> Iterator[Rows]:
     """The model's rows of each table, or a row of `skipped`."""
     try:
         fitted = fit(model, subject.trials, subject.design.seed)
     except CannotFit as reason:
         yield "skipped", pd.DataFrame({"reason": [str(reason)]})
         return
-    yield from _scores(subject, model, fitted)
+    notes = []
+    try:
+        yield from do_task(subject, fitted).items() if do_task else ()
+    except CannotFit as reason:
+        notes.append(f"It cannot do the task: {reason}.")
+    yield from _scores(subject, model, fitted, notes)
     renamed = {"name": "parameter", "lower": "ci_lower", "upper": "ci_upper"}
     yield "parameters", pd.DataFrame([*fitted.parameters()]).rename(columns=renamed)
     for name, columns in fitted.tables(subject.trials).items():
@@ -56,7 +63,9 @@ def model_rows(subject: Subject, model: Model) -> Iterator[Rows]:
         yield name, rows
 
 
-def _scores(subject: Subject, model: Model, fitted: ChoiceModel) -> Iterator[Rows]:
+def _scores(
+    subject: Subject, model: Model, fitted: ChoiceModel, notes: list[str]
+) -> Iterator[Rows]:
     trials = subject.trials
     row: dict[str, object] = {
         "n": trials.counted.sum(),
@@ -66,7 +75,7 @@ def _scores(subject: Subject, model: Model, fitted: ChoiceModel) -> Iterator[Row
     try:
         held_out = cross_validate(lambda part: fit(model, part, subject.design.seed), trials)
     except CannotFit as reason:
-        row["note"] = f"It has no held-out score: without one of the folds, {reason}."
+        notes = [f"It has no held-out score: without one of the folds, {reason}.", *notes]
     else:
         spread = t_interval(held_out.bits)
         row |= {
@@ -76,4 +85,4 @@ def _scores(subject: Subject, model: Model, fitted: ChoiceModel) -> Iterator[Row
         }
         folds = pd.DataFrame({"n": held_out.trials, "held_out_bits": held_out.bits})
         yield "folds", folds.assign(fold=folds.index + 1)
-    yield "models", pd.DataFrame([row])
+    yield "models", pd.DataFrame([row | {"note": " ".join(notes) or None}])

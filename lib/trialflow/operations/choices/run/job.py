@@ -11,8 +11,9 @@ from trialflow.jobs.job import RunningJob
 from trialflow.jobs.progress import Progress
 from trialflow.operations.choices.jobs import attachment_name
 from trialflow.operations.choices.run.curves import curves, stay
-from trialflow.operations.choices.run.fitting import Rows, model_rows
+from trialflow.operations.choices.run.fitting import DoTask, Rows, model_rows
 from trialflow.operations.choices.run.subjects import Design, Subject
+from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.subjects import NOT_WHERE
 from trialflow.operations.choices.tables.columns import typed
@@ -21,7 +22,9 @@ from trialflow.records.files import building, files_in
 from trialflow.records.tables import parquet_bytes
 
 
-def analyse(subject: Subject, models: Sequence[Model], describes: bool = True) -> Iterator[Rows]:
+def analyse(
+    subject: Subject, models: Sequence[Model], describes: bool = True, do_task: DoTask | None = None
+) -> Iterator[Rows]:
     """The subject's rows of each table."""
     if describes:
         yield "trials", subject.rows[subject.rows["status"] != NOT_WHERE]
@@ -29,15 +32,30 @@ def analyse(subject: Subject, models: Sequence[Model], describes: bool = True) -
         yield "stay", stay(subject)
         yield "effects", effect_rows(subject.trials, subject.answered[[*subject.design.by]])
     for model in models:
-        for name, rows in model_rows(subject, model):
+        for name, rows in model_rows(subject, model, do_task):
             yield name, rows.assign(model=model.name)
 
 
 def _subjects(job: RunningJob) -> Iterator[Subject]:
     design = Design(*(job.settings[key] for key in Design._fields))
     for position, item in enumerate(job.settings["subjects"]):
-        rows = pd.read_parquet(job.attachment(attachment_name(position))).replace("", None)
-        yield Subject(item["source"], item["subject"], rows, design)
+        if "workload" in item:
+            from trialflow.operations.choices.run.conditions import block_rows
+
+            rows = block_rows(job, item, design)
+        else:
+            rows = pd.read_parquet(job.attachment(attachment_name(position))).replace("", None)
+        if rows is not None:
+            yield Subject(item["source"], item["subject"], rows, design)
+
+
+def _task(job: RunningJob) -> DoTask | None:
+    """Only a job with a task imports JAX for it."""
+    if not job.settings["task"]:
+        return None
+    from trialflow.operations.choices.run.agents import Agents
+
+    return Agents(FittedTask.from_data(job.settings["task"])).tables
 
 
 def analyse_choices(job: RunningJob) -> list[Path]:
@@ -45,9 +63,10 @@ def analyse_choices(job: RunningJob) -> list[Path]:
     models = [Model(**each) for each in job.settings["models"]]
     progress = Progress("choices", len(job.settings["subjects"]), unit="subjects")
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    do_task = _task(job)
     with threadpool_limits(1):
         for subject in _subjects(job):
-            for name, rows in analyse(subject, models, job.settings["describes"]):
+            for name, rows in analyse(subject, models, job.settings["describes"], do_task):
                 parts[name].append(rows.assign(source=subject.source, subject=subject.name))
             progress.advance()
     with building(job.output, job.workspace.scratch) as folder:

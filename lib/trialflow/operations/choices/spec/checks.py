@@ -4,6 +4,7 @@ from trialflow.operations.choices.spec.models import checked_models
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.reading import read_trials
 from trialflow.operations.choices.spec.section import ChoicesSection
+from trialflow.operations.choices.spec.simulated import with_simulated
 from trialflow.operations.interface import Checking
 from trialflow.specs.faults import Faults
 
@@ -16,7 +17,7 @@ def checked_plan(id: str, section: ChoicesSection, file: Checking) -> ChoicesPla
         return None
     plan = None
     with outer.within(*at) as faults:
-        plan = _plan(id, section, file, faults)
+        plan = with_simulated(_plan(id, section, file, faults), file, faults)
     return None if outer.has(*at) else plan
 
 
@@ -32,7 +33,6 @@ def _plan(id: str, section: ChoicesSection, file: Checking, faults: Faults) -> C
         models=models,
         subjects=readings.subjects,
         files=tuple(readings.files),
-        conditions=(),
         groups=readings.groups.of(readings.subjects),
         warnings=tuple(readings.warnings),
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from trialflow.operations.choices.spec.conditions import Condition
+from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.subjects import SubjectTrials
@@ -27,21 +29,30 @@ class ChoicesPlan:
     """Those of the files, by name."""
     files: tuple[tuple[Path, Mapping[str, int]], ...]
     """What became of each file's rows: one of the `STATUSES`, or `filtered`."""
-    conditions: tuple[ResolvedTarget, ...]
     groups: Mapping[str, str]
     warnings: tuple[str, ...]
+    simulated: tuple[Condition, ...] = ()
+    task: FittedTask | None = None
+
+    @property
+    def conditions(self) -> tuple[ResolvedTarget, ...]:
+        """Those whose blocks are subjects."""
+        return tuple(condition.target for condition in self.simulated)
 
     def request_data(self) -> dict[str, Any]:
         """The operation as it was asked for, for its record."""
         data = to_data(self.section)
         for files in filter(None, (*data["trials"], data["groups"])):
             files["files"] = portable(files["files"])
+        if self.task and self.task.task.written:
+            request = self.task.task.request()
+            return {self.operation: data, "tasks": {request.name: request.to_data()["written"]}}
         return {self.operation: data}
 
     def size(self) -> str:
         """Its subjects and models, in a few words."""
         trials = sum(map(len, self.subjects.values()))
-        simulated = sum(target.evaluation.blocks for target in self.conditions)
+        simulated = sum(len(condition.subjects) for condition in self.simulated)
         parts = {
             f"{len(self.subjects):,} in files ({trials:,} trials)": self.subjects,
             f"{simulated:,} simulated": simulated,

@@ -58,6 +58,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     | of_type("float64", "estimate", "lower", "upper", "chance"),
 }
 """The tables that are made a subject at a time, without the columns of `WHO`."""
+COLUMNS |= {f"fitted_{name}": _MODEL | COLUMNS[name] for name in ("curves", "stay")}
 
 FILES = of_type("str", "file", "sha256") | of_type(
     "int64", "rows", "filtered", "excluded", *STATUSES
