@@ -178,7 +178,7 @@ class Diffusion(ChoiceModel):
 
     @functools.cached_property
     def _passages(self) -> Passages:
-        """For stimuli up to four times the size of the subject's own, since a task may have such."""
+        """For stimuli of up to four times the subject's largest, which a task may have."""
         sizes = np.linspace(0, 2, 81) ** 2
         return self.process.passages(sizes, self.guess_span / self.time_unit)
 

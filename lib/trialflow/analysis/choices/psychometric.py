@@ -20,7 +20,7 @@ from trialflow.analysis.choices.model import (
     require_trials,
 )
 from trialflow.analysis.choices.regressors import BIAS, require_distinct, require_overlap
-from trialflow.analysis.choices.sigmoid import LEFT, LOG_WIDTH, Peak, Tally, curve, heights
+from trialflow.analysis.choices.sigmoid import LEFT, LOG_WIDTH, MIDDLE, Peak, Tally, curve, heights
 from trialflow.analysis.choices.trials import ChoiceTrials
 
 NAMES = "bias", "width", "lapse_low", "lapse_high"
@@ -35,7 +35,7 @@ NO_LAPSE = 1e-8
 
 @dataclass(frozen=True)
 class Psychometric(ChoiceModel):
-    """By maximum likelihood, with intervals from its profile. A falling curve's width is below 0."""
+    """By maximum likelihood, with intervals from its profile. A falling curve has a width < 0."""
 
     peaks: list[Peak]
     """The highest is the fit."""
@@ -70,8 +70,10 @@ class Psychometric(ChoiceModel):
         return len(NAMES)
 
     def probabilities(self, trials: ChoiceTrials) -> Floats:
-        last, first, _ = curve(self.peaks[0].point, (trials.stimulus - self.least) / self.span)
-        return of_two(last / (last + first))
+        point, stimulus = self.peaks[0].point, (trials.stimulus - self.least) / self.span
+        left, right = heights(point)
+        risen = special.erfc((point[MIDDLE] - stimulus) / math.exp(point[LOG_WIDTH])) / 2
+        return of_two(left + (right - left) * risen)
 
     @property
     def is_flat(self) -> bool:
@@ -99,13 +101,12 @@ class Psychometric(ChoiceModel):
         middle, log_width, *angles = self._with_ends
         left, right = (np.sin(each) ** 2 for each in angles)
         rises = left[0] < right[0]
+        low, high = (left, 1 - right) if rises else (right, 1 - left)
         values = (
             self.least + self.span * middle,
             self.span * np.exp(log_width) * (1 if rises else -1),
-            *(
-                each * (each > NO_LAPSE)
-                for each in ((left, 1 - right) if rises else (right, 1 - left))
-            ),
+            low * (low > NO_LAPSE),
+            high * (high > NO_LAPSE),
         )
         for name, (value, *ends) in zip(NAMES, values, strict=True):
             yield Parameter(name, float(value), float(min(ends)), float(max(ends)))

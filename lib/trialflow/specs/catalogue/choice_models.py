@@ -6,6 +6,7 @@ from pydantic import Field
 
 from trialflow.specs.catalogue.latent_choice_models import DRIFTING, GLM_HMM
 from trialflow.specs.catalogue.learner_models import MODEL_BASED, Q_LEARNING, TINY_RNN, WIN_STAY
+from trialflow.specs.catalogue.stimulus_models import DIFFUSION, PSYCHOMETRIC
 from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Integer
@@ -28,7 +29,25 @@ HISTORY = ChoiceModelSpec(
     options=HistoryOptions,
     needs=("two_options",),
     is_quick=True,
-    seconds=lambda options, trials: 1e-5 * trials * (1 + options.lags),
+    seconds=lambda options, trials: 0.3 + 1e-5 * trials * (1 + options.lags),
+    method=r"""The last option is chosen with probability $1 / (1 + e^{-z})$, where
+
+$$z = \sum_i w_i x_i + w_c\, c + w_r\, c\, r + b.$$
+
+The $x_i$ are the stimuli and $b$ is the `bias`. The previous choice $c$ and its success $r$ are
+each ±1, and 0 at a session's start; $w_c$ is `previous_choice` and $w_r$ `win_stay` (Busse et al.,
+2011). Each of the `lags` has two such weights. It is fitted by maximum likelihood. The 95%
+intervals are Wald's, widened if five or more sessions differ by more than chance.""",
 )
 
-CHOICE_MODELS = (HISTORY, WIN_STAY, Q_LEARNING, MODEL_BASED, GLM_HMM, DRIFTING, TINY_RNN)
+CHOICE_MODELS = (
+    PSYCHOMETRIC,
+    HISTORY,
+    WIN_STAY,
+    Q_LEARNING,
+    MODEL_BASED,
+    GLM_HMM,
+    DRIFTING,
+    DIFFUSION,
+    TINY_RNN,
+)
