@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from trialflow.operations.choices.spec.task_keys import FittedTaskKeys, as_task
 from trialflow.specs.forms import NOTHING, TEXT, also_takes, one_item
 from trialflow.specs.schema import spec
 from trialflow.specs.values import (
@@ -69,7 +70,7 @@ class ChoicesSection:
     """Each a name, or a name with its options. By default, all that take seconds a subject."""
     conditions: Texts = ()
     """Models that do a task in sessions. Each of their blocks is one simulated subject."""
-    task: Text | None = None
+    task: Annotated[FittedTaskKeys | None, BeforeValidator(as_task)] = None
     """A task for each fitted model to do, so that it can be drawn over its subject."""
     exclude: Annotated[dict[Text, Text], MAY_BE_BLANK] = Field(default_factory=dict)
     """The reason to leave out a `subject`, or a `subject/session`."""

@@ -11,7 +11,6 @@ from trialflow.operations.choices.spec.conditions import (
 from trialflow.operations.choices.spec.fitted_task import checked_task, found_task
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.task_columns import FileValues
-from trialflow.operations.choices.spec.task_keys import FittedTaskKeys
 from trialflow.operations.interface import Checking
 from trialflow.specs.faults import Faults
 
@@ -21,7 +20,7 @@ def with_simulated(plan: ChoicesPlan, file: Checking, faults: Faults) -> Choices
     section, has_bad_files = plan.section, faults.has("trials")
     targets = named_targets(section.conditions, file.conditions, faults)
     at = "operations", plan.id, plan.operation, "task"
-    task = section.task and found_task(FittedTaskKeys(section.task), file.tasks, at)
+    task = section.task and found_task(section.task, file.tasks, at)
     options = plan.options or label_names(targets.values(), faults)
     if has_bad_files or not options:  # comparing would only find false faults
         return plan
