@@ -37,13 +37,10 @@ def filtered(likelihoods: Floats, transitions: Floats, starts: Flags) -> Filtere
 def smoothed(likelihoods: Floats, transitions: Floats, starts: Flags) -> Smoothed:
     """It takes what `filtered` takes."""
     predicted, evidence = filtered(likelihoods, transitions, starts)
-    scaled = likelihoods * (1 / evidence)[:, None]
-    future = np.ones(likelihoods.shape)
-    _backward(scaled, transitions, starts, future)
-    present, ahead = predicted * scaled, scaled * future
-    ahead[starts] = 0
-    moves = transitions * (present[:-1].T @ ahead[1:])
-    return Smoothed(float(np.log(evidence).sum()), present * future, moves)
+    states, moves = np.empty(likelihoods.shape), np.zeros(transitions.shape)
+    future, ahead = np.ones((2, len(transitions)))
+    _backward(likelihoods, transitions, starts, predicted, evidence, future, ahead, states, moves)
+    return Smoothed(float(np.log(evidence).sum()), states, moves)
 
 
 @compiled
@@ -68,13 +65,31 @@ def _forward(
 
 
 @compiled
-def _backward(scaled: Floats, transitions: Floats, starts: Flags, future: Floats) -> None:
-    """`future`, all 1 at first, becomes how much likelier each state makes the session's rest."""
-    trials, states = scaled.shape
-    for trial in range(trials - 1, 0, -1):
+def _backward(
+    likelihoods: Floats,
+    transitions: Floats,
+    starts: Flags,
+    predicted: Floats,
+    evidence: Floats,
+    future: Floats,
+    ahead: Floats,
+    posterior: Floats,
+    moves: Floats,
+) -> None:
+    """`future` is how much likelier each state makes the rest of the session, and `ahead` is the
+    same with the trial's own choice."""
+    trials, states = likelihoods.shape
+    for trial in range(trials - 1, -1, -1):
+        for state in range(states):
+            ahead[state] = future[state] * (likelihoods[trial, state] / evidence[trial])
+            posterior[trial, state] = predicted[trial, state] * ahead[state]
+            future[state] = 1.0
         if not starts[trial]:
             for last in range(states):
-                total = 0.0
+                joint = predicted[trial - 1, last] * likelihoods[trial - 1, last]
+                present, total = joint / evidence[trial - 1], 0.0
                 for state in range(states):
-                    total += transitions[last, state] * scaled[trial, state] * future[trial, state]
-                future[trial - 1, last] = total
+                    onward = transitions[last, state] * ahead[state]
+                    moves[last, state] += present * onward
+                    total += onward
+                future[last] = total

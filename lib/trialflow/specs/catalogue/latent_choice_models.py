@@ -61,7 +61,7 @@ $1 / (1 + e^{-w_{z_t} \cdot x_t})$, where $x_t$ holds the stimuli, the trials be
 et al., 2022, Nature Neuroscience 25:201). The state follows a Markov chain with transitions $A$,
 and each session starts in every state with equal probability. A state's dwell is $1 / (1 - A_{kk})$
 trials. The likelihood of the forward algorithm is climbed from several starts. Unless `prior` is
-off, each standardised weight has a Gaussian prior with an SD of 5, and 0.1 is added to the count
+off, each standardised weight has a Cauchy prior with a scale of 2.5, and 0.1 is added to the count
 of each transition.
 """.strip(),
 )
