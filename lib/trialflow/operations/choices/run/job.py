@@ -12,6 +12,7 @@ from trialflow.jobs.progress import Progress
 from trialflow.operations.choices.jobs import attachment_name
 from trialflow.operations.choices.run.curves import curves, stay
 from trialflow.operations.choices.run.fitting import DoTask, Rows, model_rows
+from trialflow.operations.choices.run.psychometric import psychometric
 from trialflow.operations.choices.run.subjects import Design, Subject
 from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
@@ -20,6 +21,7 @@ from trialflow.operations.choices.tables.columns import typed
 from trialflow.operations.choices.tables.effects import effect_rows
 from trialflow.records.files import building, files_in
 from trialflow.records.tables import parquet_bytes
+from trialflow.specs.catalogue.stimulus_models import PSYCHOMETRIC
 
 
 def analyse(
@@ -32,6 +34,8 @@ def analyse(
         yield "stay", stay(subject)
         yield "effects", effect_rows(subject.trials, subject.answered[[*subject.design.by]])
     for model in models:
+        if model.key == PSYCHOMETRIC.key:
+            yield "psychometric", psychometric(subject, model)
         for name, rows in model_rows(subject, model, do_task):
             yield name, rows.assign(model=model.name)
 
