@@ -1,11 +1,14 @@
 """What a plugin needs to define and register its parts, and to test them."""
 
+from trialflow.analysis.choices.model import CannotFit, ChoiceModel, Parameter
+from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.nodes.interface import Node
 from trialflow.nodes.recurrent_kinds import Recurrence
 from trialflow.operations.contract import check_contract
 from trialflow.sequence import SequenceControl, SequenceStepResult
 from trialflow.sequence.finite import FiniteControl
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.cognitive.network_kinds import NetworkSpec
 from trialflow.specs.designs import DesignBlock, NodeDesignSpec
 from trialflow.specs.parts import (
@@ -28,7 +31,11 @@ __all__ = [
     "STRUCTURAL",
     "AblationSpec",
     "AnalysisSpec",
+    "CannotFit",
     "Chance",
+    "ChoiceModel",
+    "ChoiceModelSpec",
+    "ChoiceTrials",
     "Count",
     "DesignBlock",
     "FiniteControl",
@@ -40,6 +47,7 @@ __all__ = [
     "NodeSpec",
     "NonNegative",
     "Number",
+    "Parameter",
     "Positive",
     "Recurrence",
     "SequenceControl",

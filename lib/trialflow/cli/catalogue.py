@@ -13,6 +13,7 @@ from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.bodies.catalogue import ComponentInfo, components, readiness
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.catalogue.cells import CELLS, ProbePreset
+from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.cognitive.network_kinds import NETWORK_KINDS, NetworkSpec
 from trialflow.specs.composition import CompositionSpec
 from trialflow.specs.faults import invalid, nearest
@@ -37,7 +38,9 @@ Entry = Part | AblationSpec | ProbePreset | CompositionSpec
 class Kind(StrEnum):
     """The kinds of entry that `trialflow list` can show."""
 
-    networks = "networks"  # first, so that `describe` prefers any other part of the same name
+    # These two are first, so that `describe` prefers any other part of the same name.
+    choice_models = "choice_models"
+    networks = "networks"
     nodes = "nodes"
     tasks = "tasks"
     analyses = "analyses"
@@ -64,6 +67,7 @@ def _entries(kind: Kind) -> Mapping[str, Entry]:
         Kind.ablations: (REGISTRY.ablations, REGISTRY.ablation_spec),
         Kind.strategies: (REGISTRY.search_strategies, REGISTRY.search_strategy),
         Kind.networks: (NETWORK_KINDS.keys, NETWORK_KINDS.get),
+        Kind.choice_models: (REGISTRY.choice_models, REGISTRY.choice_model),
         Kind.cells: (CELLS.keys, CELLS.get),
         Kind.components: (_COMPONENTS.keys, _COMPONENTS.get),
         Kind.presets: (REGISTRY.compositions, REGISTRY.composition_spec),
@@ -114,7 +118,14 @@ def description(name: str) -> Iterator[str]:
             raise invalid(f"unknown name {name!r}; {advice}")
         yield from _cognitive_description(name, tasks[name]())
         return
-    entry = entries[name]
+    yield from _entry_description(name, entries[name])
+    namesake = REGISTRY.get(ChoiceModelSpec, name)
+    if isinstance(namesake, ChoiceModelSpec) and namesake is not entries[name]:
+        yield "\nA model that is fitted to a subject's trials has this name too.\n"
+        yield from _entry_description(name, namesake)
+
+
+def _entry_description(name: str, entry: Entry) -> Iterator[str]:
     yield f"{name}: {_summary(entry)}\n"
     for key, value in _contract(entry).items():
         yield f"{key}: {json.dumps(as_plain(value), ensure_ascii=False)}"
@@ -155,6 +166,9 @@ def _contract(entry: Entry) -> dict[str, Any]:
             return {"library": entry.library, "role": entry.role, "first model": entry.model_id(1)}
         case NetworkSpec():
             return {"weight_sets": entry.weight_sets, "state_variables": entry.state_variables}
+        case ChoiceModelSpec():
+            is_default = entry.is_quick and REGISTRY.is_built_in(entry)
+            return {"needs": entry.needs, "fitted by default": is_default}
         case AblationSpec():
             parts: list[Any] = [*_entries(Kind.nodes).values(), *_entries(Kind.tasks).values()]
             return {p.key: p.ablations[entry.key] for p in parts if entry.key in p.ablations}

@@ -8,6 +8,7 @@ import typer
 
 from trialflow.cli import catalogue, table_files
 from trialflow.cli.errors import reporting
+from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.cognitive.network_kinds import NetworkSpec
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.specs.parts import AnalysisSpec, NodeSpec, TaskEntry
@@ -60,10 +61,17 @@ def describe(
 ) -> None:
     """Show an entry's contract, options and defaults, or a file's columns and first rows."""
     keys = {
-        "format": format, "trial_starts": trial_starts, "times": times, "events": events,
-        "time_unit": time_unit, "event_names": event_names and _pairs(event_names),
-        "sheet": sheet, "header": header and [each.strip() for each in header.split(",")],
-        "separator": separator, "encoding": encoding, "pad_rows": pad_rows or None,
+        "format": format,
+        "trial_starts": trial_starts,
+        "times": times,
+        "events": events,
+        "time_unit": time_unit,
+        "event_names": event_names and _pairs(event_names),
+        "sheet": sheet,
+        "header": header and [each.strip() for each in header.split(",")],
+        "separator": separator,
+        "encoding": encoding,
+        "pad_rows": pad_rows or None,
     }
     with reporting():
         _adopt(plugins)
@@ -96,18 +104,17 @@ def _description(name: str, keys: Mapping[str, object], rows: int) -> list[str]:
 
 @commands.command()
 def check_plugin(plugin: Annotated[Path, typer.Argument(help="A Python file.")]) -> None:
-    """Run each node, task, analysis, network and maze control of a plugin, and test it."""
+    """Run each node, task, analysis, network, model and maze control of a plugin, and test it."""
     from trialflow.operations.contract import Tested, check_contract, name_of
 
     with reporting():
         entries = adopt_parts(plugin)
-        parts: list[Tested] = [
-            e for e in entries if isinstance(e, NodeSpec | TaskEntry | AnalysisSpec | NetworkSpec)
-        ]
+        kinds = NodeSpec, TaskEntry, AnalysisSpec, NetworkSpec, ChoiceModelSpec
+        parts: list[Tested] = [entry for entry in entries if isinstance(entry, kinds)]
         parts += load_plugin(plugin).controls().values()
         if not parts:
             raise invalid(
-                f"{plugin} has no node, task, analysis, network or control; `register` one"
+                f"{plugin} has no node, task, analysis, network, model or control; `register` one"
             )
         n_broken = 0
         for part in parts:

@@ -1,4 +1,4 @@
-"""What every node, task, analysis, network and maze control promises, tested by a brief run."""
+"""What every node, task, analysis, network, model and control promises, tested by a brief run."""
 
 import inspect
 import re
@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from trialflow.analysis.choices.contract import broken_on_example
 from trialflow.analysis.limits import kept_limits
 from trialflow.analysis.outputs import as_statistics
 from trialflow.engine.evaluation import SimResult, evaluate, network_snapshot, simulate
@@ -19,6 +20,7 @@ from trialflow.operations.simulation.computing import analysis_setting
 from trialflow.sequence import SequenceControl, SequenceStepResult
 from trialflow.specs import hooks
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.cognitive.network import Network
 from trialflow.specs.cognitive.network_kinds import NetworkSpec
 from trialflow.specs.composition import CompositionSpec
@@ -31,7 +33,7 @@ from trialflow.specs.targets import EvaluationTarget
 from trialflow.specs.user_code import explain
 from trialflow.specs.values import NO_OPTIONS
 
-Tested = NodeSpec | TaskEntry | AnalysisSpec | NetworkSpec | type[SequenceControl]
+Tested = NodeSpec | TaskEntry | AnalysisSpec | NetworkSpec | ChoiceModelSpec | type[SequenceControl]
 
 N_NODES, TICKS, BLOCKS, VISITS = 30, 60, 4, 200
 """The size of the brief runs in which a part is tried."""
@@ -65,6 +67,8 @@ def check_contract(
                 broken = [*_analysis(part, options, task_options)]
             case NetworkSpec():
                 broken = [*broken_promises(Network(part.key, UNITS, options=options))]
+            case ChoiceModelSpec():
+                broken = [*broken_on_example(part, part.options(**options))]
             case _:
                 broken = [*_control(part(**_needed_arms(part) | {**options}))]
     except InvalidInput as error:

@@ -146,6 +146,10 @@ class Registry:
         """The keys of all search strategies, sorted."""
         return sorted(self._strategies)
 
+    def choice_models(self) -> list[str]:
+        """The keys of all models of a subject's trials, sorted."""
+        return sorted(self._choice_models)
+
     def compositions(self) -> list[str]:
         """The ids of all presets, sorted."""
         return sorted(self._compositions)

@@ -27,6 +27,7 @@ from trialflow.operations.simulation.plan_text import target_data
 from trialflow.operations.simulation.workloads import Workload
 from trialflow.specs.checksums import sha256
 from trialflow.specs.paths import portable, short_path
+from trialflow.specs.plugins.adopting import plugin_of
 
 STAGE = "analyse_choices"
 SEPARATE_SUBJECTS = 100
@@ -167,6 +168,9 @@ def _analysis(plan: ChoicesPlan, work: _Work, share: Sequence[Subject]) -> Job:
         "seed": section.seed,
         "describes": work.describes,
         "models": [model._asdict() for model in work.models],
+        "fingerprints": fingerprints_of(
+            plugin_of(model.spec) for model in work.models if not model.is_built_in
+        ),
         "task": work.task and _task_settings(work.task),
         "subjects": [subject.item for subject in share],
         "code": code_digest(

@@ -14,6 +14,7 @@ from trialflow.specs.bodies.design import ComponentConfig
 from trialflow.specs.catalogue import DEFAULT_REGISTRY as REGISTRY
 from trialflow.specs.catalogue.ablations import SILENCE_UNITS
 from trialflow.specs.catalogue.cells import ALL, CELLS
+from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.cognitive.simulated import CognitiveOptions
 from trialflow.specs.files.conditions import CompositionKeys
 from trialflow.specs.files.embodiment import BodyOptions
@@ -22,7 +23,7 @@ from trialflow.specs.maze.protocols import Protocol
 from trialflow.specs.maze.simulated import MazeOptions, ModelStint
 from trialflow.specs.parts import NodeSpec, Part
 from trialflow.study.presets import NO_PRESET
-from trialflow.study.reference.descriptions import first_lines
+from trialflow.study.reference.descriptions import descriptions, first_lines
 
 _NO_TABLE: Schema = {"type": ["string", "number", "null"]}
 
@@ -80,6 +81,7 @@ class BuiltInNames:
             "one ablation": lambda: [_suggest("ablation", _named_ablations())],
             "analyses": self._analyses,
             "cells": self._cells,
+            "choice models": self._choice_models,
             "cognitive tasks": lambda: [self.cognitive],
             "strategies": self._strategies,
             None: tuple,
@@ -135,6 +137,18 @@ class BuiltInNames:
         cells = {name: probe.summary for name, probe in probes.items()}
         names = {ALL: "Every cell"} | _summaries(probes.values()) | cells
         yield _suggest("cells", names, listed=True)
+
+    def _choice_models(self) -> Iterator[Schema]:
+        """Their options are described but not checked, since each may be a list of values."""
+        models = REGISTRY.built_in(ChoiceModelSpec)
+        yield _suggest("models", _summaries(models.values()), listed=True)
+        tables = {}
+        for key, model in models.items():
+            options = {
+                name: {"description": text} for name, text in descriptions(model.options).items()
+            }
+            tables[key] = {"description": model.summary, "properties": options}
+        yield {"properties": {"models": {"items": {"properties": tables}}}}
 
     def _strategies(self) -> Iterator[Schema]:
         strategies = [*map(REGISTRY.search_strategy, REGISTRY.search_strategies())]

@@ -1,14 +1,17 @@
 """Fit one model to one subject, and make its rows of the tables."""
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from trialflow.analysis.choices.comparison import cross_validate
+from trialflow.analysis.choices.contract import Guarded
 from trialflow.analysis.choices.model import POSITION, CannotFit, ChoiceModel, require_trials
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.analysis.statistics import t_interval
+from trialflow.operations.choices.run.plugins import require_promises, require_table
 from trialflow.operations.choices.run.subjects import Subject
 from trialflow.operations.choices.spec.models import Model
 from trialflow.specs.choice_models import NEEDS
@@ -35,7 +38,11 @@ def fit(model: Model, trials: ChoiceTrials, seed: int) -> ChoiceModel:
         only = f"every choice was {trials.options[chosen[0]]}" if len(chosen) else None
         raise CannotFit(only or "no trial is left to fit")
     rng = np.random.default_rng(derive_seed(seed, f"fit {model.key}"))
-    fitted: ChoiceModel = model.spec.load().fit(trials, model.parsed_options, rng)
+    fitted: ChoiceModel
+    if model.is_built_in:
+        fitted = model.spec.load().fit(trials, model.parsed_options, rng)
+    else:
+        fitted = Guarded.fit(trials, (model.spec, model.parsed_options), rng)
     require_trials(trials, fitted.n_parameters)
     return fitted
 
@@ -56,6 +63,8 @@ def model_rows(subject: Subject, model: Model, do_task: DoTask | None = None) ->
     renamed = {"name": "parameter", "lower": "ci_lower", "upper": "ci_upper"}
     yield "parameters", pd.DataFrame([*fitted.parameters()]).rename(columns=renamed)
     for name, columns in fitted.tables(subject.trials).items():
+        if not model.is_built_in:
+            require_table(model.key, name, columns, len(subject.trials))
         rows = pd.DataFrame(dict(columns))
         if POSITION in rows:
             places = subject.answered[["session", "trial"]].take(rows.pop(POSITION).to_numpy())
@@ -72,8 +81,11 @@ def _scores(
         "n_parameters": fitted.n_parameters,
         "log_likelihood": fitted.log_likelihood(trials),
     }
+    refit = functools.partial(fit, model, seed=subject.design.seed)
     try:
-        held_out = cross_validate(lambda part: fit(model, part, subject.design.seed), trials)
+        if not model.is_built_in:
+            require_promises(model.key, refit, trials)
+        held_out = cross_validate(refit, trials)
     except CannotFit as reason:
         notes = [f"It has no held-out score: without one of the folds, {reason}.", *notes]
     else:

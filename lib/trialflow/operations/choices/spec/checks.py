@@ -1,6 +1,6 @@
 """Check a `choices` operation against the rest of its file."""
 
-from trialflow.operations.choices.spec.models import checked_models
+from trialflow.operations.choices.spec.models import checked_models, with_outcome_key
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.reading import read_trials
 from trialflow.operations.choices.spec.section import ChoicesSection
@@ -24,6 +24,7 @@ def checked_plan(id: str, section: ChoicesSection, file: Checking) -> ChoicesPla
 def _plan(id: str, section: ChoicesSection, file: Checking, faults: Faults) -> ChoicesPlan:
     if not (section.trials or section.conditions):
         faults.add("has nothing to analyse; give it `trials` or `conditions`")
+    section = with_outcome_key(section, faults)
     models = checked_models(section.models, faults)
     readings = read_trials(section, file.folder, faults)
     return ChoicesPlan(

@@ -1,16 +1,20 @@
 """The models that an operation fits, each with one value for every option and a name."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
+from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
+from trialflow.specs.catalogue.learner_models import MODEL_BASED, Q_LEARNING, TINY_RNN, WIN_STAY
 from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.faults import Faults
 from trialflow.specs.parts import checked_options
 from trialflow.specs.schema import parse, to_data
 
 MAX_MODELS = 40
+_TAKE_OUTCOME = [entry.key for entry in (WIN_STAY, Q_LEARNING, MODEL_BASED, TINY_RNN)]
 
 Listed = Sequence[Mapping[str, Mapping[str, Any]]]
 
@@ -29,9 +33,36 @@ class Model(NamedTuple):
         return DEFAULT_REGISTRY.choice_model(self.key)
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether it is trialflow's own, and not a plugin's."""
+        return DEFAULT_REGISTRY.is_built_in(self.spec)
+
+    @property
     def parsed_options(self) -> Any:
         """Its `options`, as the spec that its entry names."""
         return parse(self.spec.options, self.options)
+
+
+def with_outcome_key(section: ChoicesSection, faults: Faults) -> ChoicesSection:
+    """The section, with an `outcome` among a learning model's options made its own key.
+
+    Given so to `win_stay` or `q_learning`, which have no use for it, it asks for `model_based` too.
+    """
+    outcome, wants_model_based = section.outcome, False
+    listed = [{key: dict(given) for key, given in entry.items()} for entry in section.models or ()]
+    for position, entry in enumerate(listed):
+        for key in (key for key in _TAKE_OUTCOME if "outcome" in entry.get(key, ())):
+            named, place = entry[key].pop("outcome"), ("models", position, key, "outcome")
+            if not (isinstance(named, str) and named):
+                faults.add("should be the name of one column", *place)
+            elif outcome not in (None, named):
+                faults.add(f"differs from {outcome!r}; all models share one `outcome`", *place)
+            else:
+                outcome = named
+                wants_model_based |= key in (WIN_STAY.key, Q_LEARNING.key)
+    if wants_model_based and not any(MODEL_BASED.key in entry for entry in listed):
+        listed.append({MODEL_BASED.key: {}})
+    return replace(section, outcome=outcome, models=tuple(listed)) if listed else section
 
 
 def checked_models(listed: Listed | None, faults: Faults) -> tuple[Model, ...]:

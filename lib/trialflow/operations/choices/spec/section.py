@@ -1,7 +1,7 @@
 """The keys of a `choices` operation."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
@@ -52,6 +52,8 @@ _Model = Annotated[dict[Name, Options], BeforeValidator(_with_options)]
 class ChoicesSection:
     """Whose trials are analysed, and with which models."""
 
+    suggests: ClassVar[str] = "choice models"
+
     trials: Annotated[
         tuple[Annotated[TrialFiles, BeforeValidator(as_files)], ...], BeforeValidator(_as_entries)
     ] = ()
@@ -67,7 +69,7 @@ class ChoicesSection:
     where: Text | None = None
     """An expression. Trials for which it is false are counted, and enter no curve or fit."""
     models: Annotated[tuple[_Model, ...] | None, BeforeValidator(_as_entries)] = None
-    """Each a name, or a name with its options. By default, all that take seconds a subject."""
+    """From `trialflow list choice_models`, with any options. By default, all the quick ones."""
     conditions: Texts = ()
     """Models that do a task in sessions. Each of their blocks is one simulated subject."""
     task: Annotated[FittedTaskKeys | None, BeforeValidator(as_task)] = None

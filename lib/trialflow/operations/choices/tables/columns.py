@@ -43,6 +43,9 @@ COLUMNS: dict[str, dict[str, str]] = {
     | of_type("int64", "session", "trial")
     | {"parameter": "str"}
     | of_type("float64", "value", "ci_lower", "ci_upper"),
+    "dynamics": _MODEL
+    | {"choice": "str", "reward": "float64", "outcome": "str"}
+    | of_type("float64", "logit", "next_logit"),
     "skipped": _MODEL | {"reason": "str"},
     "sessions": {"session": "int64"}
     | of_type("str", "status", "note", "label", "file")
