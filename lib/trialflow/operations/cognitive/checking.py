@@ -37,6 +37,7 @@ _CODE = (
     _SAMPLES,
     _RANDOM_PLAY,
     _SESSION_VARIABLES,
+    "trialflow.analysis.choices.outcomes",
     "trialflow.analysis.readout",
     "trialflow.analysis.shortcuts",
     "trialflow.analysis.signed_variables",

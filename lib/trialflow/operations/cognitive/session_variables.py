@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from trialflow.analysis.choices.outcomes import usual_option
 from trialflow.cogtask.sessions import TaskSession
 from trialflow.operations.cognitive.precision import as_written
 from trialflow.operations.cognitive.side_by_side import Columns, SideBySide
@@ -51,16 +52,20 @@ def _joined(trials: list[Columns]) -> Columns:
 def _variable(
     values: NDArray[Any], before: NDArray[Any], choice: NDArray[Any], is_last_due: NDArray[Any]
 ) -> SessionVariable:
-    is_finite, labels = np.isfinite(values), np.unique(choice)
+    is_finite = np.isfinite(values)
     levels = np.unique(values[is_finite])
     listed = levels if len(levels) <= MOST_VALUES else levels[:0]
-    shares = [(values[choice == label, None] == listed).mean(axis=0) for label in labels]
+    usual = []
+    if len(listed):
+        codes = np.where(is_finite, np.searchsorted(listed, values), -1)
+        of_trials = usual_option(choice.astype(np.int64), codes)
+        usual = [int(of_trials[np.argmax(codes == code)]) for code in range(len(listed))]
     correlation = 0.0
     if len(levels) > 1 and np.ptp(1 * is_last_due[is_finite]):
         correlation = np.corrcoef(values[is_finite], is_last_due[is_finite])[0, 1]
     return SessionVariable(
         values=tuple(listed.tolist()),
-        usual_choices=tuple(map(int, labels[np.argmax(shares, axis=0)])),
+        usual_choices=tuple(usual),
         largest=float(abs(levels).max(initial=0)),
         direction=int(math.copysign(abs(correlation) > CLEAR_CORRELATION, correlation)),
         follows_answer=not np.array_equal(values, before, equal_nan=True),

@@ -22,7 +22,7 @@ class SessionVariable:
     values: tuple[float, ...]
     """In order; or none, if it has many."""
     usual_choices: tuple[int, ...]
-    """For each of the `values`, the label after whose choice it is likeliest."""
+    """For each of the `values`, the label after whose choice it is clearly likeliest; or -1."""
     largest: float
     """In size."""
     direction: int

@@ -70,19 +70,27 @@ def checked_task(
     # A fitted model has a reaction time if it models one, whatever the task.
     where = clauses_within(section.where, match.names - {"session", "trial"} | {"rt"})
     match.check(where, faults)
-    variables = match.variables
+    faults.raise_if_any()
     for name in section.stimulus:
-        if name in OWN_COLUMNS or (name in variables and variables[name].follows_answer):
-            faults.add(
+        if name in OWN_COLUMNS or match.variables[name].follows_answer:
+            faults.add_another(
                 f"{task.task} does not show {name!r} before the answer; name another `stimulus`"
             )
-    outcome = variables.get(section.outcome or "")
-    if section.outcome and not (outcome and outcome.values) and not faults.has():
-        faults.add(
-            f"{section.outcome!r} is not one of a few states in {task.task}; name another `outcome`"
+    if "session" in section.by:
+        faults.add_another("a fitted model's sessions are its own; remove `session` from `by`")
+    usual = _usual_options(match, section.outcome) if section.outcome else []
+    if section.outcome and not usual:
+        faults.add_another(
+            f"in {task.task}, no choice usually leads to one value of {section.outcome!r}; name "
+            "another `outcome`, or remove it"
         )
     faults.raise_if_any()
-    pairs = zip(outcome.values, outcome.usual_choices, strict=True) if outcome else ()
-    usual = [(value, label - match.labels.start) for value, label in pairs]
     fitted = FittedTask(task, match.columns(where), usual, match.rewards == (0, 1))
     return fitted, [*task.facts().warnings, *match.warnings()]
+
+
+def _usual_options(match: TaskMatch, outcome: str) -> list[tuple[float, int]]:
+    """They are the task's own, since an animal's rig may have had its ports crossed."""
+    own = match.variables[outcome]
+    pairs = zip(own.values, own.usual_choices, strict=True)
+    return [(value, label - match.labels.start) for value, label in pairs if label >= 0]

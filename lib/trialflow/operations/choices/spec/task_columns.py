@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from trialflow.operations.choices.spec.arithmetic import as_texts, columns_in, is_text
+from trialflow.operations.choices.spec.names import TAKEN, keyed_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.statuses import statuses
 from trialflow.operations.choices.spec.subjects import OWN_COLUMNS, SubjectTrials
@@ -19,8 +20,6 @@ from trialflow.user_tables import cells
 
 OTHER_SCALE = 10
 """A stimulus that reaches so many times as far in a task as in the files has another unit."""
-TAKEN_NAMES = "source", "subject", "group", "status"
-"""No variable of a task may keep one of these names."""
 
 Value = float | str
 
@@ -96,7 +95,7 @@ class TaskMatch:
         found = checked_session_variables(task.request(), task.response_phase, self.labels.start)
         self.rewards = found.by_name["reward"].values
         self.variables = {
-            f"variable_{name}" if name in TAKEN_NAMES else name: each
+            f"variable_{name}" if name in TAKEN else name: each
             for name, each in sorted(found.by_name.items())
             if name != "reward" and (name != "label" or task.random_play().has_labels)
         }
@@ -167,14 +166,9 @@ class TaskMatch:
                 "with as many choices, or name an option for each label"
             )
             return
-        keys = {
-            "stimulus": section.stimulus,
-            "by": section.by,
-            "outcome": [*filter(None, [section.outcome])],
-            "where": columns_in(where) if where else (),
-        }
-        for key, names in keys.items():
-            for name in (name for name in names if name not in {*self.variables, *OWN_COLUMNS}):
+        read = [("where", name) for name in columns_in(where or "1")]
+        for key, name in (*keyed_columns(section), *read):
+            if name not in {*self.variables, *OWN_COLUMNS}:
                 faults.add_another(self._lacks(name, key))
         for name in (name for name in section.by if self._is_other_text(name)):
             faults.add_another(
