@@ -22,6 +22,7 @@ OTHER_MEANINGS = {
 """The modules in which a kind's name means something else."""
 ADVICE = {
     "benchmark": {"operations/evolve/report/page.py", "operations/evolve/spec.py"},
+    "choices": {"operations/behaviour/spec/advice.py"},
     "profile": {"operations/simulation/checks.py"},
     "trials": {"records/series.py"},
 }

@@ -20,6 +20,7 @@ from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.cognitive.version import code_version
+from trialflow.operations.cohorts.groups import MAX_GROUPS
 from trialflow.operations.interface import Planning
 from trialflow.operations.simulation.found_models import pending_in
 from trialflow.operations.simulation.jobs import simulation_job, simulations
@@ -40,6 +41,8 @@ JOB_FILES = 20
 TASK_SECONDS, AGENT_SECONDS = 4.0, 2.0
 """One core's time to compile a `task`, and for each fitted model to do it."""
 TASK_BYTES = 3e8
+PAIR_SECONDS, CURVE_SECONDS = 2.0, 3e-5
+"""One core's time for the tests between two groups, and for each trial of a learning curve."""
 
 _CODE = (
     "trialflow.analysis.choices",
@@ -103,8 +106,18 @@ def tables_job(plan: ChoicesPlan, planning: Planning) -> Job:
         analyses += _analyses(plan, blocks, None, sizing.job_seconds, sizing)
         trials += sum(subject.n_trials for subject in blocks)
     cost = table_cost(trials * (2 + len(plan.models)), trials)
+    cost = cost._replace(seconds=cost.seconds + _comparing_seconds(plan))
     label = f"{plan.id}: tables"
     return Job("gather_tables", _table_settings(plan, sizing), tuple(analyses), cost, label=label)
+
+
+def _comparing_seconds(plan: ChoicesPlan) -> float:
+    """Each pair of groups is tested, and its animals' curves are found on the trials in common."""
+    grouped = [name for name in plan.subjects if name in plan.groups]
+    if not 1 < (groups := len({plan.groups[name] for name in grouped})) <= MAX_GROUPS:
+        return 0.0
+    trials = sum(len(plan.subjects[name]) for name in grouped)
+    return (groups - 1) * (PAIR_SECONDS * groups / 2 + CURVE_SECONDS * trials)
 
 
 def _blocks(operation: str, condition: Condition, planning: Planning) -> Iterator[Subject]:
@@ -211,6 +224,7 @@ def _table_settings(plan: ChoicesPlan, sizing: Sizing) -> dict[str, Any]:
             for name, subject in plan.subjects.items()
             for number, (label, path) in subject.sessions.items()
         ],
+        "absences": plan.absences,
         "files": [_file_row(*each) for each in plan.files],
         "dtype": sizing.execution.dtype if plan.conditions else None,
         "engines": sorted({sizing.numerics([target]).engine for target in plan.conditions}),

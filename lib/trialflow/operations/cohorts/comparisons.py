@@ -16,8 +16,6 @@ from trialflow.analysis.cohorts.learning import learning_curve
 
 JUST_BEGUN = 0.25
 """An animal with less than this share of the usual trials is left out, and shortens no other's."""
-MAX_GROUPS = 12
-"""More than this are described, but not compared pair by pair."""
 
 
 class Trials(Protocol):

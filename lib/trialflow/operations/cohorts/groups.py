@@ -12,6 +12,8 @@ from trialflow.user_tables.finding import find_files
 from trialflow.user_tables.keys import TableFiles
 from trialflow.user_tables.table import Table
 
+MAX_GROUPS = 12
+"""More than this are described, but not compared pair by pair."""
 _COLUMNS = ("subject", "group")
 
 

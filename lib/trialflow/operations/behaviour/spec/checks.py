@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
+from trialflow.operations.behaviour.spec.advice import IF_TRIALS
 from trialflow.operations.behaviour.spec.numbering import numbered_sessions
 from trialflow.operations.behaviour.spec.plan import BehaviourPlan, FileSession
 from trialflow.operations.behaviour.spec.repeats import settle
@@ -150,7 +151,10 @@ class BehaviourCheck:
                 faults.add(unknown("protocol", name, known), *place)
         is_open = any(not (section.protocol or each.protocol) for each in section.visits)
         if is_open and len(self.maze.protocols) != 1:
-            faults.add("is required by `visits`; name one of the file's `protocols`", "protocol")
+            faults.add(
+                f"is required by `visits`; name one of the file's `protocols`. {IF_TRIALS}",
+                "protocol",
+            )
         for position, keys in enumerate(section.visits):
             with faults.under("visits", position):
                 readings.read(keys, self.folder, self.others)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from trialflow.operations.behaviour.spec.advice import IF_TRIALS
 from trialflow.operations.behaviour.spec.layout import Layout, LayoutEvidence
 from trialflow.operations.behaviour.spec.plan import FileSession
 from trialflow.operations.behaviour.spec.visits import SessionVisits
@@ -53,6 +54,8 @@ class _Repeats:
         """By file, those merged by default from sessions that are scored."""
         self._kept: Counter[str] = Counter()
         """By protocol, those kept by default because they are its only errors."""
+        self._merged_arms: set[int] = set()
+        """Those that were visited in the sessions with such merged rows."""
 
     def take(self, session: FileSession, survey: LayoutEvidence | None) -> SessionVisits:
         visits, said = session.visits, session.visits.keys.repeats
@@ -66,6 +69,7 @@ class _Repeats:
             visits.counts.update({"visits": -repeats, "merged": repeats} if repeats else {})
             is_by_default = bool(survey) and not said
             self._merged[visits.path.name] += repeats if is_by_default else 0
+            self._merged_arms.update(merged.arms if is_by_default and repeats else ())
             visits = merged
         elif survey and not survey.pays_repeats:
             self._kept[survey.name] += repeats
@@ -79,12 +83,13 @@ class _Repeats:
                 f"In {_some([*merged])}, {merged.total():,} rows repeat the arm of the row above. "
                 "They are merged as repeated pokes, which the rig ignores too. If the animal left "
                 "the arm and came back, set `repeats: reentries` for those files."
-            )
+            ) + (f" {IF_TRIALS}." if len(self._merged_arms) <= 2 else "")
         for name, repeats in (+self._kept).items():
             yield (
                 f"Under {name} only two arms are open, so a repeat is the only possible error. Its "
                 f"{repeats:,} repeats are scored as choices, against a walker who may repeat too. "
-                "If they are repeated pokes, set `repeats: pokes` for those files."
+                "If they are repeated pokes, set `repeats: pokes` for those files. "
+                f"{IF_TRIALS}."
             )
 
 

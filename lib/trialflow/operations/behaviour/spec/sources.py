@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from trialflow.operations.behaviour.spec.advice import IF_TRIALS
 from trialflow.operations.behaviour.spec.section import VisitFiles
-from trialflow.specs.faults import InvalidInput
+from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.user_tables import cells
 from trialflow.user_tables.finding import find_files
 from trialflow.user_tables.header import NoHeader
@@ -36,10 +37,22 @@ def visit_tables(
     shared = {path: others[real] for path, _ in found if (real := path.resolve()) in others}
     for path, named in found:
         if path not in shared or len(shared) == len(found):
-            yield Table(path, keys, COLUMNS, "arm"), named
+            yield _visit_table(path, keys), named
         elif _may_hold_visits(keys, shared[path]):
             with suppress(NoHeader):
                 yield Table(path, keys, COLUMNS, "arm"), named
+
+
+def _visit_table(path: Path, keys: VisitFiles) -> Table:
+    """The table, or an error that says if it has choices in place of arms."""
+    try:
+        return Table(path, keys, COLUMNS, "arm")
+    except NoHeader as error:
+        try:
+            Table(path, keys, (*COLUMNS, "choice"), "choice")
+        except InvalidInput:
+            raise error from None
+        raise invalid(f"{error}. {IF_TRIALS}") from None
 
 
 def _may_hold_visits(keys: VisitFiles, other: TableFiles | None) -> bool:

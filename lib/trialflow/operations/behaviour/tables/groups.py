@@ -15,13 +15,13 @@ from trialflow.operations.behaviour.tables.choices import (
 )
 from trialflow.operations.behaviour.tables.columns import CERTAIN, GROUP_CONTRASTS, GROUPS, MODEL
 from trialflow.operations.cohorts.comparisons import (
-    MAX_GROUPS,
     Value,
     contrast,
     extent,
     in_common,
     learning_summary,
 )
+from trialflow.operations.cohorts.groups import MAX_GROUPS
 from trialflow.operations.columns import typed_table
 from trialflow.specs.seeds import derive_seed
 

@@ -12,6 +12,7 @@ from trialflow.jobs.progress import Progress
 from trialflow.operations.choices.jobs import attachment_name
 from trialflow.operations.choices.run.curves import curves, stay
 from trialflow.operations.choices.run.fitting import DoTask, Rows, model_rows
+from trialflow.operations.choices.run.learning import learning_rows
 from trialflow.operations.choices.run.psychometric import psychometric
 from trialflow.operations.choices.run.subjects import Design, Subject
 from trialflow.operations.choices.spec.fitted_task import FittedTask
@@ -32,6 +33,7 @@ def analyse(
         yield "trials", subject.rows[subject.rows["status"] != NOT_WHERE]
         yield "curves", curves(subject)
         yield "stay", stay(subject)
+        yield from learning_rows(subject)
         yield "effects", effect_rows(subject.trials, subject.answered[[*subject.design.by]])
     for model in models:
         if model.key == PSYCHOMETRIC.key:

@@ -1,5 +1,6 @@
 """Check a `choices` operation against the rest of its file."""
 
+from trialflow.operations.choices.spec.cohort import checked_cohort
 from trialflow.operations.choices.spec.models import checked_models, with_outcome_key
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.reading import read_trials
@@ -27,13 +28,15 @@ def _plan(id: str, section: ChoicesSection, file: Checking, faults: Faults) -> C
     section = with_outcome_key(section, faults)
     models = checked_models(section.models, faults)
     readings = read_trials(section, file.folder, faults)
+    cohort = checked_cohort(section, readings, file, faults)
     return ChoicesPlan(
         id=id,
         section=section,
         options=readings.options,
         models=models,
-        subjects=readings.subjects,
-        files=tuple(readings.files),
-        groups=readings.groups.of(readings.subjects),
-        warnings=tuple(readings.warnings),
+        subjects=cohort.subjects,
+        files=cohort.files,
+        groups=cohort.groups,
+        warnings=(*readings.warnings, *cohort.warnings),
+        absences=cohort.absences,
     )

@@ -26,11 +26,13 @@ class ChoicesPlan:
     options: tuple[str, ...]
     models: tuple[Model, ...]
     subjects: Mapping[str, SubjectTrials]
-    """Those of the files, by name."""
+    """Those of the files, by name, without the sessions that are excluded."""
     files: tuple[tuple[Path, Mapping[str, int]], ...]
-    """What became of each file's rows: one of the `STATUSES`, or `filtered`."""
+    """What became of each file's rows: one of the `STATUSES`, `filtered` or `excluded`."""
     groups: Mapping[str, str]
     warnings: tuple[str, ...]
+    absences: tuple[Mapping[str, Any], ...] = ()
+    """The rows of the table `sessions` for those that are excluded or missing."""
     simulated: tuple[Condition, ...] = ()
     task: FittedTask | None = None
 

@@ -55,7 +55,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     "learning": {"scored_by": "str", "trials": "int64", "correct": "int64"}
     | of_type("float64", "score", "chance", "null_lower", "null_upper", "p_value")
     | of_type("Int64", "learning_trial", "evident_trial")
-    | of_type("float64", "variance", "first_estimate", "final_estimate")
+    | of_type("float64", "first_score", "last_score", "variance", "final_estimate")
     | {"note": "str"},
     "learning_curves": of_type("int64", "trial", "session")
     | of_type("float64", "estimate", "lower", "upper", "chance"),

@@ -14,6 +14,8 @@ from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.subjects import STATUSES
 from trialflow.operations.choices.tables.columns import COLUMNS, FILES, typed
 from trialflow.operations.choices.tables.effects import group_effects
+from trialflow.operations.choices.tables.groups import group_tables
+from trialflow.operations.choices.tables.sessions import with_all_sessions
 from trialflow.operations.columns import typed_table
 from trialflow.records.documents import write_resolution, write_summary
 from trialflow.records.tables import write_table
@@ -28,6 +30,8 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
     tables = {name: _joined(name, folders, settings) for name in COLUMNS}
     tables["models"] = with_best(tables["models"], tables["folds"])
     tables["group_effects"] = group_effects(tables["effects"])
+    tables["sessions"] = with_all_sessions(tables["sessions"], settings)
+    tables |= group_tables(tables, settings["section"]["by"], settings["section"]["seed"])
     uncounted = dict.fromkeys(("filtered", "excluded", *STATUSES), 0)
     tables["files"] = typed_table((uncounted | row for row in settings["files"]), FILES)
     source = ANIMAL if ANIMAL in {*tables["trials"]["source"]} else "simulated"
