@@ -8,8 +8,10 @@ from pathlib import Path
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.specs.schema import parse
 from trialflow.user_tables import cells
-from trialflow.user_tables.opening import Tables
+from trialflow.user_tables.rigs.hints import format_hint
 from trialflow.user_tables.rigs.keys import RigFiles
+from trialflow.user_tables.rigs.sources import RigSources
+from trialflow.user_tables.table import Table
 
 _FEW_VALUES = 24
 """A column with no more than this is listed in full."""
@@ -38,8 +40,8 @@ def description(path: Path, given: Mapping[str, object], n_rows: int) -> list[st
 
 
 def _lines(path: Path, keys: RigFiles, n_rows: int) -> Iterator[str]:
-    tables = Tables([path], keys)
-    table = tables.open(path, (), None)
+    rigs = RigSources([path], keys)
+    table = Table(path, keys, (), None, rigs.source(path))
     names = [_plain(name) or f"(column {n})" for n, name in enumerate(table.header, 1)]
     counts: list[Counter[str]] = [Counter() for _ in names]
     first: list[list[str]] = []
@@ -52,7 +54,9 @@ def _lines(path: Path, keys: RigFiles, n_rows: int) -> Iterator[str]:
     yield f"{_plain(str(path))} has {rows} and {columns}."
     if table.filtered:
         yield f"It also has {_counted(table.filtered, 'comment')}."
-    yield from map(_plain, tables.warnings())
+    yield from map(_plain, rigs.warnings())
+    if not keys.format and (hint := format_hint(path)):
+        yield f"It is read as a plain table. {hint}, which here is --format."
     yield "\nEach column's values, with the number of rows that have them:"
     width = min(max(map(len, names)), _NAME_WIDTH)
     for name, own in zip(names, counts, strict=True):

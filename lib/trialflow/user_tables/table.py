@@ -28,7 +28,7 @@ class Table:
     """One file's header and rows.
 
     `ours` are the columns that the caller knows. The header is the row that has the column
-    `required`, if there is one. A rig's file comes with its `source`, from `opening.Tables`.
+    `required`, if there is one. A rig's file comes with its `source`, from `RigSources`.
     """
 
     def __init__(

@@ -7,8 +7,11 @@ from pathlib import Path
 from trialflow.specs.faults import InvalidInput
 from trialflow.user_tables import cells
 from trialflow.user_tables.finding import find_files
+from trialflow.user_tables.formats import Source
 from trialflow.user_tables.header import NoHeader
 from trialflow.user_tables.keys import TableFiles
+from trialflow.user_tables.rigs.keys import RigFiles
+from trialflow.user_tables.rigs.sources import RigSources
 from trialflow.user_tables.table import Table
 
 OtherFiles = Mapping[Path, TableFiles | None]
@@ -26,17 +29,29 @@ def other_files(paths: Iterable[Path], sections: Iterable[object], folder: Path)
 
 
 def data_tables(
-    keys: TableFiles, folder: Path, others: OtherFiles, required: str, open: Callable[[Path], Table]
+    keys: RigFiles,
+    folder: Path,
+    others: OtherFiles,
+    required: str,
+    open: Callable[[Path, Source | None], Table],
+    warnings: list[str],
 ) -> Iterator[tuple[Table, dict[str, str]]]:
-    """Each table with the column `required`, and what its path says for subject and session."""
+    """Each table with the column `required`, and what its path says for subject and session.
+
+    `open` is given the source of a rig's file. What those hold beside rows is added to `warnings`.
+    """
     found = find_files(keys.files, folder)
     shared = {path: others[real] for path, _ in found if (real := path.resolve()) in others}
+    if len(shared) == len(found):
+        shared = {}
+    rigs = RigSources([path for path, _ in found if path not in shared], keys)
     for path, named in found:
-        if path not in shared or len(shared) == len(found):
-            yield open(path), named
-        elif _may_hold_data(keys, shared[path], required):
+        if path not in shared:
+            yield open(path, rigs.source(path)), named
+        elif not keys.format and _may_hold_data(keys, shared[path], required):
             with suppress(NoHeader):
-                yield open(path), named
+                yield open(path, None), named
+    warnings += rigs.warnings()
 
 
 def _may_hold_data(keys: TableFiles, other: TableFiles | None, required: str) -> bool:

@@ -101,14 +101,16 @@ def read_medpc(path: Path, keys: RigFiles) -> Recording:
 def _ties(events: list[Event], starts: list[str]) -> Iterator[str]:
     """A program may write the code of a trial's cue just before that of its start."""
     tied: set[str] = set()
+    elsewhere: set[str] = set()
     for _, together in groupby(events, key=lambda event: event.seconds):
         names = [str(event.name) for event in together]
         first = next((position for position, name in enumerate(names) if name in starts), 0)
         tied.update(names[:first])
-    for name in sorted(tied):
+        elsewhere.update(names[first:])
+    for name in sorted(tied - elsewhere):
         yield (
-            f"{name} comes at the time of a trial's start, but is written before it, and so is in "
-            "the trial before; if it always belongs to the new one, add it to `trial_starts`"
+            f"{name} always comes at the time of a trial's start, but is written before it, and so "
+            "is in the trial before; if it belongs to the new one, add it to `trial_starts`"
         )
 
 

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from trialflow.user_tables import cells
 
+_COUNTS = "trial", "trials"
+"""The time of a state with such a name would be taken for the trial's number."""
+
 
 class Holds(IntEnum):
     """What a column holds. Where two have one name, the earlier kind keeps it."""
@@ -45,6 +48,8 @@ def column_names(headings: Iterable[Heading]) -> dict[Heading, str]:
     for each in sorted(headings, key=lambda h: (h.holds, h.name != identifier(h.name), h.name)):
         word = identifier(each.name)
         plain = [word, f"{word}_time"] if each.holds is Holds.TIME else [word]
+        if each.holds is Holds.TIME and cells.heading(word) in _COUNTS:
+            del plain[0]
         candidates = chain(plain, (f"{word}_{number}" for number in count(2)))
         names[each] = next(name for name in candidates if cells.heading(name) not in taken)
         taken.add(cells.heading(names[each]))

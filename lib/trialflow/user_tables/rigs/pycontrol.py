@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +18,14 @@ from trialflow.user_tables.rigs.keys import RigFiles
 from trialflow.user_tables.rigs.names import Heading, Holds, identifier
 from trialflow.user_tables.rigs.recording import Event, Recording, identity
 
-COLUMNS = ("time", "type", "subtype", "content")
+_COLUMNS = ("time", "type", "subtype", "content")
 
-_HEADINGS = [Heading(Holds.DETAIL, name) for name in COLUMNS]
+_HEADINGS = [Heading(Holds.DETAIL, name) for name in _COLUMNS]
 _TASK = Heading(Holds.DETAIL, "task")
 _TYPES = {"info", "state", "event", "print", "variable", "warning", "error"}
 _OLD_INFO = {"subject id": "subject_id", "start date": "start_time", "task name": "task_name"}
+_SLACK_SECONDS = 1
+"""An event has the time of its input, and may be logged after what the task did meanwhile."""
 
 
 class _Line(NamedTuple):
@@ -90,6 +93,12 @@ def _add_trials(
         if line.seconds is not None
         and (line.type in ("state", "event", "print") or line.subtype == "print")
     ]
+    for earlier, later in pairwise(events):
+        if later.seconds < earlier.seconds - _SLACK_SECONDS:
+            raise invalid(
+                f"the line with the time {later.seconds:g} s is before the line above it; use the "
+                "file as the rig saved it, and not a sorted or joined one"
+            )
     wanted = {*map(identifier, keys.trial_starts)}
     names = {event.name for event in events}
     recording.add_events(events, {n for n in names if n and identifier(n) in wanted}, details)
@@ -98,9 +107,9 @@ def _add_trials(
 
 def _log(lines: list[str]) -> _Log:
     rows = _numbered(lines)
-    if tuple(next(rows, (0, ""))[1].split()) != COLUMNS:
+    if tuple(next(rows, (0, ""))[1].split()) != _COLUMNS:
         raise invalid(
-            f"it does not start with pyControl's header ({', '.join(COLUMNS)}, with tabs); check "
+            f"it does not start with pyControl's header ({', '.join(_COLUMNS)}, with tabs); check "
             "`format` and `files`. A file from before pyControl 2 must end in .txt"
         )
     log = _Log()

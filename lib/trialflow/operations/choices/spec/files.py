@@ -16,6 +16,7 @@ from trialflow.operations.cohorts.naming import LABELS, FileLabels
 from trialflow.operations.cohorts.sources import OtherFiles, data_tables
 from trialflow.specs.faults import InvalidInput
 from trialflow.user_tables import cells
+from trialflow.user_tables.formats import Source
 from trialflow.user_tables.header import NoHeader
 from trialflow.user_tables.table import Table
 
@@ -36,6 +37,8 @@ class FileReader:
     section: ChoicesSection
     folder: Path
     others: OtherFiles
+    warnings: list[str] = field(default_factory=list)
+    """Of what rigs' files hold beside their trials."""
     _spellings: dict[str, str] = field(default_factory=dict)
     _trials: int = 0
     _cells: int = 0
@@ -46,7 +49,8 @@ class FileReader:
         expressions = filter(None, (*keys.derive.values(), self.section.where))
         used = {loose(name) for text in expressions for name in columns_in(text)}
         used |= {loose(name) for _, name in keyed_columns(self.section)}
-        tables = data_tables(keys, self.folder, self.others, "choice", partial(_opened, keys))
+        opened = partial(_opened, keys)
+        tables = data_tables(keys, self.folder, self.others, "choice", opened, self.warnings)
         for table, named in tables:
             start, labels = len(rows), FileLabels(table, named, keys.subject)
             texts = self._cells_of(table, rows)
@@ -95,7 +99,10 @@ class FileReader:
         # The file's own column is a mere variable where ours is derived, often from it.
         ours = {key: at for key, at in table.at.items() if key in OURS and key not in keys.derive}
         if "choice" not in (*ours, *keys.derive):
-            raise table.fault("none of its columns is the choice; name it in `columns` or `header`")
+            raise table.fault(
+                "none of its columns is the choice; name it in `columns` or `header`, or make it "
+                "with `derive`. `trialflow describe FILE` shows the columns"
+            )
         columns: dict[str, Values] = {}
         for key in (key for key in LABELS if key not in keys.derive or key not in table.at):
             own = texts[ours[key]] if key in ours else [""] * len(texts[0])
@@ -129,11 +136,11 @@ class FileReader:
             yield at, name
 
 
-def _opened(keys: TrialFiles, path: Path) -> Table:
+def _opened(keys: TrialFiles, path: Path, source: Source | None) -> Table:
     """Where the choice is derived, any column that the keys name shows which row is the header."""
     ours = (*OURS, "trial")
-    if "choice" not in keys.derive:
-        return Table(path, keys, ours, "choice")
+    if source or "choice" not in keys.derive:
+        return Table(path, keys, ours, "choice", source)
     read = [name for text in keys.derive.values() for name in columns_in(text)]
     named = [key for key, heading in keys.columns.items() if heading]
     for name in dict.fromkeys((*named, *read, *ours)):

@@ -92,6 +92,7 @@ class _Reading:
         if not (self._entries or faults.has()):
             faults.add(f"{empty[0]}; name a file that has some", "trials")
         self._warn(f"{each}." for each in empty)
+        self._warn(iter(self._reader.warnings))
 
     def choose(self, faults: Faults) -> None:
         entries = [*self._entries.values()]
