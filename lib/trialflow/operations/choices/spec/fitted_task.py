@@ -19,9 +19,9 @@ from trialflow.specs.faults import Faults, Place
 from trialflow.specs.paths import short_path
 from trialflow.specs.schema import parse, to_data
 
-TRIALS = 20_000
+TRIALS = 16_000
 """About how many trials a fitted model does."""
-LONGEST_SESSION = 750
+LONGEST_SESSION = 500
 """The model reads a session again before each trial, so a longer one is done in parts."""
 
 
