@@ -38,7 +38,7 @@ DESCRIBING_SECONDS, TRIAL_SECONDS = 1.0, 1e-4
 TRIAL_BYTES = 20_000
 """The memory that a fit may need for each trial."""
 JOB_FILES = 20
-TASK_SECONDS, AGENT_SECONDS = 4.0, 2.0
+TASK_SECONDS, AGENT_SECONDS = 4.0, 3.0
 """One core's time to compile a `task`, and for each fitted model to do it."""
 TASK_BYTES = 3e8
 PAIR_SECONDS, CURVE_SECONDS = 2.0, 3e-5
@@ -123,10 +123,7 @@ def _comparing_seconds(plan: ChoicesPlan) -> float:
 def _blocks(operation: str, condition: Condition, planning: Planning) -> Iterator[Subject]:
     """A condition's subjects. Their sessions are the chunks that any operation would simulate."""
     target, sizing = condition.target, planning.sizing
-    workload, sessions = (
-        Workload(target, sizing.numerics([target])),
-        target.evaluation.trials_per_block,
-    )
+    workload, sessions = Workload(target, sizing.numerics([target])), condition.sessions
     pending = pending_in(target)
     models_job = planning.model_jobs[pending.operation or ""] if pending else None
     names, needs = iter(condition.subjects), []
@@ -225,6 +222,10 @@ def _table_settings(plan: ChoicesPlan, sizing: Sizing) -> dict[str, Any]:
             for number, (label, path) in subject.sessions.items()
         ],
         "absences": plan.absences,
+        "simulated": [
+            {"id": each.target.id, "subjects": each.subjects, "sessions": each.sessions}
+            for each in plan.simulated
+        ],
         "files": [_file_row(*each) for each in plan.files],
         "dtype": sizing.execution.dtype if plan.conditions else None,
         "engines": sorted({sizing.numerics([target]).engine for target in plan.conditions}),

@@ -46,6 +46,11 @@ class Condition(NamedTuple):
         return [self.subject(n, block) for n in self.target.replicates() for block in blocks]
 
     @property
+    def sessions(self) -> int:
+        """Those of each subject."""
+        return self.target.evaluation.trials_per_block
+
+    @property
     def subject_trials(self) -> int:
         """The trials in all the sessions of one subject."""
         return _block_trials(self.target)

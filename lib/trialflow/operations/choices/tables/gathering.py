@@ -13,6 +13,7 @@ from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.subjects import STATUSES
 from trialflow.operations.choices.tables.columns import COLUMNS, FILES, typed
+from trialflow.operations.choices.tables.conditions import condition_warnings
 from trialflow.operations.choices.tables.effects import group_effects
 from trialflow.operations.choices.tables.groups import group_tables
 from trialflow.operations.choices.tables.sessions import with_all_sessions
@@ -42,7 +43,7 @@ def gather(settings: Mapping[str, Any], folders: Sequence[Path], record: Path) -
     summary = {
         kind: settings["id"],
         "best_models": dict(zip(best["subject"], best["model"], strict=True)),
-        "warnings": settings["warnings"],
+        "warnings": [*settings["warnings"], *condition_warnings(tables["sessions"])],
     }
     write_summary(record, summary)
     write_resolution(
