@@ -162,6 +162,21 @@ def test_planted_clusters_are_found_and_numbered_by_their_task():
     assert task_variance.against_nulls(covariances, found, 24, 0).p_value == 1 / 25
 
 
+@pytest.mark.parametrize("dimensions", [1, 2, 3])
+def test_a_bent_surface_has_its_own_dimension(dimensions):
+    angles = np.random.default_rng(0).uniform(0, 3, (400, dimensions))
+    bent = np.hstack([np.sin(angles), np.cos(angles), np.sin(2 * angles)])
+    assert task_variance.local_dimension(bent) == dimensions
+
+
+def test_units_along_a_curve_are_no_clusters():
+    places = np.linspace(0, 7, 40)[:, None]
+    variances = np.exp(-((places - np.arange(8)) ** 2) / 2)
+    covariances = np.array([np.diag(column) for column in variances.T])
+    found = task_variance.clusters_of(variances)
+    assert task_variance.against_nulls(covariances, found, 24, 0).p_value > 0.05
+
+
 def test_the_order_of_the_units_does_not_change_their_clusters():
     rng = np.random.default_rng(0)
     variances, order = rng.random((60, 4)), rng.permutation(60)

@@ -61,6 +61,12 @@ def _graded(rng: np.random.Generator) -> Any:
     return _with_variances(np.exp(-((places - np.arange(4)) ** 2) / 8), rng)
 
 
+def _curved(rng: np.random.Generator) -> Any:
+    """As `_graded`, but so narrowly tuned among eight tasks that the units lie along a curve."""
+    places = rng.uniform(0, 7, (UNITS, 1))
+    return _with_variances(np.exp(-((places - np.arange(8)) ** 2) / 2), rng)
+
+
 def _scattered(rng: np.random.Generator) -> Any:
     return _with_variances(rng.lognormal(0, 1, (UNITS, 4)), rng)
 
@@ -115,6 +121,7 @@ SCENARIOS = [
         CLUSTERS, "32 units that mix 8 tasks at random", partial(_clusters, partial(_mixed, 8)), 60
     ),
     Scenario(CLUSTERS, "an even gradient over 4 tasks", partial(_clusters, _graded), 60),
+    Scenario(CLUSTERS, "an even curve through 8 tasks", partial(_clusters, _curved), 60),
     Scenario(CLUSTERS, "independent lognormal variances", partial(_clusters, _scattered), 60),
     Scenario(CLUSTERS, "4 clusters of 8 units", partial(_clusters, _planted), 40, 3, 0.9),
     Scenario(CODED, "a variable that only goes with a coded one", partial(_coding, 0), 300, 20),

@@ -20,6 +20,8 @@ SILENT_SHARE = 1e-3
 """A unit is silent if its variance, summed over the tasks, is at most this share of the mean."""
 LEAST_VARIANCE = 0.05
 """Normalised variances below this are all much the same to k-means, and so to its null."""
+NEIGHBOURS = 4
+"""The nearest units by which a unit's surroundings are measured."""
 _MAX_PASSES = 100
 
 
@@ -117,7 +119,8 @@ class ClusterTest(NamedTuple):
     rotated: list[float]
     """The same activity in random directions, so that single units mean nothing."""
     continuum: list[float]
-    """Units that differ as much as the real ones do, but are spread evenly."""
+    """Units that are spread evenly: over as wide a range as the real ones, or in as few
+    dimensions as those have near each other. Of the two, it is the one that clusters better."""
 
     @property
     def p_value(self) -> float:
@@ -134,6 +137,19 @@ def _box_around(profiles: Floats) -> tuple[Floats, Floats]:
     return logs.mean(axis=0), axes * sizes[:, None] * np.sqrt(3 / (len(logs) - 1))
 
 
+def local_dimension(profiles: Floats) -> int:
+    """In how many dimensions units differ from their neighbours (Levina and Bickel, 2004).
+
+    Along a curve it is 1, however many tasks the curve bends through.
+    """
+    distinct = np.unique(profiles, axis=0)
+    nearest = np.sort(distance.cdist(distinct, distinct), axis=1)[:, 1 : NEIGHBOURS + 1]
+    if nearest.shape[1] < NEIGHBOURS:
+        return 1
+    growth = np.log(nearest[:, -1:] / nearest[:, :-1]).mean()
+    return max(1, round(1 / max(growth, 1 / profiles.shape[1])))
+
+
 def against_nulls(covariances: Floats, found: Clusters, draws: int, seed: int) -> ClusterTest:
     """Test clusters that were `found` in the diagonals of `covariances` [task, unit, unit].
 
@@ -142,17 +158,20 @@ def against_nulls(covariances: Floats, found: Clusters, draws: int, seed: int) -
     random, active = np.random.default_rng(seed), np.flatnonzero(found.labels != SILENT)
     covariances = covariances[:, active[:, None], active]
     profiles = normalised(np.einsum("tuu->ut", covariances))
-    centre, axes = _box_around(profiles)
+    (centre, axes), dimensions = _box_around(profiles), local_dimension(profiles)
 
-    def best(variances: Floats) -> float:
-        return max((score for _, score in _divisions(normalised(variances))), default=1.0)
+    def best(drawn: Floats) -> float:
+        return max((score for _, score in _divisions(drawn)), default=1.0)
 
     def rotated() -> Floats:
         rotation = ortho_group.rvs(len(active), random_state=random)
-        return np.asarray(((rotation @ covariances) * rotation).sum(axis=2).T)
+        return normalised(((rotation @ covariances) * rotation).sum(axis=2).T)
 
-    def continuum() -> Floats:
-        return np.asarray(np.exp(centre + random.uniform(-1, 1, (len(active), len(axes))) @ axes))
+    def in_box() -> Floats:
+        return normalised(np.exp(centre + random.uniform(-1, 1, (len(active), len(axes))) @ axes))
 
-    nulls = ([best(draw()) for _ in range(draws)] for draw in (rotated, continuum))
-    return ClusterTest(max(found.silhouettes.values()), *nulls)
+    def unbent() -> Floats:
+        return random.random((len(active), dimensions))
+
+    turned, *even = ([best(draw()) for _ in range(draws)] for draw in (rotated, in_box, unbent))
+    return ClusterTest(max(found.silhouettes.values()), turned, max(even, key=sum))
