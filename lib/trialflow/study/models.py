@@ -41,6 +41,8 @@ class ModelFinder:
         return kind.pending_model(name, section, keys, self.file) if kind.gives_models else None
 
     def _stored(self, path: str, keys: ModelKeys) -> BroughtModel:
+        for record in filter(holds_networks, Path(path).parents):
+            raise invalid(f"is inside a training's record; give its folder, {record}", "path")
         is_absent = not Path(path).exists()
         if holds_networks(Path(path)) or (is_absent and not (keys.id or keys.model_id)):
             return BroughtNetwork.stored(path, keys)
