@@ -33,6 +33,36 @@ def _score_axis(axes: Axes, measure: str, lowest: float) -> None:
     axes.set_ylim(-0.03 + (max(-1, lowest) if lowest < 0 else 0), 1.03)
 
 
+def draw_seeds(axes: Axes, learning: pd.DataFrame, mean: pd.DataFrame) -> None:
+    """Each seed's test score over training, their mean with its band, and chance."""
+    for _, own in learning.groupby("seed"):
+        axes.plot(own["step"], own["score"], color=style.MODEL, linewidth=0.7, alpha=0.5)
+    band = mean["step"], mean["ci_lower"], mean["ci_upper"]
+    axes.fill_between(*band, color=style.MODEL, alpha=0.15, linewidth=0)
+    axes.plot(mean["step"], mean["score"], color=style.MODEL, linewidth=2)
+    style.draw_reference(axes, mean["chance"].iloc[0], "chance", across=True, at=0.87)
+    axes.set_title(style.wrapped(f"{mean['task'].iloc[0]} (simulated)", 50))
+    step_axis(axes)
+
+
+def step_axis(axes: Axes) -> None:
+    """Label the horizontal axis with whole steps of training."""
+    axes.set_xlabel("step")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+
+
+def variable_panels(curves: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A figure with a panel for each variable of the curves, and each panel with its rows."""
+    variables = [*curves.groupby("variable", sort=False)][:MAX_PANELS]
+    rows = math.ceil(len(variables) / COLUMNS)
+    figure = Figure(figsize=(style.WIDTH_INCHES, 0.5 + 1.9 * rows))
+    for position, (name, own) in enumerate(variables, start=1):
+        axes = figure.add_subplot(rows, COLUMNS, position)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=bool((own["value"] % 1 == 0).all())))
+        axes.set_xlabel(style.wrapped("length (steps)" if name == "length" else str(name), 30))
+    return figure, [(axes, own) for axes, (_, own) in zip(figure.axes, variables, strict=True)]
+
+
 def learning_curves(
     learning: pd.DataFrame, performance: pd.DataFrame, verdicts: pd.DataFrame | None
 ) -> Figure:
@@ -41,14 +71,10 @@ def learning_curves(
     figure = Figure(figsize=(style.WIDTH_INCHES, 0.6 + 2.3 * len(tasks)))
     panels = figure.subplots(len(tasks), 2, squeeze=False, width_ratios=(3, 2))
     for (left, right), (task, mean) in zip(panels, tasks, strict=True):
-        for _, own in learning[learning["task"] == task].groupby("seed"):
-            left.plot(own["step"], own["score"], color=style.MODEL, linewidth=0.7, alpha=0.5)
+        draw_seeds(left, seeds := learning[learning["task"] == task], mean)
+        for _, own in seeds.groupby("seed"):
             right.plot(own["step"], own["training_loss"], color=style.BASELINE, linewidth=0.9)
             right.plot(own["step"], own["loss"], color=style.MODEL, linewidth=0.9)
-        band = mean["step"], mean["ci_lower"], mean["ci_upper"]
-        left.fill_between(*band, color=style.MODEL, alpha=0.15, linewidth=0)
-        left.plot(mean["step"], mean["score"], color=style.MODEL, linewidth=2)
-        style.draw_reference(left, mean["chance"].iloc[0], "chance", across=True, at=0.87)
         if verdicts is not None:
             first = verdicts[verdicts["task"] == task].iloc[0]
             if pd.notna(first["shortcut"]):
@@ -57,7 +83,6 @@ def learning_curves(
         measure = mean["measure"].iloc[0]
         _score_axis(left, measure, mean["score"].min())
         left.set(ylabel=f"test {MEASURES[measure]}")
-        left.set_title(style.wrapped(f"{task} (simulated)", 50))
         right.set(ylabel="loss", yscale="log")
         right.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         low, high = right.get_ylim()
@@ -65,19 +90,15 @@ def learning_curves(
         plain = FuncFormatter(lambda value, _: f"{value:.3g}")
         right.yaxis.set_minor_formatter(plain if is_narrow else NullFormatter())
         right.legend(right.lines[:2], ["training", "test"], fontsize=8.5)
-        for axes in (left, right):
-            axes.set_xlabel("step")
-            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        step_axis(right)
     return figure
 
 
 def psychometric_curves(curves: pd.DataFrame) -> Figure:
     """One task's score, and the share of each choice, against each of its variables."""
-    panels = [*curves.groupby("variable", sort=False)][:MAX_PANELS]
-    rows = math.ceil(len(panels) / COLUMNS)
-    figure = Figure(figsize=(style.WIDTH_INCHES, 0.5 + 1.9 * rows))
-    for position, (name, own) in enumerate(panels, start=1):
-        axes, scores = figure.add_subplot(rows, COLUMNS, position), own[own["choice"].isna()]
+    figure, panels = variable_panels(curves)
+    for axes, own in panels:
+        scores = own[own["choice"].isna()]
         measure = scores["measure"].iloc[0]
         axes.vlines(scores["value"], scores["ci_lower"], scores["ci_upper"], color=style.MODEL)
         points = scores["value"], scores["score"]
@@ -88,9 +109,6 @@ def psychometric_curves(curves: pd.DataFrame) -> Figure:
             axes.plot(shares["value"], shares["score"], ".--", **look)
         if measure != "reward":
             _score_axis(axes, measure, scores["score"].min())
-        is_whole = bool((scores["value"] % 1 == 0).all())
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=is_whole))
-        axes.set_xlabel(style.wrapped("length (steps)" if name == "length" else str(name), 30))
     legend = figure.axes[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside upper left", ncols=6, fontsize=8.5)
     return figure
