@@ -1,5 +1,6 @@
 """Training in the sessions of an interactive task, from reward or from labels."""
 
+import functools
 import math
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 from jax import Array
 
 from trialflow.cogtask import threefry
-from trialflow.cogtask.answers import Answer
 from trialflow.cogtask.random import as_key
-from trialflow.cogtask.sessions import History, SessionTrial, TaskSession
+from trialflow.cogtask.random_subject import RandomSubject
+from trialflow.cogtask.sessions import SessionTrial, TaskSession
 from trialflow.nodes.recurrent import RecurrentNetwork, Weights
 from trialflow.training.loop import Descent, Numbers, State
 from trialflow.training.session_loss import FromReward, SessionLoss
@@ -82,17 +83,8 @@ def _random_sessions(session: TaskSession, session_trials: int) -> SessionTrial:
 
     def play(number: Array) -> SessionTrial:
         key, answers = (threefry.subkey(as_key(0), stream, number) for stream in (2, 3))
-
-        def subject(trial: SessionTrial, history: History) -> Answer:
-            which, when = map(
-                threefry.unit_interval, threefry.words(answers, 0, history.trial_index)
-            )
-            choice = (which * session.n_labels).astype(jnp.int32)
-            longest = trial.response[1] - trial.response[0]
-            waited = 1 + (when * longest).astype(jnp.int32)
-            return Answer(choice, jnp.where(choice == 0, longest, waited))
-
-        return session.play(key, trials, subject)
+        subject = RandomSubject(0, session.n_labels, waits=True)
+        return session.play(key, trials, functools.partial(subject.answer, answers))
 
     played: SessionTrial = jax.device_get(jax.jit(jax.vmap(play))(np.arange(SAMPLE_SESSIONS)))
     session.check(played.history.broken_rule)

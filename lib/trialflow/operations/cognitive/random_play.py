@@ -1,18 +1,18 @@
 """Play many sessions with subjects that ignore the task, to measure its chance level."""
 
+import functools
 import math
 import warnings
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from trialflow.cogtask import threefry
-from trialflow.cogtask.answers import Answer
-from trialflow.cogtask.sessions import History, SessionTrial, TaskSession
+from trialflow.cogtask.random_subject import RandomSubject
+from trialflow.cogtask.sessions import TaskSession
 from trialflow.specs.cognitive.requests import TaskRequest
 from trialflow.specs.cognitive.sessions import FEWEST_SESSIONS, SHARE_FOR_OTHERS, RandomPlay
 from trialflow.specs.faults import invalid
@@ -29,15 +29,6 @@ CLEAR_ERRORS = 4
 """By so many standard errors a constant choice has to beat chance."""
 
 
-class Subject(NamedTuple):
-    """It chooses evenly among the labels from `first` up to, but without, `stop`."""
-
-    first: int
-    stop: int
-    waits: bool = False
-    """Whether it ends an `any_time` phase at a random step, rather than at the first."""
-
-
 class Played(NamedTuple):
     """One value for each session."""
 
@@ -49,21 +40,10 @@ class Played(NamedTuple):
     broken_rule: Any
 
 
-def _play(session: TaskSession, trials: int, subject: Subject, number: Array) -> Played:
+def _play(session: TaskSession, trials: int, subject: RandomSubject, number: Array) -> Played:
     root = np.zeros(2, np.uint32)
     session_key, subject_key = (threefry.subkey(root, stream, number) for stream in (0, 1))
-
-    def answer(trial: SessionTrial, history: History) -> Answer:
-        which, when = (
-            (word >> 1).astype(jnp.int32)
-            for word in threefry.words(subject_key, 0, history.trial_index)
-        )
-        choice = subject.first + which % (subject.stop - subject.first)
-        longest = trial.response[1] - trial.response[0]
-        steps = jnp.where(subject.waits, 1 + when % jnp.maximum(1, longest), 1)
-        return Answer(choice, jnp.where(session.is_any_time & (choice != 0), steps, longest))
-
-    played = session.play(session_key, trials, answer)
+    played = session.play(session_key, trials, functools.partial(subject.answer, subject_key))
     rewards, is_0 = played.reward, played.label == 0
     extremes = rewards.min(), rewards.max(), is_0.any(), (~is_0).any()
     return Played(rewards.mean(), *extremes, played.history.broken_rule[-1])
@@ -84,7 +64,7 @@ class _Player:
             jax.vmap(lambda subject, number: _play(session, trials, subject, number), (None, 0))
         )
 
-    def play(self, subject: Subject, *, briefly: bool = False) -> Played:
+    def play(self, subject: RandomSubject, *, briefly: bool = False) -> Played:
         starts = range(0, self._share if briefly else self.sessions, self._width)
         numbers = np.arange(self._width, dtype=np.int32)
         batches = [self._batch(subject, start + numbers) for start in starts]
@@ -104,14 +84,14 @@ def inspect_random_play(
         task = build_task(request, seed=0)[0]
         session = TaskSession(task, response_phase)
         player, n_labels = _Player(session, trials), session.n_labels
-        explored = player.play(Subject(0, n_labels, waits=True), briefly=True)
+        explored = player.play(RandomSubject(0, n_labels, waits=True), briefly=True)
         # A task that only pays rewards has the label 0 throughout, and does not thereby ask for it.
         has_labels = bool(explored.has_other_label.any()) or not task.defines("trial_reward")
         # With one other label, the only decision is whether to respond.
         first = 0 if (has_labels and explored.has_label_0.any()) or n_labels <= 2 else 1
-        even = player.play(Subject(first, n_labels))
+        even = player.play(RandomSubject(first, n_labels))
         tried = range(first, n_labels) if n_labels - first <= MOST_CONSTANTS else ()
-        constants = {n: player.play(Subject(n, n + 1), briefly=True) for n in tried}
+        constants = {n: player.play(RandomSubject(n, n + 1), briefly=True) for n in tried}
         values = SessionLog(session, trials).width
     chance, error = _mean(even)
     best = _best_constant(constants, chance, error)

@@ -11,6 +11,7 @@ from trialflow.cogtask import Task
 from trialflow.cogtask.answers import Answer
 from trialflow.cogtask.batching import CONSTANCY_TRIES
 from trialflow.cogtask.random import as_key
+from trialflow.cogtask.random_subject import RandomSubject
 from trialflow.cogtask.sessions import History, SessionTrial, TaskSession
 from trialflow.cogtask.timeline import phase_codes
 from trialflow.specs.cognitive.requests import SessionFacts
@@ -66,12 +67,8 @@ def _random_session(session: TaskSession, trials: int) -> SessionTrial:
 
     def subject(trial: SessionTrial, history: History) -> Answer:
         index = history.trial_index
-        key = jax.random.fold_in(jax.random.key(0), index)
-        longest = trial.response[1] - trial.response[0]
-        limits = jnp.array([session.n_labels, longest])
-        choice, waited = jax.random.randint(key, (2,), 0, limits, jnp.int32)
-        choice = jnp.where(index < session.n_labels, index, choice)
-        return Answer(choice, jnp.where(session.is_any_time & (choice != 0), waited + 1, longest))
+        answer = RandomSubject(0, session.n_labels, waits=True).answer(as_key(1), trial, history)
+        return answer._replace(choice=jnp.where(index < session.n_labels, index, answer.choice))
 
     return session.play(as_key(0), trials, subject)
 
