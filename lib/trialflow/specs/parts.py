@@ -126,6 +126,8 @@ class NodeSpec(Part):
     aliases: tuple[str, ...] = ()
     has_network: bool = True
     """Whether it needs `n_nodes`."""
+    is_trained: bool = False
+    """Whether it runs a trained network. Its units have states, and do not fire."""
     tasks: tuple[str, ...] = ()
     """The tasks that it is written for; none means any."""
     stochastic: Callable[[Any], bool] = lambda parameters: False

@@ -10,12 +10,11 @@ from trialflow.sequence.catalogue import CONTROLS
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
 from trialflow.specs.cognitive.sessions import DEFAULT_TRIALS
 from trialflow.specs.cognitive.simulated import CognitiveOptions
-from trialflow.specs.cognitive.trained import NODE
 from trialflow.specs.faults import Faults, Place, unknown
 from trialflow.specs.files.conditions import CompositionKeys
 from trialflow.specs.files.documents import Document
 from trialflow.specs.maze.protocols import protocol_data
-from trialflow.specs.parts import TaskEntry
+from trialflow.specs.parts import NodeSpec, TaskEntry
 from trialflow.specs.paths import short_path
 from trialflow.specs.schema import parse_valid_keys
 from trialflow.specs.values import as_plain
@@ -23,7 +22,8 @@ from trialflow.study.maze_sections import MazeSections
 
 
 def _has_several_tasks(keys: CompositionKeys) -> bool:
-    layout = keys.parameters.get("layout") if keys.node == NODE else None
+    node = DEFAULT_REGISTRY.get(NodeSpec, keys.node or "")
+    layout = keys.parameters.get("layout") if getattr(node, "is_trained", False) else None
     tasks = layout.get("tasks") if isinstance(layout, Mapping) else None
     return isinstance(tasks, tuple | list) and len(tasks) > 1
 

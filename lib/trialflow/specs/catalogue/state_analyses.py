@@ -11,9 +11,8 @@ from trialflow.specs.catalogue.state_options import (
     TaskVarianceOptions,
 )
 from trialflow.specs.cognitive.simulated import CognitiveOptions, variable_facts
-from trialflow.specs.cognitive.trained import NODE
 from trialflow.specs.faults import Faults, unknown
-from trialflow.specs.parts import AnalysisSpec
+from trialflow.specs.parts import AnalysisSpec, NodeSpec
 
 MAX_GROUPS = 16
 """Of trials, each with a search for fixed points."""
@@ -54,12 +53,12 @@ class StateAnalysis(AnalysisSpec):
     seconds: Callable[[Any, Any], float]
     """One core's time, given its options and the resolved composition."""
 
-    def misfit(self, node: str, has_network: bool, task: CognitiveOptions) -> str | None:
+    def misfit(self, node: NodeSpec, task: CognitiveOptions) -> str | None:
         """Why it cannot be applied to that node in that task, or None if it can."""
-        if self.needs_training and node != NODE:
-            return f"needs a trained network, and {node} is none; give the condition a `model`"
-        if not has_network:
-            return f"needs activity, and {node} has no network"
+        if self.needs_training and not node.is_trained:
+            return f"needs a trained network, and {node.key} is none; give the condition a `model`"
+        if not node.has_network:
+            return f"needs activity, and {node.key} has no network"
         if task.session_trials():
             return f"needs trials that stand alone, and {task.task} is done in sessions"
         return None
@@ -120,7 +119,7 @@ def _search_seconds(options: FixedPointOptions, composition: Any) -> float:
 
 def _clustering_seconds(options: TaskVarianceOptions, composition: Any) -> float:
     tasks = len(composition.node_parameters.layout.tasks)
-    return float(3 * tasks + options.null_draws * 5e-4 * composition.n_nodes)
+    return float(3 * tasks + options.null_draws * 7e-4 * composition.n_nodes)
 
 
 def _regression_seconds(options: RegressionOptions, composition: Any) -> float:
@@ -159,8 +158,9 @@ A unit's task variance is its variance over a task's trials without noise, avera
 after fixation (Yang et al. 2019). Silent units are dropped, and each other one is divided by its
 largest. Units are clustered by k-means, with the k from 2 to 30 that has the highest silhouette.
 That picks some k in any network, so clusters are claimed only if the silhouette beats, at 5%, both
-that of the same activity after random rotations, and that of a continuum: units whose log variances
-fill a box evenly, with the real ones' covariance.
+that of the same activity after random rotations, and that of a continuum. This is the better
+clustered of two: units whose log variances fill a box evenly, with the real ones' covariance; and
+units that fill as many dimensions as the real ones do near each other.
 """,
     ),
     StateAnalysis(

@@ -27,6 +27,7 @@ TRAINED_NETWORK = NodeSpec(
         "trialflow.specs.network_files",
     ),
     options=TrainedNetworkParameters,
+    is_trained=True,
     tasks=("cogtask",),
     stochastic=_is_stochastic,
     channels=("state", "outputs"),

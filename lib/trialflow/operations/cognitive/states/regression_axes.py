@@ -19,7 +19,6 @@ from trialflow.operations.cognitive.states.subjects import Subject, first_key, n
 from trialflow.operations.columns import of_type, typed_table
 from trialflow.specs.catalogue.state_options import RegressionOptions
 from trialflow.specs.cognitive.simulated import variable_facts
-from trialflow.specs.cognitive.trained import NODE
 from trialflow.specs.evaluation import MECHANISM
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.worlds.cognitive.building import build_task
@@ -51,7 +50,7 @@ def regression_axes(target: ResolvedTarget, options: RegressionOptions) -> dict[
     task = build_task(keys.request(), target.evaluation.root_seed)[0]
     facts = variable_facts(keys.request())
     sample = sample_of(task, options.trials, noise=True).with_signed(facts)
-    if composition.node.key == NODE:
+    if composition.node.is_trained:
         states = Subject.of(composition).states(sample, first_key(target, MECHANISM))
         activity = states[..., : composition.n_nodes]
     else:

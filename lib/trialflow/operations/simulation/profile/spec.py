@@ -56,8 +56,7 @@ def _check_series(
 def _state_misfit(analysis: AnalysisSpec, target: ResolvedTarget) -> str | None:
     if not isinstance(analysis, StateAnalysis):
         return None
-    node = target.composition.node
-    return analysis.misfit(node.key, node.has_network, target.composition.options)
+    return analysis.misfit(target.composition.node, target.composition.options)
 
 
 @spec

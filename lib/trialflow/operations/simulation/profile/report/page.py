@@ -18,7 +18,6 @@ from trialflow.report import style
 from trialflow.report.content import HEADLINE, Finding, Table
 from trialflow.report.wording import count, mean_cells, number, rough, with_interval
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.cognitive.trained import NODE
 
 SCORE, RATE = ("trial", "raw_score"), ("trial", "rate_mean")
 """The `analysis` and `statistic` of the score and of the firing rate in the table `means`."""
@@ -38,7 +37,7 @@ def _shown(record: Record) -> dict[tuple[str, str], tuple[str, Any]]:
     """The label and the row in `means` of the score, the rate and each headline statistic."""
     outcome = _target(record)["outcome"]
     labels = {SCORE: outcome["label"]} if "key" in outcome else {}
-    is_trained = _target(record)["node"] == NODE
+    is_trained = DEFAULT_REGISTRY.node_spec(_target(record)["node"]).is_trained
     labels[RATE] = "mean activity, squeezed into 0 to 1" if is_trained else "firing probability"
     for key in record.summary["analyses"]:
         headline = DEFAULT_REGISTRY.analysis_spec(key).headline
@@ -80,7 +79,7 @@ def findings(record: Record) -> Iterator[Finding]:
     evidence = f"Over {count(rate.n, 'block')}: {measures}."
     if lacking:
         evidence += f" No trial had a value for: {'; '.join(lacking)}."
-    if target["node"] != NODE:
+    if not DEFAULT_REGISTRY.node_spec(target["node"]).is_trained:
         claim = f"In {name}, {rate.mean:.0%} of the nodes fired in an average frame."
         yield Finding(claim, evidence)
     elif shown.keys() - {SCORE, RATE}:  # its units do not fire
