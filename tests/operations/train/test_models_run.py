@@ -182,14 +182,9 @@ def test_a_varied_training_with_a_combination_that_diverges(tmp_path):
         load_network(tmp_path / "results/s/rnn", variant=2)
 
 
-def test_a_path_inside_a_record_is_answered_with_the_record(folder):
-    inside = {"model": {"path": "results/s/rnn/data/weights.parquet", "seed": 5}}
-    study = STUDY | {
-        "conditions": {"both": inside},
-        "operations": {"b": STUDY["operations"]["score"]},
-    }
-    (file := folder / "inside.yaml").write_text(json.dumps(study))
-    with pytest.raises(
-        InvalidInput, match=r"is inside a training's record; give its folder, .*rnn\b"
-    ):
-        run_here(file)
+def test_a_path_inside_a_record_is_answered_with_the_record(folder, tmp_path):
+    inside = {"model": {"path": str(folder / "results/s/rnn/data/weights.parquet"), "seed": 5}}
+    study = STUDY | {"conditions": {"both": inside}}
+    study["operations"] = {"again": STUDY["operations"]["score"]}
+    with pytest.raises(InvalidInput, match=r"inside a training's record; give its folder, .*rnn"):
+        load_study(saved(tmp_path, study))
