@@ -11,6 +11,7 @@ from typer.main import get_command
 from support.manual import blocks, code_in, passage
 from support.pages import Page
 from support.projects import CHECKOUT
+from support.rig_files import write_examples
 from support.running import WITHOUT_SNAKEMAKE
 from trialflow import cogtask
 from trialflow.cli import app
@@ -47,6 +48,8 @@ def test_yaml_is_valid(page, tmp_path):
         "0,1,1,1,0,NAN,NAN,NAN\n0,0,1,1,0,NAN,NAN,NAN\n"
     )  # made up
     (tmp_path / "allData.txt").write_text("0,0,4,1,,,1\n0,15,2,1,2,1,1\n0,15,3,1,2,1,1\n")
+    if page.name == "rig-files.md":
+        write_examples(tmp_path)
     for block in blocks(page.read_text(), "yaml"):
         (tmp_path / "example.yaml").write_text(block)
         assert has_work(tmp_path / "example.yaml")

@@ -33,7 +33,11 @@ MAPPINGS = {
     },
     "pellets": {
         "files": "example_rat_multipellet",
-        "format": "medpc", "times": "D", "events": "E", "time_unit": 0.01, "trial_starts": 6,
+        "format": "medpc",
+        "times": "D",
+        "events": "E",
+        "time_unit": 0.01,
+        "trial_starts": 6,
         "derive": {"choice": "'left' if missing(event_7) else 'right'"},
     },
 }

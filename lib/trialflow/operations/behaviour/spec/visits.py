@@ -83,7 +83,7 @@ class Readings:
 
     def read(self, keys: VisitFiles, folder: Path, others: OtherFiles) -> None:
         """Add the sessions and groups of the files that one entry of `visits` names."""
-        for table, named in visit_tables(keys, folder, others):
+        for table, named in visit_tables(keys, folder, others, self.warnings):
             reader = _Reader(table, keys, named, self)
             reader.counts.update(reader.take(*row) for row in table.rows())
             reader.counts.update({"filtered": table.filtered} if table.filtered else {})
