@@ -7,6 +7,7 @@ from benchmarks import (
     atlas,
     behaviour,
     dataset,
+    diffusion,
     evolution,
     kernel,
     month,
@@ -46,6 +47,7 @@ MEASUREMENTS = {
     "yang": yang.twenty_tasks,
     "pytorch": training_race.speed,
     "behaviour": behaviour.cohort,
+    "diffusion": diffusion.against_pyddm,
     "rig": rig.latency,
 }
 

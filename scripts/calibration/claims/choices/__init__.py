@@ -1,0 +1,5 @@
+"""What a `choices` operation says of subjects, their models and their groups."""
+
+from calibration.claims.choices import curves
+
+SCENARIOS = [*curves.SCENARIOS]
