@@ -26,6 +26,7 @@ from trialflow.user_tables.header import (
 from trialflow.user_tables.keys import TableFiles
 
 MAX_FILE_BYTES = 200_000_000
+PARQUET_SUFFIXES = ".parquet", ".pq", ".pqt"
 
 _SEPARATORS = "\t;,| "
 """The separators that are tried. If several fit every row, the earliest is taken."""
@@ -58,7 +59,7 @@ def open_source(path: Path, keys: TableFiles, header_names: HeaderNames) -> Sour
     if suffix in (".xlsx", ".xlsm"):
         require_package("openpyxl")
         return Source(_Workbook(path, keys, header_names).rows)
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET_SUFFIXES:
         require_package("pyarrow")
         return Source(lambda: _filled(_parquet_rows(path, keys)))
     text = read_text(path, keys.encoding)
@@ -207,10 +208,16 @@ def _parquet_rows(path: Path, keys: TableFiles) -> Iterator[Row]:
         with pq.ParquetFile(path) as file:
             yield 0, [] if keys.header else file.schema_arrow.names
             batches = (
-                zip(*(c.to_pylist() for c in each.columns), strict=True)
+                zip(*map(_parquet_values, each.columns), strict=True)
                 for each in file.iter_batches()
             )
             for number, values in enumerate(chain.from_iterable(batches), 1):
                 yield number, [*map(cells.as_text, values)]
     except (pa.ArrowException, ValueError) as error:
         raise invalid(f"it cannot be read as Parquet ({error}); write it again") from None
+
+
+def _parquet_values(column: Any) -> list[object]:
+    if str(column.type) == "float":  # of 32 bits, whose 0.2 would become 0.20000000298
+        column = column.cast("string").cast("float64")
+    return list(column.to_pylist())

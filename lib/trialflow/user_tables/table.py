@@ -170,10 +170,10 @@ class Table:
 
     def _is_header(self, row: list[str]) -> bool:
         """Whether a row repeats the header, as in files that were joined."""
-        return len(row) >= _filled_length(self.header) and all(
-            cells.heading(uncommented(cell)) == cells.heading(uncommented(name))
-            for cell, name in zip(row, self.header, strict=False)
-        )
+        for cell, name in zip(row, self.header, strict=False):
+            if cells.heading(uncommented(cell)) != cells.heading(uncommented(name)):
+                return False
+        return len(row) >= _filled_length(self.header)
 
     def _check_label(self, row: list[str]) -> None:
         label = next(filter(None, row))

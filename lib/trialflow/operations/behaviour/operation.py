@@ -10,7 +10,7 @@ from trialflow.operations.behaviour import jobs
 from trialflow.operations.behaviour.spec.checks import BehaviourCheck
 from trialflow.operations.behaviour.spec.plan import BehaviourPlan
 from trialflow.operations.behaviour.spec.section import BehaviourSection
-from trialflow.operations.behaviour.spec.sources import other_files
+from trialflow.operations.cohorts.sources import other_files
 from trialflow.operations.interface import (
     JOURNALS,
     OWN_KEYS,
@@ -51,9 +51,7 @@ class Behaviour(Operation[BehaviourPlan]):
 
     @classmethod
     def check(cls, name: str, keys: BehaviourSection, file: Checking) -> Self | None:
-        sections = (each for each in file.sections if isinstance(each, BehaviourSection))
-        groups = [section.groups for section in sections if section.groups]
-        not_visits = other_files(file.named_files, groups, file.folder)
+        not_visits = other_files(file.named_files, file.sections, file.folder)
         earlier = [operation.plan for operation in file.checked]
         check = BehaviourCheck(
             file.maze, file.conditions, file.document, file.folder, not_visits, earlier

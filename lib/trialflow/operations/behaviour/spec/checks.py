@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 
 from trialflow.operations.behaviour.spec.advice import IF_TRIALS
-from trialflow.operations.behaviour.spec.numbering import numbered_sessions
 from trialflow.operations.behaviour.spec.plan import BehaviourPlan, FileSession
 from trialflow.operations.behaviour.spec.repeats import settle
 from trialflow.operations.behaviour.spec.section import (
@@ -16,9 +15,10 @@ from trialflow.operations.behaviour.spec.section import (
     BehaviourSection,
     session_span,
 )
-from trialflow.operations.behaviour.spec.sources import OtherFiles
 from trialflow.operations.behaviour.spec.visits import MAX_VISITS, Readings, SessionVisits
 from trialflow.operations.cohorts.exclusions import Exclusions, checked_exclusions
+from trialflow.operations.cohorts.numbering import numbered_sessions, refuse_negative
+from trialflow.operations.cohorts.sources import OtherFiles
 from trialflow.sequence import SequenceControl
 from trialflow.specs.faults import Faults, InvalidInput, unknown
 from trialflow.specs.files.conditions import Conditions
@@ -163,12 +163,7 @@ class BehaviourCheck:
     def _ruled(self, section: BehaviourSection, number: int, visits: SessionVisits) -> FileSession:
         rules = visits.keys.protocol or section.protocol
         rules = rules or {EVERY_SESSION: next(iter(self.maze.protocols))}
-        if number < 0:
-            raise visits.fault(
-                f"session {number} is below 0. If its hyphen is no minus, put that into `files`, "
-                "as in `day-{session}.csv`; if it is one, number the sessions, as in "
-                "`values: {session: {-2: 1, -1: 2}}`"
-            )
+        refuse_negative(number, visits)
         name = next((name for span, name in rules.items() if number in session_span(span)), None)
         if name is None:
             raise visits.fault(f"session {number} has no `protocol`; give it one, or {NO_RULE}")

@@ -1,34 +1,19 @@
-"""The files that a pattern of `visits` means: not those that the experiment names otherwise."""
+"""Open the files that a pattern of `visits` means."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from trialflow.operations.behaviour.spec.advice import IF_TRIALS
 from trialflow.operations.behaviour.spec.section import VisitFiles
-from trialflow.operations.cohorts.sources import data_tables
+from trialflow.operations.cohorts.sources import OtherFiles, data_tables
 from trialflow.specs.faults import InvalidInput, invalid
-from trialflow.user_tables.finding import find_files
 from trialflow.user_tables.formats import Source
 from trialflow.user_tables.header import NoHeader
-from trialflow.user_tables.keys import TableFiles
 from trialflow.user_tables.table import Table
 
 COLUMNS = ("arm", "subject", "session", "reward", "time", "group")
 """Those that a visit file can have."""
-
-OtherFiles = Mapping[Path, TableFiles | None]
-"""Files with another purpose, by their resolved paths, with the keys of those that hold groups."""
-
-
-def other_files(paths: Iterable[Path], groups: Iterable[TableFiles], folder: Path) -> OtherFiles:
-    """The tables of `groups`, and `paths`, which never hold visits."""
-    found: dict[Path, TableFiles | None] = {}
-    for keys in groups:
-        with suppress(InvalidInput):  # it is reported where the table is read
-            found |= {path.resolve(): keys for path, _ in find_files(keys.files, folder)}
-    return found | dict.fromkeys(path.resolve() for path in paths)
 
 
 def visit_tables(

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trialflow.operations.behaviour.spec.section import VisitFiles
-from trialflow.operations.behaviour.spec.sources import OtherFiles, visit_tables
+from trialflow.operations.behaviour.spec.sources import visit_tables
 from trialflow.operations.cohorts.groups import Groups
+from trialflow.operations.cohorts.naming import FileLabels, check_names, read_as_one, session_label
+from trialflow.operations.cohorts.sources import OtherFiles
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.user_tables import cells
-from trialflow.user_tables.columns import Column, is_one_line
+from trialflow.user_tables.columns import Column
 from trialflow.user_tables.table import Table
 
 MAX_VISITS = 2_000_000
@@ -40,6 +42,11 @@ class SessionVisits:
     """Whether its times have dates."""
     from_centre: set[int] = field(default_factory=set)
     """The positions of the visits that follow a return to the centre."""
+
+    @property
+    def moment(self) -> float | None:
+        """When it ended, if its times have dates."""
+        return self.latest if self.is_dated else None
 
     def without_repeats(self) -> "SessionVisits":
         """The session with each repeated poke merged into its visit, with their largest reward.
@@ -99,19 +106,12 @@ class _Reader:
         if "arm" not in self._at:
             raise table.fault("none of its columns is the arm; put `arm` in `header` or `columns`")
         self._columns = {key: table.column(position) for key, position in table.at.items()}
-        self._named = {key: self._from_path(key, text) for key, text in named.items()}
-        self._named |= {"subject": keys.subject} if keys.subject else {}
-        self._stem = self._from_path("subject", table.path.stem)
+        self._labels = FileLabels(table, named, keys.subject)
         self._rule = [table.require(name, "correct `sequence_from`") for name in keys.sequence_from]
         self._rule_columns = [*map(table.column, self._rule)]
         self._centre = keys.centre and cells.code(keys.centre)
-        self._firsts: dict[str, str] = {}
         self._current: dict[str, SessionVisits] = {}
         self.counts: Counter[str] = Counter()
-
-    def _from_path(self, key: str, text: str) -> str:
-        meant = Column(key, self._keys.values.get(key, {}), self._keys).meaning(text)
-        return meant or text
 
     def take(self, number: int, row: list[str]) -> str:
         cell = row[self._at["arm"]]
@@ -137,7 +137,7 @@ class _Reader:
 
     def _return_to_centre(self, row: list[str]) -> None:
         """A row that names no subject is taken to be of any whose session is under way."""
-        subject = self._named.get("subject")
+        subject = self._labels.named.get("subject")
         if not subject and "subject" in self._at:
             subject = self._columns["subject"].name(row[self._at["subject"]])
         for name in [cells.name(subject)] if subject else self._current:
@@ -165,28 +165,15 @@ class _Reader:
             )
         return arm + 1 - self._keys.first_arm
 
-    def _label(self, row: list[str], key: str, otherwise: str) -> str:
-        if key in self._at and key not in self._named:
-            return cells.name(self._columns[key].identity(row[self._at[key]]))
-        text = self._named.get(key, otherwise)
-        if key in self._at:
-            first, own = self._firsts.setdefault(key, row[self._at[key]]), row[self._at[key]]
-            if cells.comparable(own) != cells.comparable(first):
-                raise invalid(
-                    f"{key} is {own!r} and was {first!r}, but the whole file is named {text!r}; "
-                    "use the column alone"
-                )
-        return cells.name(text)
-
     def _session_of(self, row: list[str]) -> SessionVisits:
-        subject = self._label(row, "subject", self._stem)
-        spelling = self._label(row, "session", "1")
+        subject = self._labels.of_row("subject", row)
+        spelling = self._labels.of_row("session", row)
         sequence = self._sequence(row) if self._rule else None
         if "group" in self._at:
             self._into.groups.add_cell(subject, self._columns["group"], row[self._at["group"]])
         visits = self._current.get(subject)
         if visits is None or visits.spelling != spelling:
-            label = spelling if (number := cells.whole(spelling)) is None else str(number)
+            label = session_label(spelling)
             if visits is None or visits.label != label:
                 visits = self._begin(subject, label, spelling, sequence)
         if sequence != visits.sequence:
@@ -198,10 +185,7 @@ class _Reader:
     def _begin(
         self, subject: str, label: str, spelling: str, sequence: tuple[int, ...] | None
     ) -> SessionVisits:
-        if not (is_one_line(subject) and is_one_line(label)):
-            raise invalid("the names of its subject and session should be short; rename the file")
-        if (twin := self._into.spellings.setdefault(cells.likeness(subject), subject)) != subject:
-            raise invalid(f"{subject!r} is {twin!r} elsewhere; spell it one way, or rename one")
+        check_names(subject, label, self._into.spellings)
         sessions = self._into.subjects.setdefault(subject, {})
         if earlier := sessions.get(label):
             where = f"row {earlier.rows[-1]}" if earlier.path == self.table.path else earlier.path
@@ -261,12 +245,8 @@ class _Reader:
         path, counts = self.table.path.name, self.counts
         used = {*self._at.values(), *self._rule, *self.table.selecting}
         unused = [name for n, name in enumerate(self.table.header) if name and n not in used]
-        lacking = [key for key in ("subject", "session") if key not in (*self._at, *self._named)]
         if not counts["visits"]:
             cause = ", since `keep` or `drop` leaves no row" if counts["filtered"] else ""
             yield f"{path} has no visits{cause}."
-        elif lacking and unused:
-            yield (
-                f"{path} is read as one {' and one '.join(lacking)}. If one of its other columns "
-                f"({', '.join(unused[:12])}) says otherwise, name it in `columns`."
-            )
+        elif self._labels.lacking and unused:
+            yield read_as_one(path, self._labels.lacking, unused)

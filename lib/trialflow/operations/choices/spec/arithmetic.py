@@ -8,7 +8,7 @@ import ast
 import functools
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from trialflow.specs.cognitive.expressions import CONSTANTS, Language, names_in, parse_expression
@@ -78,6 +78,14 @@ class NotANumber(InvalidInput):
 def columns_in(text: str) -> list[str]:
     """The columns that an expression reads. One that is not well formed raises `InvalidInput`."""
     return sorted(names_in(text, _LANGUAGE))
+
+
+def sought_texts(text: str) -> Iterator[tuple[str, str]]:
+    """Each column that an expression asks to equal a text, or not to, with that text."""
+    for node in ast.walk(parse_expression(text, _LANGUAGE)):
+        match node:
+            case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [ast.Constant(str(word))]):
+                yield name, word
 
 
 def evaluate(text: str, columns: Mapping[str, Operand], rows: int) -> Sequence[Any]:

@@ -11,7 +11,7 @@ from trialflow.jobs.attachments import Values
 from trialflow.operations.choices.spec.arithmetic import FLAGS
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.user_tables import cells
-from trialflow.user_tables.columns import Column
+from trialflow.user_tables.columns import Column, is_one_line
 
 T = TypeVar("T")
 
@@ -49,13 +49,16 @@ class ColumnCells:
         decimal: str | None,
     ) -> None:
         self._column, self._texts, self._fault, self._decimal = column, texts, fault, decimal
-        self._meant = [text for text in meanings.values() if text and not cells.is_missing(text)]
+        meant = {code: text for code, text in meanings.items() if not cells.is_missing(text or "")}
+        self._meant = {cells.code(text or "") for text in meant.values()}
+        self._is_coded = len(meant.keys() - {"empty"}) > 1
+        """Whether `values` explains codes, and not just one odd cell. It must then explain all."""
 
     def ours(self, key: str, options: Sequence[str]) -> Values:
         """The values of one of our columns."""
         if key == "choice":
-            known = {*map(cells.code, (*options, *self._meant))}
-            return self._each(lambda cell: self._choice(cell, known))
+            given = {*map(cells.code, options)}
+            return self._each(lambda cell: self._choice(cell, given))
         if key == "group":
             return self._each(lambda cell: self._column.name(cell) or self._column.text(cell))
         if key in ("subject", "session"):
@@ -65,7 +68,7 @@ class ColumnCells:
     def variable(self, is_used: bool) -> Values:
         """Numbers if all are numbers, and else texts. Only a column in use can have a fault."""
         try:
-            return array("d", self._each(self._number))
+            return array("d", self._each(self._used_number if is_used else self._number))
         except _IsText:
             pass
         except InvalidInput:
@@ -93,14 +96,20 @@ class ColumnCells:
         is_minus = cells.is_dash(text) and self._has_plus
         return cells.is_missing(text) and not is_minus
 
-    def _choice(self, cell: str, known: set[float | str]) -> str:
+    def _choice(self, cell: str, given: set[float | str]) -> str:
         text = self._column.text(cell)
-        if cells.code(text) not in known:
-            if self._is_missing(text):
-                return ""
-            if self._meant:
-                raise self._unmapped(cell, ", or `none` for no answer")
-        number = cells.number(text)
+        code, number = cells.code(text), cells.number(text)
+        if code not in given and self._is_missing(text):
+            return ""
+        # Beside `{1: 0, 2: 1}`, a 0 in the file is not the option 0.
+        is_option = number is None if code in self._meant else code in given
+        if self._meant and self._column.meaning(cell) is None and not is_option:
+            raise self._unmapped(cell, ", or `none` for no answer")
+        if not is_one_line(text):
+            raise invalid(
+                f"choice is {text[:40]!r}, but should be one short line, with no tab or control "
+                "character; correct it, or say what it means in `values`"
+            )
         return str(text if number is None else cells.as_text(number))
 
     def _unmapped(self, cell: str, otherwise: str = "") -> InvalidInput:
@@ -124,7 +133,13 @@ class ColumnCells:
                 f"means, as in `values: {{{key}: {{hit: 1, miss: 0}}}}`, or pass over the column "
                 f"with `columns: {{{key}: null}}`"
             )
-        return amount
+        return self._explained(cell, amount)
+
+    def _explained(self, cell: str, number: float) -> float:
+        is_known = math.isnan(number) or number in self._meant
+        if self._is_coded and not is_known and self._column.meaning(cell) is None:
+            raise self._unmapped(cell)
+        return number
 
     def _seconds(self, cell: str) -> float:
         if (seconds := self._measured(cell, self._column.seconds)) is None:
@@ -141,12 +156,15 @@ class ColumnCells:
             raise _IsText
         return number
 
+    def _used_number(self, cell: str) -> float:
+        return self._explained(cell, self._number(cell))
+
     def _text(self, cell: str) -> str:
         text = "" if isinstance(cell, cells.EmptyFormula) else self._column.text(cell)
         return "" if cells.is_nameless(text) and self._is_missing(text) else str(text)
 
     def _used_text(self, cell: str) -> str:
-        has_names = any(cells.number(text) is None for text in self._meant)
+        has_names = any(isinstance(code, str) for code in self._meant)
         if has_names and self._column.meaning(cell) is None and cells.number(cell) is not None:
             raise self._unmapped(cell)
         return str(self._column.name(cell))

@@ -6,6 +6,7 @@ from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.reading import read_trials
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.simulated import with_simulated
+from trialflow.operations.cohorts.sources import other_files
 from trialflow.operations.interface import Checking
 from trialflow.specs.faults import Faults
 
@@ -27,7 +28,8 @@ def _plan(id: str, section: ChoicesSection, file: Checking, faults: Faults) -> C
         faults.add("has nothing to analyse; give it `trials` or `conditions`")
     section = with_outcome_key(section, faults)
     models = checked_models(section.models, faults)
-    readings = read_trials(section, file.folder, faults)
+    others = other_files(file.named_files, file.sections, file.folder)
+    readings = read_trials(section, file.folder, others, faults)
     cohort = checked_cohort(section, readings, file, faults)
     return ChoicesPlan(
         id=id,

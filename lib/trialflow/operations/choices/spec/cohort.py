@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from trialflow.jobs.attachments import Values
+from trialflow.operations.choices.spec.design import why_idle
 from trialflow.operations.choices.spec.reading import Readings
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.subjects import SubjectTrials
@@ -23,7 +24,7 @@ EXCLUDED = "excluded"
 
 @dataclass(frozen=True)
 class Cohort:
-    """The subjects of the files, less what the user has excluded."""
+    """The subjects of the files, less those that are excluded or have nothing to analyse."""
 
     subjects: Mapping[str, SubjectTrials]
     files: tuple[tuple[Path, Mapping[str, int]], ...]
@@ -56,7 +57,11 @@ def checked_cohort(
         trials = _count_as_excluded(own, gone, files)
         absences += (_row(each, own, groups.get(name), trials) for each in absent)
         if len(gone) < len(own.sessions):
-            subjects[name] = _without(own, gone) if gone else own
+            kept = _without(own, gone) if gone else own
+            if reason := why_idle(name, kept):
+                warnings.append(f"{reason}.")
+            else:
+                subjects[name] = kept
     if everyone and not (subjects or section.conditions):
         faults.add("leaves nothing to analyse; exclude less", "exclude")
     if (count := len({groups[name] for name in subjects if name in groups})) > MAX_GROUPS:

@@ -1,7 +1,7 @@
 """Add the columns of `derive` to an entry's rows."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from trialflow.jobs.attachments import Values
 from trialflow.operations.choices.spec.arithmetic import (
@@ -11,11 +11,13 @@ from trialflow.operations.choices.spec.arithmetic import (
     evaluate,
     is_text,
     numbered_choices,
+    sought_texts,
 )
 from trialflow.operations.choices.spec.cell_values import ColumnCells
 from trialflow.operations.choices.spec.names import OURS
 from trialflow.operations.choices.spec.rows import Rows
 from trialflow.specs.faults import InvalidInput, invalid
+from trialflow.user_tables import cells
 from trialflow.user_tables.columns import Column
 
 IF_TEXT = "if it is text, put it in quotes"
@@ -54,6 +56,16 @@ def _column(rows: Rows, name: str, options: Sequence[str]) -> Values:
         Column(name, meanings, keys), as_texts(own), meanings, rows.fault, "."
     )
     return column_cells.ours(name, options)
+
+
+def unmatched_texts(rows: Rows, where: str | None) -> Iterator[str]:
+    """Warn of a text in an expression that no cell has, since it may be misspelt."""
+    for text in filter(None, (*rows.keys.derive.values(), where)):
+        for name, word in sought_texts(text):
+            found = {*as_texts(rows.columns.get(rows.find(name) or "", []))} - {""}
+            if found and cells.comparable(word) not in map(cells.comparable, found):
+                listed = ", ".join(each[:40] for each in sorted(found)[:8])
+                yield f"In {rows.keys.files}, {name} is never {word!r}, but {listed}."
 
 
 def _rounded(value: float) -> float:

@@ -1,6 +1,7 @@
 """Apply `stimulus`, `by`, `outcome` and `where` to the rows of files."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,13 +17,25 @@ from trialflow.operations.choices.spec.names import OURS, keyed_columns
 from trialflow.operations.choices.spec.rows import Rows
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.statuses import statuses
-from trialflow.operations.choices.spec.subjects import ANALYSED, NO_STIMULUS, SubjectTrials
+from trialflow.operations.choices.spec.subjects import (
+    ANALYSED,
+    NO_ANSWER,
+    NO_STIMULUS,
+    NOT_WHERE,
+    SubjectTrials,
+)
 from trialflow.specs.faults import Faults, invalid
+from trialflow.user_tables import cells
 
 MAX_CURVES = 30
 """The combinations of the values of `by`, for one subject."""
 
 _OWN_NUMBERS = "session", "trial"
+_WHY_NOT = {
+    NO_ANSWER: "with no answer",
+    NO_STIMULUS: "with no stimulus (if an empty cell is 0, set `values: {COLUMN: {empty: 0}}`)",
+    NOT_WHERE: "left out by `where`",
+}
 
 
 def name_columns(rows: Rows, section: ChoicesSection, faults: Faults) -> None:
@@ -58,13 +71,22 @@ def row_statuses(
 
 def check_curves(name: str, subject: SubjectTrials, by: Sequence[str]) -> None:
     """Refuse a `by` that would cut a subject's trials into too many curves."""
-    columns = [as_texts(_analysed(subject, each)) for each in by]
+    columns = [[x if x == x else None for x in _analysed(subject, each)] for each in by]
     if (count := len({*zip(*columns, strict=True)})) > MAX_CURVES:
         raise invalid(
             f"{_files(subject)}: {' and '.join(by)} would give {name} {count:,} curves, and the "
             f"limit is {MAX_CURVES}; make a coarser column, as in "
             f'`derive: {{high: "{by[0]} > 0.5"}}`, or make it the `stimulus`'
         )
+
+
+def why_idle(name: str, subject: SubjectTrials) -> str | None:
+    """What became of a subject's trials, if none is analysed."""
+    counts = Counter(as_texts(subject.columns["status"]))
+    if counts[ANALYSED]:
+        return None
+    reasons = " and ".join(f"{count:,} {_WHY_NOT[status]}" for status, count in counts.items())
+    return f"{_files(subject)}: subject {name} has no trial to analyse, but {reasons}"
 
 
 def design_warnings(name: str, subject: SubjectTrials, section: ChoicesSection) -> Iterator[str]:
@@ -88,6 +110,18 @@ def design_warnings(name: str, subject: SubjectTrials, section: ChoicesSection) 
                 f"For {where}, {count:,} analysed trials have no {by}. Say what an empty cell "
                 f"means, as in `values: {{{by}: {{empty: NAME}}}}`."
             )
+
+
+def spelling_warnings(rows: Rows, section: ChoicesSection) -> Iterator[str]:
+    """Of two values of `by` or `outcome` that may be one. They stay two, as `Aa` and `aa` must."""
+    for _, name in keyed_columns(section):
+        values, seen = rows.columns.get(name), dict[str, str]()
+        for text in dict.fromkeys(values) if isinstance(values, list) else ():
+            if (twin := seen.setdefault(cells.likeness(text), text)) != text:
+                yield (
+                    f"In {rows.keys.files}, {name} has both {twin!r} and {text!r}, which count as "
+                    "two values. If they are one, spell it one way."
+                )
 
 
 def _analysed(subject: SubjectTrials, column: str) -> list[Any]:

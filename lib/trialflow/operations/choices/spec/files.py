@@ -16,7 +16,7 @@ from trialflow.operations.cohorts.naming import LABELS, FileLabels
 from trialflow.operations.cohorts.sources import OtherFiles, data_tables
 from trialflow.specs.faults import InvalidInput
 from trialflow.user_tables import cells
-from trialflow.user_tables.formats import Source
+from trialflow.user_tables.formats import PARQUET_SUFFIXES, Source
 from trialflow.user_tables.header import NoHeader
 from trialflow.user_tables.table import Table
 
@@ -160,7 +160,7 @@ def _cells(table: Table, at: int, texts: list[Sequence[str]], fault: RowFault) -
 
 def _least_rows(path: Path) -> int:
     """About how many rows a large file has, where that shows without reading them; or else 0."""
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if path.suffix.lower() in PARQUET_SUFFIXES:
         import pyarrow.parquet as pq
 
         return int(pq.read_metadata(path).num_rows)

@@ -14,9 +14,9 @@ OURS = "choice", "subject", "session", "reward", "correct", "rt", "group"
 TAKEN = frozenset((*OURS, *OWN_COLUMNS, "source"))
 """What no variable may be called."""
 
-_ESTIMATES = "bias", "width", "lapse_low", "lapse_high"
+_ESTIMATES = "accuracy", "bias", "width", "lapse_low", "lapse_high"
 NOT_BY = (TAKEN - {"session", "correct"}) | {
-    *("model", "value", "n", "share", "ci_lower", "ci_upper", "accuracy", "rt_mean", "rt_median"),
+    *("model", "value", "n", "share", "ci_lower", "ci_upper", "rt_mean", "rt_median"),
     *("accuracy_lower", "accuracy_upper", "stay", "log_likelihood", "note"),
     *(name + ending for name in _ESTIMATES for ending in ("", "_lower", "_upper")),
 }

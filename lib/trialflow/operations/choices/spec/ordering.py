@@ -41,6 +41,7 @@ class SessionRows:
     spelling: str
     positions: list[int]
     moment: float | None = None
+    """Trials have no column of dates, so only its label says when it was."""
 
     @property
     def keys(self) -> TrialFiles:
@@ -165,7 +166,7 @@ def _in_order(session: SessionRows, counter: Sequence[float]) -> Iterator[str]:
             f"In {session.path.name}, {name} starts again in row {rows.numbers[falls[0][1]]}, but "
             "the file is read as one session. If a new one begins there, name its column."
         )
-    if repeats:
+    if 0 < len(repeats) < len(steps):  # a constant may be the number of trials
         yield (
             f"In {session.path.name}, row {rows.numbers[repeats[0]]} has the same {name} as the "
             "trial before it. Each row is read as a trial of its own; if some are not, leave them "

@@ -1,7 +1,7 @@
 """Read the files of `trials` into subjects. Every row is a trial, counted, or an error."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from trialflow.operations.choices.spec import design, options
 from trialflow.operations.choices.spec.arithmetic import as_texts
 from trialflow.operations.choices.spec.assembling import Subjects, own_numbers, subject_trials
-from trialflow.operations.choices.spec.derived import derive, up_to_choice
+from trialflow.operations.choices.spec.derived import derive, unmatched_texts, up_to_choice
 from trialflow.operations.choices.spec.files import FileReader
 from trialflow.operations.choices.spec.names import check_keys, keyed_columns
 from trialflow.operations.choices.spec.ordering import Sessions, unnamed_labels
@@ -17,10 +17,6 @@ from trialflow.operations.choices.spec.outcomes import check_times, settle_outco
 from trialflow.operations.choices.spec.rows import Rows, text_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.subjects import (
-    ANALYSED,
-    NO_ANSWER,
-    NO_STIMULUS,
-    NOT_WHERE,
     SubjectTrials,
 )
 from trialflow.operations.cohorts.groups import Groups
@@ -33,12 +29,6 @@ from trialflow.user_tables.columns import Column
 MAX_WARNINGS = 5
 """Of one kind."""
 
-_WHY_NOT = {
-    NO_ANSWER: "have no answer",
-    NO_STIMULUS: "have no stimulus",
-    NOT_WHERE: "are left out by `where`",
-}
-
 
 @dataclass
 class Readings:
@@ -46,7 +36,6 @@ class Readings:
 
     options: tuple[str, ...] = ()
     subjects: dict[str, SubjectTrials] = field(default_factory=dict)
-    """Those that have a trial to analyse."""
     groups: Groups = field(default_factory=Groups)
     files: list[tuple[Path, Mapping[str, int]]] = field(default_factory=list)
     """What became of each file's rows: one of the `STATUSES`, or `filtered`."""
@@ -54,10 +43,10 @@ class Readings:
 
 
 def read_trials(
-    section: ChoicesSection, folder: Path, faults: Faults, others: OtherFiles | None = None
+    section: ChoicesSection, folder: Path, others: OtherFiles, faults: Faults
 ) -> Readings:
     """The subjects of all the files; or none, after adding faults. A pattern skips `others`."""
-    reading = _Reading(section, FileReader(section, folder, others or {}))
+    reading = _Reading(section, FileReader(section, folder, others))
     steps = reading.read, reading.choose, reading.complete, reading.select, reading.assemble
     with faults.within() as own:
         check_keys(section, own)
@@ -109,9 +98,11 @@ class _Reading:
                 options.name_choices(rows, self.found.options)
                 derive(rows, [*rows.keys.derive][len(up_to_choice(rows)) :], self.found.options)
                 self._warn(settle_outcomes(rows))
+                self._warn(unmatched_texts(rows, self._section.where))
                 sessions.add(rows)
                 _add_groups(rows, self.found.groups)
                 design.name_columns(rows, self._section, faults)
+                self._warn(design.spelling_warnings(rows, self._section))
         faults.raise_if_any()
         self._warn(iter(sessions.warnings))
         self._warn(each for rows in self._entries.values() for each in unnamed_labels(rows))
@@ -136,20 +127,13 @@ class _Reading:
         found.files = [each for rows in self._all for each in _file_counts(rows)]
         texts = text_columns([rows.columns for rows in self._entries.values()])
         needed = {name for _, name in keyed_columns(section)}
-        idle = []
         for name, sessions in self._subjects.items():
-            subject = subject_trials(sessions, texts, needed)
-            if ANALYSED in (statuses := as_texts(subject.columns["status"])):
-                found.subjects[name] = subject
-                with faults.under("by"):
-                    design.check_curves(name, subject, section.by)
-            else:
-                idle.append(f"Subject {name} has no trial to analyse: {_why_not(statuses)}")
-        if not found.subjects:
-            shown = next(iter(self._entries.values())).shown
-            faults.add(f"{shown}: {idle[0]}; correct `values`, `stimulus` or `where`", "trials")
-        self._warn(f"{each}." for each in idle)
+            found.subjects[name] = subject_trials(sessions, texts, needed)
+            with faults.under("by"):
+                design.check_curves(name, found.subjects[name], section.by)
         subjects = found.subjects.items()
+        if all(idle := [design.why_idle(*pair) for pair in subjects]):
+            faults.add(f"{idle[0]}; correct `values`, `stimulus` or `where`", "trials")
         self._warn(each for pair in subjects for each in design.design_warnings(*pair, section))
 
     def _warn(self, warnings: Iterator[str]) -> None:
@@ -181,7 +165,3 @@ def _file_counts(rows: Rows) -> Iterator[tuple[Path, Mapping[str, int]]]:
     statuses = as_texts(rows.columns.get("status", []))
     for path, span, filtered, _ in rows.files:
         yield path, Counter(statuses[span.start : span.stop]) + Counter(filtered=filtered)
-
-
-def _why_not(statuses: Sequence[str]) -> str:
-    return " and ".join(f"{n:,} {_WHY_NOT[status]}" for status, n in Counter(statuses).items())
