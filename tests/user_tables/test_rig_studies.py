@@ -103,6 +103,17 @@ def test_a_session_may_lack_a_state_or_have_no_trials(tmp_path):
     assert "c.tsv has no trials." in plan.warnings
 
 
+def test_another_animals_new_file_leaves_a_subjects_columns_as_they_were(tmp_path):
+    def columns_after(subject, names):
+        lines = [(time, "state", name) for time, name in enumerate(names)]
+        (tmp_path / f"{subject}.tsv").write_text(pycontrol_text(lines, subject))
+        keys = {"format": "pycontrol", "trial_starts": "cue", "derive": {"choice": "missing(a)"}}
+        return repr(choices(tmp_path, files="*.tsv", **keys).subjects["M2"].columns)
+
+    alone = columns_after("M2", ["cue", "a", "cue", "b"])
+    assert columns_after("M1", ["cue", "b", "new", "a"]) == alone
+
+
 def test_one_nwb_file_may_have_no_trials(tmp_path):
     write_nwb(tmp_path / "a.nwb", None)
     write_nwb(tmp_path / "b.nwb", {"side": ["left", "right"]})

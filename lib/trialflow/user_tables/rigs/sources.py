@@ -60,14 +60,13 @@ class RigSources:
             recording = self._read(path)
             return self._source(recording, column_names(recording.columns), [*recording.columns])
         recording = self._trials[path]
-        if self._formats[path] == "nwb" and recording.length:
-            return self._source(recording, self._names, [*recording.columns])
-        shared = [
-            h for h in self._headings if h in recording.columns or h not in (SUBJECT, SESSION)
-        ]
-        return self._source(
-            recording, self._names, shared if recording.length else [*self._headings]
-        )
+        if self._formats[path] == "nwb":
+            own = recording.columns if recording.length else self._headings
+            return self._source(recording, self._names, [*own])
+        # In order of name, so that another animal's new file does not reorder this one's columns.
+        shared = sorted(self._headings, key=lambda h: "" if h.holds is Holds.DETAIL else h.name)
+        unnamed = {SUBJECT, SESSION} - recording.columns.keys()
+        return self._source(recording, self._names, [h for h in shared if h not in unnamed])
 
     def warnings(self) -> Iterator[str]:
         """Of the files that have been read so far."""
