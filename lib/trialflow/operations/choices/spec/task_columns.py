@@ -46,11 +46,11 @@ def clauses_within(where: str | None, columns: Collection[str]) -> str | None:
     if where is None or {*columns_in(where)} <= {*columns}:
         return where
     tree = ast.parse(" ".join(where.split()), mode="eval").body
-    is_joined = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
-    clauses = map(ast.unparse, tree.values if isinstance(tree, ast.BoolOp) and is_joined else ())
-    return (
-        " and ".join(f"({each})" for each in clauses if {*columns_in(each)} <= {*columns}) or None
-    )
+    clauses = tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else []
+    kept = [each for each in clauses if {*columns_in(ast.unparse(each))} <= {*columns}]
+    if not kept:
+        return None
+    return ast.unparse(ast.BoolOp(ast.And(), kept) if len(kept) > 1 else kept[0])
 
 
 class FileValues:
