@@ -12,14 +12,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from trialflow.operations.behaviour.tables.groups import group_mean
 from trialflow.operations.cohorts.comparisons import session_ordinals
+from trialflow.operations.cohorts.figures import LEAST_SHARE, draw_condition, draw_curve, draw_group
 from trialflow.records.reading import Record
 from trialflow.report import style
 from trialflow.report.wording import count, marked
 
-MAX_PERIODS, MAX_SUBJECTS, MAX_LINES, MAX_POINTS = 6, 8, 40, 400
-"""The most periods and subjects that are drawn, lines in a group, and points in a line."""
-LEAST_SHARE = 0.8
-"""A mean is drawn only over the trials that this share of its subjects have reached."""
+MAX_PERIODS, MAX_SUBJECTS, MAX_POINTS = 6, 8, 400
+"""The most periods and subjects that are drawn, and points in a line."""
 CHANCE_WINDOW, LEVEL_WITHIN = 15, 0.05
 """The trials in the running mean of chance, and the drift below which it is drawn level."""
 STRATEGY_NAMES = {
@@ -136,26 +135,16 @@ class BehaviourFigures:
         (source, group), colour = cohort, self._colours[cohort]
         wide = curves.pivot(index="trial", columns="subject", values="estimate")
         n, wide = wide.shape[1], _thinned(wide)
-        # A mean of the few who did most trials would mislead.
-        most = wide[wide.count(axis=1) >= LEAST_SHARE * n]
         name = marked(
             source, wide.columns[0] if n == 1 and source != "model" else group or "subjects"
         )
         label = f" {name}, n = {n}" if n > 1 else f" {name}"
         if source == "model":
-            axes.fill_between(
-                most.index,
-                *most.quantile([0.05, 0.95], axis=1).to_numpy(),
-                color=colour,
-                alpha=0.1,
-                lw=0,
-            )
-            axes.plot(most.mean(axis=1), "--", color=colour, label=label)
+            draw_condition(axes, wide, colour, label)
         elif n == 1:
             self._draw_subject(axes, panel, curves, colour, label, is_lone)
         else:
-            axes.plot(wide.iloc[:, :MAX_LINES], color=colour, linewidth=0.5, alpha=0.35)
-            axes.plot(most.mean(axis=1), color=colour, linewidth=2.2, label=label)
+            draw_group(axes, wide, colour, label)
 
     def _draw_subject(
         self,
@@ -166,14 +155,7 @@ class BehaviourFigures:
         label: str,
         with_band: bool,
     ) -> None:
-        points = _thinned(curve)
-        if with_band:
-            axes.fill_between(
-                points["trial"], points["lower"], points["upper"], color=colour, alpha=0.2, lw=0
-            )
-        axes.plot(
-            points["trial"], points["estimate"], color=colour, linewidth=2, label=label, zorder=3
-        )
+        draw_curve(axes, _thinned(curve), colour, label, with_band)
         own = _within(self._tables["learning"], panel).merge(curve[["source", "subject"]].head(1))
         trials = own["learning_trial"].dropna()
         axes.plot(trials, [0.03] * len(trials), "^", color=colour)

@@ -1,23 +1,141 @@
-"""The findings and figures of a `choices` record."""
+"""What the report of a `choices` operation says, and which figures it shows in what order."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from matplotlib.figure import Figure
 
+from trialflow.operations.choices.report.figures import learning, models, over_time, stay
+from trialflow.operations.choices.report.figures.curves import CurveFigures
+from trialflow.operations.choices.report.figures.panels import Plate
+from trialflow.operations.choices.report.findings import effects, groups
+from trialflow.operations.choices.report.findings.models import best_models
+from trialflow.operations.choices.report.findings.omissions import omissions
+from trialflow.operations.choices.report.results import Results, first_of
+from trialflow.operations.choices.report.tables import report_tables
+from trialflow.operations.choices.report.wording import alike
+from trialflow.operations.choices.spec.subjects import ANALYSED
 from trialflow.records.reading import Record
-from trialflow.report.content import HEADLINE, Finding
+from trialflow.report import style
+from trialflow.report.content import HEADLINE, Finding, Table
+from trialflow.report.wording import count, listed
+
+TEMPLATE = "choices.qmd"
+MAX_DESCRIBED = 4
+"""The most groups, conditions and lone subjects that the findings describe."""
+
+Sections = dict[str, list[Plate]]
 
 
 def findings(record: Record) -> Iterator[Finding]:
-    """How many trials there were."""
-    trials = record.tables["trials"]
-    yield Finding(
-        f"There were {len(trials):,} trials.", f"Subjects: {trials['subject'].nunique()}."
-    )
+    """What guides the choices, the best model, how groups differ, and what was left out."""
+    results = Results(record)
+    cohorts = first_of(results.cohorts, MAX_DESCRIBED)
+    found = [*effects.guides(results, cohorts), *effects.by_values(results, cohorts)]
+    if not found or len(results.options) > 2:
+        found = [*groups.scores(results, cohorts), *found]
+    found += [*best_models(results, cohorts), *groups.differences(results)]
+    if not found:
+        analysed = count(int(results["sessions"][ANALYSED].sum()), "analysed trial")
+        found = [Finding("These trials support no claim.", f"The record has {analysed}.")]
+    yield from found
+    if (described := sum(len(each.subjects) for each in cohorts)) < len(results.subjects):
+        yield Finding(
+            f"These findings describe {described:,} of the {len(results.subjects):,} subjects.",
+            "The record's tables have them all.",
+        )
+    yield from omissions(results)
+
+
+def _sections(results: Results) -> Sections:
+    """Every figure under its heading, in the order of the page."""
+    has_curves = bool(results.stimulus and results["curves"]["value"].count())
+    curves = CurveFigures(results) if has_curves else None
+    return {
+        "Choices": [curves.psychometric()] if curves else [],
+        "Reaction times": [*curves.chronometric()] if curves else [],
+        "Fitted models doing the task": [*curves.agents()] if curves else [],
+        "Groups": [*learning.group_plates(results)],
+        "Models compared": [*models.comparison_plates(results)],
+        "Fitted parameters": [*models.parameter_plates(results)],
+        "Hidden states": [*over_time.state_plates(results)],
+        "Weights over time": [*over_time.weight_plates(results)],
+        "Dynamics": [*over_time.dynamics_plates(results)],
+        "Repeating a choice": [*stay.stay_plates(results)],
+        "Learning": [*learning.learning_plates(results)],
+    }
+
+
+def _nothing() -> Figure:
+    figure = Figure(figsize=(style.WIDTH_INCHES, 0.6))
+    figure.text(0.5, 0.5, "nothing to draw", ha="center", color=style.BASELINE)
+    return figure
+
+
+def _figures(results: Results) -> tuple[Plate, Sections]:
+    """The headline figure, and the sections that are left."""
+    sections = _sections(results)
+    order = ["Choices", "Repeating a choice", "Learning", "Models compared"]
+    if not results.has_rewards:
+        order.remove("Repeating a choice")
+    why = "A figure needs a stimulus, a column reward or correct, or a model that was scored."
+    headline = next((sections[name].pop() for name in order if sections[name]), None)
+    rest = {name: plates for name, plates in sections.items() if plates}
+    return headline or Plate(why, _nothing), rest
+
+
+def _file_name(heading: str, position: int) -> str:
+    return f"{heading.lower().replace(' ', '-')}-{position}"
 
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:
-    """Each model's held-out score."""
-    figure, models = Figure(), record.tables["models"]
-    figure.subplots().plot(models["model"], models["held_out_bits"], "o")
-    yield HEADLINE, figure
+    """The headline figure and all the others, by name."""
+    headline, sections = _figures(Results(record))
+    yield HEADLINE, headline.draw()
+    for heading, plates in sections.items():
+        for position, plate in enumerate(plates, 1):
+            yield _file_name(heading, position), plate.draw()
+
+
+def answer_values(record: Record) -> dict[str, Any]:
+    """The caption of the headline figure."""
+    lead = "" if record.manifest["source"] == "animal" else "Simulated data. "
+    return {"caption": lead + _figures(Results(record))[0].caption}
+
+
+def tables(record: Record) -> dict[str, Table]:
+    """The report's tables by title."""
+    return report_tables(Results(record))
+
+
+def _methods(results: Results) -> list[dict[str, Any]]:
+    """Each kind of model that was fitted, with the options of its variants."""
+    fitted = {*results["models"]["model"]}
+    own = (model for model in results.settings["models"] if model["name"] in fitted)
+    return [
+        same[0] | {"variants": {each["name"]: listed(each["options"]) for each in same}}
+        for same in alike(own, lambda model: model["key"]).values()
+    ]
+
+
+def page_values(record: Record) -> dict[str, Any]:
+    """What the page's template needs: its figures, and which methods were used."""
+    results = Results(record)
+    sections = {
+        heading: {_file_name(heading, n): plate for n, plate in enumerate(plates, 1)}
+        for heading, plates in _figures(results)[1].items()
+    }
+    used = ("effects", "curves", "psychometric", "folds", "learning", "group_contrasts")
+    return {
+        "sections": sections,
+        "scores": [*groups.scores(results, first_of(results.cohorts, MAX_DESCRIBED))],
+        "methods": _methods(results),
+        "has": {name: results.has(name) for name in used},
+        "has_agents": results.has("fitted_curves") or results.has("fitted_stay"),
+        "conditions": {
+            target["id"]: listed(
+                {"node": target["composition"]["node"], **target["composition"]["parameters"]}
+            )
+            for target in record.resolved["targets"]
+        },
+    }

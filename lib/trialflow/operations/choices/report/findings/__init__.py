@@ -1,0 +1,1 @@
+"""What a `choices` report says in words."""

@@ -1,0 +1,166 @@
+"""What guides the choices, and what the variables of `by` change. It rests on the tables of effects."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.wording import alike, estimate, listed
+from trialflow.operations.choices.tables.effects import (
+    PREVIOUS_CHOICE,
+    REWARD,
+    REWARD_BY,
+    SHIFT,
+    STIMULUS,
+)
+from trialflow.report.content import Finding, rows_of
+from trialflow.specs.significance import ALPHA
+
+
+class Tested(NamedTuple):
+    """A cohort's row of `effects` or of `group_effects`."""
+
+    cohort: Cohort
+    row: Any
+
+    @property
+    def sign(self) -> int:
+        """1 or −1 if the effect is clear, and otherwise 0."""
+        return (1 if self.row.estimate > 0 else -1) if self.row.p_holm < ALPHA else 0
+
+    @property
+    def verdict(self) -> tuple[str, str, int]:
+        """Cohorts that agree in this can share a sentence."""
+        return self.row.effect, self.row.variable, self.sign
+
+
+def _tested(results: Results, cohort: Cohort, effects: Sequence[str]) -> list[Tested]:
+    if cohort.is_lone:
+        rows = cohort.rows(results["effects"])
+    else:
+        rows = results["group_effects"]
+        rows = rows[(rows["source"] == cohort.source) & (rows["group"] == cohort.group)]
+    rows = rows[rows["effect"].isin(effects)].dropna(subset="p_holm")
+    return [Tested(cohort, row) for row in rows_of(rows)]
+
+
+def _amounts(tests: Sequence[Tested], with_unit: bool = True) -> str:
+    """The size of one effect in each cohort. A clear one is turned so that it is positive."""
+    parts = []
+    for position, test in enumerate(tests):
+        row, scale = test.row, 100 * (test.sign or 1)
+        lower, upper = sorted([scale * row.ci_lower, scale * row.ci_upper])
+        words = ("percentage points", "95% CI ") if with_unit and not position else ("", "")
+        text = estimate(scale * row.estimate, lower, upper, *words)
+        if not test.cohort.is_lone:
+            text = f"{text.removesuffix(')')}; {row.n:,} subjects)"
+        parts.append(f"{text} in {test.cohort.name}" if len(tests) > 1 else text)
+    return listed(parts)
+
+
+def _cause(row: Any) -> str:
+    if row.effect == REWARD:
+        return "the previous reward" if row.variable == "reward" else "the previous error"
+    return "the previous choice" if row.effect == PREVIOUS_CHOICE else str(row.variable)
+
+
+def _success(variable: str) -> tuple[str, str]:
+    return ("a reward", "none") if variable == "reward" else ("a correct choice", "an error")
+
+
+def _direction(test: Tested, options: Sequence[str]) -> str:
+    row, more = test.row, "more" if test.sign > 0 else "less"
+    if row.effect == REWARD:
+        success, failure = _success(row.variable)
+        return f"A choice was repeated {more} often after {success} than after {failure}"
+    if row.effect == STIMULUS:
+        return f"The choice was {options[-1]} {more} often at high {row.variable} than at low"
+    return f"The choice was {options[-1]} {more} often after {options[-1]} than after {options[0]}"
+
+
+def guides(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
+    """What the choices depended on. Cohorts of which the same holds share a finding."""
+    tests = [_tested(results, each, (STIMULUS, PREVIOUS_CHOICE, REWARD)) for each in cohorts]
+    for own in alike(filter(None, tests), lambda each: tuple(t.verdict for t in each)).values():
+        who = listed(each[0].cohort.name for each in own)
+        clear = [same for same in zip(*own, strict=True) if same[0].sign]
+        unclear = [same for same in zip(*own, strict=True) if not same[0].sign]
+        if not clear:
+            causes = listed((_cause(same[0].row) for same in unclear), "or")
+            evidence = (
+                f"The effect of {_cause(same[0].row)} was {_amounts(same, not position)}."
+                for position, same in enumerate(unclear)
+            )
+            yield Finding(
+                f"The choices of {who} did not clearly depend on {causes}.", " ".join(evidence)
+            )
+            continue
+        sentences = [
+            f"{_direction(same[0], results.options)}, by {_amounts(same, not position)}."
+            for position, same in enumerate(clear)
+        ]
+        if unclear:
+            causes = listed((_cause(same[0].row) for same in unclear), "or")
+            sentences.append(f"There was no clear effect of {causes}.")
+        causes = listed(_cause(same[0].row) for same in clear)
+        yield Finding(f"The choices of {who} depended on {causes}.", " ".join(sentences))
+
+
+def _widest(tests: Sequence[Tested]) -> Tested:
+    """Of a variable's pairs of values, the largest clear difference; or else its first and last."""
+    if clear := [test for test in tests if test.sign]:
+        return max(clear, key=lambda test: abs(test.row.estimate))
+    return [test for test in tests if test.row.value == tests[0].row.value][-1]
+
+
+def by_values(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
+    """Whether each `by` shifts the curve or, without a stimulus, changes what a reward does."""
+    chosen = [
+        _widest(pairs)
+        for cohort in cohorts
+        for pairs in alike(
+            _tested(results, cohort, (SHIFT, REWARD_BY)), lambda test: test.row.variable
+        ).values()
+    ]
+    for tests in alike(
+        chosen, lambda test: (test.verdict, test.row.value, test.row.other)
+    ).values():
+        yield _shift(results, tests) if tests[0].row.effect == SHIFT else _reward_by(results, tests)
+
+
+def _in_order(test: Tested) -> tuple[str, str]:
+    values = test.row.value, test.row.other
+    return values[::-1] if test.sign < 0 else values
+
+
+def _shift(results: Results, tests: Sequence[Tested]) -> Finding:
+    who, variable = listed(test.cohort.name for test in tests), tests[0].row.variable
+    (one, other), last = _in_order(tests[0]), results.options[-1]
+    if not tests[0].sign:
+        return Finding(
+            f"The curve of {who} did not clearly shift with {variable}.",
+            f"At the same {results.stimulus}, the share of {last} when {variable} was {one}, less "
+            f"that when it was {other}, was {_amounts(tests)}.",
+        )
+    return Finding(
+        f"The curve of {who} shifted with {variable}.",
+        f"At the same {results.stimulus}, the choice was {last} more often when {variable} was "
+        f"{one} than when it was {other}, by {_amounts(tests)}.",
+    )
+
+
+def _reward_by(results: Results, tests: Sequence[Tested]) -> Finding:
+    who, variable = listed(test.cohort.name for test in tests), tests[0].row.variable
+    one, other = _in_order(tests[0])
+    success = _success("reward" if results.has_rewards else "correct")[0]
+    lead = f"The effect of {success} on the next choice of {who}"
+    if not tests[0].sign:
+        return Finding(
+            f"{lead} did not clearly depend on {variable}.",
+            f"Its effect on repeats when {variable} was {one}, less that when it was {other}, was "
+            f"{_amounts(tests)}.",
+        )
+    return Finding(
+        f"{lead} depended on {variable}.",
+        f"It favoured repeating the choice more when {variable} was {one} than when it was "
+        f"{other}, by {_amounts(tests)}.",
+    )

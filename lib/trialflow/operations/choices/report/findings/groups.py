@@ -1,0 +1,126 @@
+"""Whether subjects scored above chance, and whether groups differ. It rests on those tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.wording import alike, estimate, listed
+from trialflow.operations.choices.tables.animals import LEARNING_TRIAL, RT, SCORE
+from trialflow.report.content import Finding, rows_of
+from trialflow.report.wording import count, marked, p_value, share
+from trialflow.specs.significance import ALPHA
+
+MEASURE = ("family", "model", "measure", "by")
+"""The columns that say which measure a row of `groups` or `group_contrasts` is of."""
+MAX_DIFFERENCES = 3
+
+
+def _text(cell: Any) -> str:
+    return "" if pd.isna(cell) else str(cell)
+
+
+def measure_name(results: Results, row: Any) -> str:
+    """What a sentence calls the measure of a row of `groups` or `group_contrasts`."""
+    if model := _text(row.model):
+        return f"{row.measure} of {model}" + (f" at {row.by}" if _text(row.by) else "")
+    is_accuracy = "correct" in {*results["learning"]["scored_by"]}
+    return {
+        SCORE: "the share correct" if is_accuracy else "the share rewarded",
+        LEARNING_TRIAL: "the learning trial",
+        RT: "the median reaction time (s)",
+    }[row.measure]
+
+
+def is_clear(row: Any) -> bool:
+    """Whether the corrected test shows a row's difference, and any interval agrees."""
+    return bool(row.p_holm < ALPHA and not row.ci_lower <= 0 <= row.ci_upper)
+
+
+def _difference(results: Results, row: Any) -> str:
+    name, p = measure_name(results, row), f"corrected p-value {p_value(row.p_holm)}"
+    if pd.isna(row.difference):
+        return f"in {name}, {row.group} against {row.other} has a {p}"
+    size = estimate(row.difference, row.ci_lower, row.ci_upper)
+    return f"in {name}, {row.group} less {row.other} is {size}, with a {p}"
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - MAX_DIFFERENCES
+    return listed([*names[:MAX_DIFFERENCES], *[count(more, "more measure")] * (more > 0)])
+
+
+def differences(results: Results) -> Iterator[Finding]:
+    """For each source, whether its groups differ in any measure."""
+    if not results.has("group_contrasts"):
+        return
+    for source, table in results["group_contrasts"].groupby("source", sort=False):
+        rows = sorted(rows_of(table.dropna(subset="p_holm")), key=lambda row: row.p_holm)
+        groups = sorted({*table["group"], *table["other"]})
+        who = marked(str(source), listed(groups) if len(groups) == 2 else "The groups")
+        who = f"The groups {who}" if len(groups) == 2 else who
+        notes = " ".join(table["note"].dropna().unique()[:2])
+        if not rows:
+            yield Finding(f"{who} cannot be compared.", notes or "Each needs two subjects or more.")
+            continue
+        clear = [row for row in rows if is_clear(row)]
+        unit = f"The subject is the unit, and the correction is for {count(len(rows), 'test')}."
+        if clear:
+            names = [*dict.fromkeys(measure_name(results, row) for row in clear)]
+            claim = f"{who} differ in {_some(names)}."
+            sentences = [_difference(results, row) for row in clear[:MAX_DIFFERENCES]]
+            evidence = " ".join(f"I{each[1:]}." for each in sentences)
+            yield Finding(claim, f"{evidence} {unit}")
+        else:
+            closest = f"The nearest to a difference: {_difference(results, rows[0])}."
+            yield Finding(f"{who} do not clearly differ.", f"{closest} {unit} {notes}".strip())
+
+
+def _score(row: Any) -> str:
+    kind = "correct" if row.scored_by == "correct" else "rewarded"
+    text = f"{share(row.score)} of {count(row.trials, 'trial')} {'was' if row.trials == 1 else 'were'} {kind}"
+    if pd.isna(row.p_value):
+        return text
+    learnt = "" if pd.isna(row.learning_trial) else f"; learning trial {row.learning_trial:,}"
+    return f"{text} (chance {share(row.chance)}; p-value {p_value(row.p_value)}{learnt})"
+
+
+def _of_subjects(rows: Sequence[tuple[Cohort, Any]]) -> Finding:
+    who, first = listed(cohort.name for cohort, _ in rows), rows[0][1]
+    evidence = " ".join(
+        f"For {cohort.name}, {_score(row)}." if len(rows) > 1 else f"{_score(row)}."
+        for cohort, row in rows
+    )
+    if pd.isna(first.p_value):
+        claim = f"The score of {who} is not tested against chance."
+        return Finding(claim, f"{evidence} {_text(first.note)}".strip())
+    verb = "was" if first.p_value < ALPHA else "was not clearly"
+    return Finding(f"The score of {who} {verb} above chance.", evidence)
+
+
+def _of_group(cohort: Cohort, rows: pd.DataFrame) -> Finding:
+    scores, tested = rows["score"], rows.dropna(subset="p_value")
+    evidence = f"Their scores ran from {share(scores.min())} to {share(scores.max())}"
+    if tested.empty:
+        note = next(iter(rows["note"].dropna()), "")
+        claim = f"The scores of {cohort.name} are not tested against chance."
+        return Finding(claim, f"{evidence}. {note}".strip())
+    learnt = tested["learning_trial"].dropna().astype(float)
+    evidence += f", and chance was {share(tested['chance'].mean())} on average."
+    if len(learnt):
+        evidence += (
+            f" Among those that have one, the median learning trial is {learnt.median():,.0f}."
+        )
+    return Finding(
+        f"Of {cohort.name}, {len(learnt):,} of {len(tested):,} have a learning trial.", evidence
+    )
+
+
+def scores(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
+    """How each cohort scored against chance, where the table `learning` has a test."""
+    tables = [(cohort, own) for cohort in cohorts if len(own := cohort.rows(results["learning"]))]
+    lone = [(cohort, rows_of(own)[0]) for cohort, own in tables if cohort.is_lone]
+    verdicts = alike(lone, lambda each: (pd.isna(each[1].p_value), each[1].p_value < ALPHA))
+    yield from map(_of_subjects, verdicts.values())
+    yield from (_of_group(cohort, own) for cohort, own in tables if not cohort.is_lone)

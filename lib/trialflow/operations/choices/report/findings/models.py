@@ -1,0 +1,84 @@
+"""Which model predicts held-out choices best. It rests on the table `models`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.wording import alike, estimate, listed
+from trialflow.report.content import Finding, rows_of
+
+BEST, ONLY, UNCLEAR, COIN = "best", "only", "unclear", "coin"
+MEANING = (
+    "Best means that it clearly beats a coin and every model that is as simple, and that none "
+    "clearly beats it. It does not mean true."
+)
+
+
+class Verdict(NamedTuple):
+    """What can be said of a cohort's models. Cohorts that agree in it share a finding."""
+
+    kind: str
+    model: str
+    is_lone: bool
+
+
+def _verdict(scores: pd.DataFrame, is_lone: bool) -> Verdict:
+    wins = scores["model"][scores["best"]].value_counts()
+    if len(wins) and 2 * wins.iloc[0] > scores["subject"].nunique():
+        return Verdict(BEST if scores["model"].nunique() > 1 else ONLY, str(wins.index[0]), is_lone)
+    return Verdict(UNCLEAR if len(wins) or (scores["ci_lower"] > 0).any() else COIN, "", is_lone)
+
+
+def _claim(verdict: Verdict, who: str) -> str:
+    whom = who if verdict.is_lone else f"most of {who}"
+    unclear = "No model is clearly the best" if verdict.is_lone else "No one model is the best"
+    return {
+        BEST: f"The best model of {whom} is {verdict.model}.",
+        ONLY: f"The one model that was scored, {verdict.model}, beats a coin for {whom}.",
+        UNCLEAR: f"{unclear} for {whom}.",
+        COIN: f"No model clearly predicts the choices of {who} better than a coin.",
+    }[verdict.kind]
+
+
+def _gain(row: Any, with_unit: bool) -> str:
+    words = ("bits a trial", "95% CI ") if with_unit else ("", "")
+    return estimate(row.held_out_bits, row.ci_lower, row.ci_upper, *words)
+
+
+def _of_subjects(verdict: Verdict, scores: Sequence[tuple[Cohort, pd.DataFrame]]) -> str:
+    parts = []
+    for position, (cohort, own) in enumerate(scores):
+        shown = own[own["best"]] if verdict.model else own.nlargest(1, "held_out_bits")
+        row = rows_of(shown)[0]
+        text = _gain(row, not position) + ("" if verdict.model else f" by {row.model}")
+        parts.append(f"{text} for {cohort.name}" if len(scores) > 1 else text)
+    lead = "it gains" if verdict.model else "the highest gain is"
+    return f"Over a coin, on held-out trials, {lead} {listed(parts)}."
+
+
+def _of_group(cohort: Cohort, scores: pd.DataFrame, is_named: bool) -> str:
+    wins, total = scores["model"][scores["best"]].value_counts(), scores["subject"].nunique()
+    parts = [f"{model} for {count:,}" for model, count in wins.items()]
+    if rest := total - int(wins.sum()):
+        parts.append(f"none for {rest:,}")
+    where = f" in {cohort.name}" if is_named else ""
+    return f"Of {total:,} subjects{where}, the best is {listed(parts)}."
+
+
+def best_models(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
+    """Each cohort's best model, or that it has none."""
+    table = results["models"].dropna(subset="held_out_bits")
+    scored = [(cohort, own) for cohort in cohorts if len(own := cohort.rows(table))]
+    summaries = {model["name"]: model["summary"] for model in results.settings["models"]}
+    meaning = [MEANING]
+    for verdict, same in alike(scored, lambda each: _verdict(each[1], each[0].is_lone)).items():
+        sentences = [f"{summaries[verdict.model].rstrip('.')}."] if verdict.model else []
+        if verdict.is_lone:
+            sentences.append(_of_subjects(verdict, same))
+        else:
+            sentences += [_of_group(*each, len(same) > 1) for each in same]
+        if verdict.kind in (BEST, UNCLEAR):
+            sentences, meaning = sentences + meaning, []
+        yield Finding(_claim(verdict, listed(c.name for c, _ in same)), " ".join(sentences))

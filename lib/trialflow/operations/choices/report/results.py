@@ -1,0 +1,137 @@
+"""A `choices` record as its findings and figures need it: whom they are about, and their rows."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from trialflow.operations.choices.spec.conditions import MODEL
+from trialflow.operations.choices.spec.subjects import ANALYSED
+from trialflow.operations.choices.tables.effects import FEWEST_SUBJECTS, REWARD, value_name
+from trialflow.records.reading import Record
+from trialflow.report import style
+from trialflow.report.content import settings_of
+from trialflow.report.wording import marked
+
+MAX_COHORTS, MAX_SUBJECTS = 6, 3
+"""The most cohorts in a figure, and the most subjects that get figures of their own."""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A group or a condition whose subjects are averaged, or one subject that stands alone."""
+
+    name: str
+    """Marked if it is simulated."""
+    source: str
+    group: str
+    subjects: tuple[str, ...]
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether it is one subject."""
+        return len(self.subjects) == 1
+
+    @property
+    def title(self) -> str:
+        """Its name, with its size if it has several subjects."""
+        return self.name if self.is_lone else f"{self.name}, n = {len(self.subjects):,}"
+
+    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Its subjects' rows of a table."""
+        return table[table["subject"].isin(self.subjects)]
+
+
+def _lone(source: str, group: str, subject: str) -> Cohort:
+    return Cohort(marked(source, subject), source, group, (subject,))
+
+
+def first_of(cohorts: Sequence[Cohort], most: int) -> list[Cohort]:
+    """The first few, with a third of the places kept for any conditions."""
+    models = [each for each in cohorts if each.source == MODEL]
+    others = [each for each in cohorts if each.source != MODEL]
+    others = others[: most - min(len(models), most // 3)]
+    return [*others, *models][:most]
+
+
+class Results:
+    """Reads each table of a record once."""
+
+    def __init__(self, record: Record) -> None:
+        self.record, self.settings = record, settings_of(record)
+        self.options: list[str] = self.settings["options"]
+        self.by: list[str] = self.settings["by"]
+        self.stimulus: str | None = next(iter(self.settings["stimulus"]), None)
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = self.record.tables[name].fillna({"group": ""})
+        return self._tables[name]
+
+    def has(self, name: str) -> bool:
+        """Whether the table has rows."""
+        return name in [*self.record.tables] and len(self[name]) > 0
+
+    @functools.cached_property
+    def subjects(self) -> list[Cohort]:
+        """Each subject that has a trial to analyse, by itself."""
+        sessions = self["sessions"]
+        who = sessions[sessions[ANALYSED].fillna(0) > 0][["source", "group", "subject"]]
+        return [_lone(*each) for each in who.drop_duplicates().itertuples(index=False)]
+
+    @functools.cached_property
+    def cohorts(self) -> list[Cohort]:
+        """Each group and condition, or its subjects if they are too few for a mean."""
+        groups: dict[tuple[str, str], list[Cohort]] = {}
+        for each in self.subjects:
+            groups.setdefault((each.source, each.group), []).append(each)
+        has_groups = any(group for source, group in groups if source != MODEL)
+        unnamed = "the subjects without a group" if has_groups else "the subjects"
+        cohorts = []
+        for (source, group), own in groups.items():
+            names = tuple(each.subjects[0] for each in own)
+            whole = Cohort(marked(source, group or unnamed), source, group, names)
+            cohorts += own if len(own) < FEWEST_SUBJECTS else [whole]
+        return cohorts
+
+    def cohorts_in(self, table: pd.DataFrame) -> list[Cohort]:
+        """The first of the cohorts that have rows in a table."""
+        present = {*table["subject"].unique()}
+        return first_of([c for c in self.cohorts if present & {*c.subjects}], MAX_COHORTS)
+
+    def subjects_in(self, table: pd.DataFrame) -> list[Cohort]:
+        """The first of the subjects that have rows in a table."""
+        present = {*table["subject"].unique()}
+        return first_of([s for s in self.subjects if s.subjects[0] in present], MAX_SUBJECTS)
+
+    def models_in(self, table: pd.DataFrame) -> list[str]:
+        """The models that have rows in a table, in the order of the experiment file."""
+        present = {*table["model"].unique()}
+        return [model["name"] for model in self.settings["models"] if model["name"] in present]
+
+    def colour(self, cohort: Cohort) -> object:
+        """The colour of one of the `cohorts` that figures show."""
+        shown = first_of(self.cohorts, MAX_COHORTS)
+        return style.SERIES[shown.index(cohort)] if cohort in shown else style.BASELINE
+
+    @functools.cached_property
+    def has_rewards(self) -> bool:
+        """Whether a success is a reward, rather than a correct choice."""
+        effects = self["effects"]
+        return "reward" in {*effects["variable"][effects["effect"] == REWARD]}
+
+    def with_levels(self, name: str) -> pd.DataFrame:
+        """A table in order of its `by` values, which the further column `level` names together."""
+        table = self[name]
+        if not self.by or table.empty:
+            return table.assign(level="")
+        table = table.reindex(columns=[*dict.fromkeys([*table.columns, *self.by])])
+        table = table.sort_values(self.by, kind="stable")
+        names = [[_level(by, value) for value in table[by]] for by in self.by]
+        return table.assign(level=[", ".join(each) for each in zip(*names, strict=True)])
+
+
+def _level(variable: str, value: object) -> str:
+    return f"no {variable}" if pd.isna(value) else f"{variable} = {value_name(value)}"  # type: ignore[call-overload]
