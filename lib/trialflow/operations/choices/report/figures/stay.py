@@ -1,4 +1,4 @@
-"""How often a choice is repeated, by the trial before it: of subjects and of their fitted models."""
+"""How often a choice is repeated, by the trial before it, in subjects and fitted models."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial

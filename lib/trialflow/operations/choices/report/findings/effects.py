@@ -1,4 +1,4 @@
-"""What guides the choices, and what the variables of `by` change. It rests on the tables of effects."""
+"""What guides the choices, and what the variables of `by` change. It rests on `effects`."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -79,7 +79,8 @@ def differences(results: Results) -> Iterator[Finding]:
 
 def _score(row: Any) -> str:
     kind = "correct" if row.scored_by == "correct" else "rewarded"
-    text = f"{share(row.score)} of {count(row.trials, 'trial')} {'was' if row.trials == 1 else 'were'} {kind}"
+    verb = "was" if row.trials == 1 else "were"
+    text = f"{share(row.score)} of {count(row.trials, 'trial')} {verb} {kind}"
     if pd.isna(row.p_value):
         return text
     learnt = "" if pd.isna(row.learning_trial) else f"; learning trial {row.learning_trial:,}"

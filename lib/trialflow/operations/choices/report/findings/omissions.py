@@ -41,7 +41,8 @@ def skipped_for(results: Results, skip: Skip) -> str:
     if len(skip.subjects) <= 2:
         return listed(skip.subjects)
     total = results["sessions"]["subject"].nunique()
-    return f"{'all' if len(skip.subjects) == total else f'{len(skip.subjects):,} of'} {total:,} subjects"
+    some = "all" if len(skip.subjects) == total else f"{len(skip.subjects):,} of"
+    return f"{some} {total:,} subjects"
 
 
 def _trials(results: Results) -> tuple[str, str]:
@@ -51,17 +52,13 @@ def _trials(results: Results) -> tuple[str, str]:
         "had no answer": sessions[NO_ANSWER].sum(),
         "had no stimulus": sessions[NO_STIMULUS].sum(),
         f"did not meet {results.settings.get('where')}": sessions[NOT_WHERE].sum(),
-        "were of excluded subjects or sessions": files["excluded"].sum(),
-        "were removed by keep or drop": files["filtered"].sum(),
+        "belonged to excluded subjects or sessions": files["excluded"].sum(),
+        "did not pass keep or drop": files["filtered"].sum(),
     }
     if not (lost := int(sum(counts.values()))):
         return "", ""
     total = lost + int(sessions[ANALYSED].sum())
-    why = listed(
-        f"{n:,} {reason.replace('were', 'was', 1) if n == 1 and reason.startswith('were') else reason}"
-        for reason, n in counts.items()
-        if n
-    )
+    why = listed(f"{n:,} {reason}" for reason, n in counts.items() if n)
     return f"{lost:,} of {count(total, 'trial')} {_was(lost)} left out", f"Of the trials, {why}."
 
 

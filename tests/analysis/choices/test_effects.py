@@ -1,0 +1,95 @@
+"""Differences of shares, against answers that are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+from trialflow.analysis.choices import effects
+from trialflow.analysis.choices.trials import ChoiceTrials
+from trialflow.operations.choices.tables.effects import effect_rows, group_effects
+
+N = 20_000
+
+
+def trials_of(choice, sessions=10, **columns):
+    count = len(choice)
+    session = np.arange(count) * sessions // count
+    return ChoiceTrials(("a", "b"), np.array(choice, int), session, np.ones(count, bool), **columns)
+
+
+def holds(effect, truth):
+    """Whether it is within about four standard errors, and precise enough for that to matter."""
+    return abs(effect.estimate - truth) < effect.upper - effect.lower < 0.15
+
+
+def test_a_shift_is_measured_at_one_stimulus():
+    rng = np.random.default_rng(0)
+    block = np.arange(N) // 50 % 2 == 1
+    stimulus = np.where(rng.random(N) < np.where(block, 0.8, 0.2), 1.0, -1.0)
+    for size in (0, 0.1):
+        choice = rng.random(N) < 0.45 + 0.3 * stimulus + size * block
+        assert choice[block].mean() - choice[~block].mean() > 0.3
+        trials = trials_of(choice, stimuli={"x": stimulus})
+        assert holds(effects.shift(trials, block, ~block), size)
+        assert holds(effects.stimulus_effect(trials, "x"), 0.6 + 0.6 * size)
+
+
+def test_runs_of_one_stimulus_are_no_effect_of_the_previous_choice():
+    rng = np.random.default_rng(1)
+    stimulus = np.repeat(rng.choice([-1.0, 1.0], N // 10), 10)
+    trials = trials_of(rng.random(N) < 0.5 + 0.4 * stimulus, stimuli={"x": stimulus})
+    assert holds(effects.previous_choice_effect(trials), 0)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_stimulus_that_only_goes_with_another_has_no_effect(unit):
+    rng = np.random.default_rng(2)
+    used = rng.normal(size=N)
+    stimuli = {"used": used * unit, "idle": (used + 0.3 * rng.normal(size=N)) / unit}
+    trials = trials_of(rng.random(N) < special.expit(3 * used), stimuli=stimuli)
+    assert holds(effects.stimulus_effect(trials, "idle"), 0)
+    assert effects.stimulus_effect(trials, "used").lower > 0.1
+
+
+def test_the_effect_of_a_reward_and_its_dependence_on_the_kind_of_trial():
+    rng = np.random.default_rng(3)
+    reward, common = rng.random(N) < 0.5, rng.random(N) < 0.8
+    switches = rng.random(N) > np.where(reward == common, 0.8, 0.5)
+    trials = trials_of(np.roll(switches, 1).cumsum() % 2, reward=reward.astype(float))
+    assert holds(effects.reward_effect(trials), 0.8 * 0.3 - 0.2 * 0.3)
+    assert holds(effects.reward_interaction(trials, common, ~common), 0.6)
+
+
+def test_one_session_of_each_kind_supports_no_interval():
+    rng = np.random.default_rng(4)
+    trials = trials_of(rng.random(400) < 0.5, sessions=2, stimuli={"x": np.arange(400.0) % 4})
+    effect = effects.shift(trials, trials.session == 0, trials.session == 1)
+    assert np.isfinite(effect.estimate)
+    assert np.isnan(effect.p_value)
+
+
+def test_trials_that_are_not_counted_are_only_history():
+    trials = trials_of([0, 0, 1, 1] * 100, sessions=1)
+    repeats, switches = (trials.counting(np.arange(400) % 2 == n) for n in (1, 0))
+    assert effects.previous_choice_effect(repeats)[:2] == (200, 1)
+    assert effects.previous_choice_effect(switches)[:2] == (199, -1)
+
+
+@pytest.mark.parametrize("count", [1, 2, 500])
+def test_a_subject_that_never_varies_has_no_test(count):
+    trials = trials_of([1] * count, stimuli={"x": np.zeros(count)}, reward=np.ones(count))
+    rows = effect_rows(trials, pd.DataFrame({"block": np.arange(count) % 2}))
+    assert rows["p_holm"].count() == 0
+
+
+def test_a_group_is_tested_over_its_subjects():
+    estimates = [0.1, 0.3, 0.2, 0.5]
+    keys = {"source": "animal", "effect": "stimulus", "variable": "x", "value": None, "other": None}
+    table = pd.DataFrame({"estimate": [*estimates, 0.9, 0.9], "group": [*[None] * 4, "b", "b"]})
+    (row,) = group_effects(table.assign(p_value=0.0, **keys)).itertuples()
+    test = stats.ttest_1samp(estimates, 0)
+    assert row.n == 4
+    assert (row.p_holm, row.ci_lower, row.ci_upper) == pytest.approx(
+        (test.pvalue, *test.confidence_interval())
+    )

@@ -1,0 +1,124 @@
+"""The report's figures and page, from tables whose content is known."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from support.choice_records import record_of
+from support.projects import CHECKOUT
+from trialflow.operations.choices.report import page
+from trialflow.operations.choices.report.figures.stimulus_axis import StimulusAxis
+from trialflow.operations.pages import _page
+from trialflow.report.figures import save_figures
+
+CONTRASTS = [-100, -25, -12.5, -6.25, 0, 6.25, 12.5, 25, 100]
+SETTINGS = {"stimulus": ["contrast"], "by": ["prior"]}
+FIT = {"bias": 5.0, "width": 20.0, "lapse_low": 0.1, "lapse_high": 0.02}
+STAY = [
+    {"reward": reward, "common": common, "n": 50, "stay": 0.9 if reward == common else 0.5}
+    for reward in (0, 1)
+    for common in (0, 1)
+]
+REWARDED = [{"effect": "reward", "variable": "reward"}]
+
+
+def curves(priors=(0.2, 0.8), **more):
+    row = {"n": 20, "ci_lower": 0.0, "ci_upper": 1.0} | more
+    return [
+        row | {"value": value, "prior": prior, "share": 0.5 + value / 250}
+        for prior in priors
+        for value in CONTRASTS
+    ]
+
+
+def headline(record):
+    return next(page.figures(record))[1]
+
+
+def legend(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_an_animal_and_a_condition_share_axes_and_colours():
+    subjects = ["rat", *(("model", "net", f"net/{n}") for n in range(3))]
+    single = curves(np.float32([0.2, 0.8]).tolist())
+    rows = [row | {"subject": "rat"} for row in curves()]
+    rows += [row | {"subject": name} for *_, name in subjects[1:] for row in single]
+    fits = [FIT | {"prior": 0.2}]
+    figure = headline(record_of(subjects, SETTINGS, curves=rows, psychometric=fits))
+    rat, net = figure.axes
+    assert [axes.get_title("left") for axes in figure.axes] == ["rat", "net (simulated), n = 3"]
+    assert legend(figure) == ["prior = 0.2", "prior = 0.8"]
+    assert rat.get_shared_x_axes().joined(rat, net)
+    for axes, dashes in ((rat, "-"), (net, "--")):
+        (fit,) = (line for line in axes.lines if len(line.get_xdata()) > len(CONTRASTS))
+        expected = 0.1 + 0.88 * (1 + special.erf((fit.get_xdata() - 5) / 20)) / 2
+        assert fit.get_ydata() == pytest.approx(expected)
+        assert (fit.get_linestyle(), fit.get_color()) == (dashes, rat.lines[0].get_color())
+
+
+def test_doubling_contrasts_are_spread_out_and_even_steps_are_not():
+    axes = headline(record_of(settings=SETTINGS, curves=curves())).axes[0]
+    places = axes.transData.transform([(value, 0) for value in axes.get_xticks()])[:, 0]
+    assert [*axes.get_xticks()] == CONTRASTS
+    assert np.diff(places).min() > 0.06 * np.ptp(places)
+    assert not StimulusAxis("x", np.arange(-4, 5)).caption
+
+
+def test_a_thousand_subjects_are_a_mean_and_forty_lines():
+    names = [f"s{n}" for n in range(1_000)]
+    rows = [
+        {"subject": name, "value": value + n / 1e4, "n": 10, "share": (n % 2 + value) / 4}
+        for n, name in enumerate(names)
+        for value in range(3)
+    ]
+    (axes,) = headline(record_of(names, {"stimulus": ["x"]}, curves=rows)).axes
+    assert len(axes.collections[0].get_segments()) == 40
+    assert axes.lines[0].get_ydata() == pytest.approx(np.repeat([1, 3, 5], 3) / 8, abs=0.002)
+
+
+def test_without_a_stimulus_each_subject_stands_beside_its_agents():
+    agent = [row | {"model": "learner", "stay": 0.3 + 0.4 * row["reward"]} for row in STAY]
+    tables = {"stay": STAY, "fitted_stay": agent, "effects": REWARDED}
+    record = record_of(["a", "b"], {"by": ["common"]}, models=[{"model": "learner"}], **tables)
+    axes = headline(record).axes
+    assert [each.get_title("left") for each in axes][1:3] == ["learner\n(simulated)", "b"]
+    assert [label.get_text() for label in axes[0].get_xticklabels()] == ["yes", "no"]
+    assert [[*line.get_ydata()] for line in axes[0].lines] == [[0.5, 0.9], [0.9, 0.5]]
+    assert axes[1].lines[1].get_ydata() == pytest.approx([0.7, 0.3])
+
+
+def test_more_than_two_options_are_drawn_by_accuracy():
+    settings = SETTINGS | {"options": ["a", "b", "c"]}
+    (axes,) = headline(record_of(settings=settings, curves=curves(accuracy=0.7))).axes
+    assert axes.get_ylabel() == "chose correctly"
+    assert {*axes.lines[0].get_ydata()} == {0.7}
+
+
+def test_any_model_with_rows_gets_their_figure_for_the_first_subjects():
+    weights = [
+        {"model": "mine", "session": 1, "trial": n, "parameter": "w", "value": n} for n in (1, 2)
+    ]
+    record = record_of([*"abcde"], models=[{"model": "mine"}], weights=weights)
+    plates = [*page.page_values(record)["sections"]["Weights over time"].values()]
+    assert [plate.title for plate in plates] == ["a: mine", "b: mine", "c: mine"]
+    assert "3 of 5 subjects" in plates[0].caption
+    assert [*plates[0].draw().axes[0].lines[0].get_ydata()] == [1, 2]
+
+
+@pytest.mark.parametrize("text", ["_x $a^$ <b>"])
+def test_users_text_stays_text(text, tmp_path):
+    rows = [row | {text: text} for row in curves([0.2])]
+    settings = {"stimulus": [text], "by": [text], "options": ["a", text]}
+    effects = [{"effect": "stimulus", "variable": text, "estimate": 0.5, "p_holm": 0.001}]
+    record = record_of([text], settings, curves=rows, effects=effects)
+    save_figures(page.figures(record), tmp_path)
+    shown = text.replace("<", "&lt;").replace(">", "&gt;")
+    assert f">{shown} = {shown}<" in (tmp_path / "headline.svg").read_text()
+    record.manifest.update(
+        dict.fromkeys(("id", "created_utc", "package_version", "python_version"), ""),
+        git_state="unknown",
+    )
+    source = _page(record, tmp_path, None, CHECKOUT / "workflow/report").source
+    assert r"depended on \_x \$a\^\$ \<b\>" in source
+    assert "<b>" not in source
