@@ -1,5 +1,6 @@
 """Records of `choices` with tables that a test writes, for the report alone."""
 
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -22,11 +23,14 @@ def record_of(subjects=("rat",), settings=None, **rows):
     who = [("animal", None, each) if isinstance(each, str) else each for each in subjects]
     who = pd.DataFrame(who, columns=["source", "group", "subject"])
     rows.setdefault("sessions", [{"session": 1, "status": "analysed", "analysed": 100}])
-    tables = {name: _table(rows.get(name, []), kinds) for name, kinds in _WHOLE.items()}
-    for name, kinds in columns.COLUMNS.items():
-        own = pd.DataFrame(rows.get(name, []))
+    tables = dict(_empty_tables())
+    for name, given in rows.items():
+        if name in _WHOLE:
+            tables[name] = _table(given, _WHOLE[name])
+            continue
+        own = pd.DataFrame(given)
         own = who.merge(own) if "subject" in own else who.merge(own, "cross")
-        tables[name] = columns.typed(_with_counts(own, kinds), name)
+        tables[name] = columns.typed(_with_counts(own, columns.COLUMNS[name]), name)
     names = dict.fromkeys([*tables["models"]["model"], *tables["skipped"]["model"]])
     models = [
         {"name": n, "key": n, "options": {}, "summary": f"About {n}", "method": f"Method of {n}."}
@@ -37,6 +41,12 @@ def record_of(subjects=("rat",), settings=None, **rows):
     resolved["operation_settings"] = keys | (settings or {})
     source = "animal" if "animal" in {*who["source"]} else "simulated"
     return Record(Path(), tables, {"warnings": []}, resolved, {"source": source})
+
+
+@cache
+def _empty_tables():
+    of_subjects = {name: columns.typed(pd.DataFrame(), name) for name in columns.COLUMNS}
+    return of_subjects | {name: _table([], kinds) for name, kinds in _WHOLE.items()}
 
 
 def _with_counts(table, kinds):

@@ -83,6 +83,14 @@ def test_a_subject_that_never_varies_has_no_test(count):
     assert rows["p_holm"].count() == 0
 
 
+def test_rare_values_of_by_do_not_take_the_place_of_common_ones():
+    rng = np.random.default_rng(5)
+    prior = np.r_[0.1, 0.3, 0.4, 0.9, np.arange(996) // 20 % 2 * 0.6 + 0.2]
+    trials = trials_of(rng.random(1_000) < prior, stimuli={"x": np.arange(1_000.0) % 3})
+    rows = effect_rows(trials, pd.DataFrame({"prior": prior})).query("effect == 'shift'")
+    assert rows[["value", "other"]].to_numpy().tolist() == [["0.2", "0.8"]]
+
+
 def test_a_group_is_tested_over_its_subjects():
     estimates = [0.1, 0.3, 0.2, 0.5]
     keys = {"source": "animal", "effect": "stimulus", "variable": "x", "value": None, "other": None}

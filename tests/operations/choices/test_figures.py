@@ -47,7 +47,7 @@ def test_an_animal_and_a_condition_share_axes_and_colours():
     fits = [FIT | {"prior": 0.2}]
     figure = headline(record_of(subjects, SETTINGS, curves=rows, psychometric=fits))
     rat, net = figure.axes
-    assert [axes.get_title("left") for axes in figure.axes] == ["rat", "net (simulated), n = 3"]
+    assert [axes.get_title() for axes in figure.axes] == ["rat", "net (simulated), n = 3"]
     assert legend(figure) == ["prior = 0.2", "prior = 0.8"]
     assert rat.get_shared_x_axes().joined(rat, net)
     for axes, dashes in ((rat, "-"), (net, "--")):
@@ -63,6 +63,12 @@ def test_doubling_contrasts_are_spread_out_and_even_steps_are_not():
     assert [*axes.get_xticks()] == CONTRASTS
     assert np.diff(places).min() > 0.06 * np.ptp(places)
     assert not StimulusAxis("x", np.arange(-4, 5)).caption
+
+
+def test_a_rare_value_of_by_is_not_drawn_and_the_caption_says_so():
+    record = record_of(settings=SETTINGS, curves=curves(n=100) + curves([0.3], n=2))
+    assert legend(headline(record)) == ["prior = 0.2", "prior = 0.8"]
+    assert "Of the 3 values of prior, only the 2 commonest" in page.answer_values(record)["caption"]
 
 
 def test_a_thousand_subjects_are_a_mean_and_forty_lines():
@@ -82,7 +88,7 @@ def test_without_a_stimulus_each_subject_stands_beside_its_agents():
     tables = {"stay": STAY, "fitted_stay": agent, "effects": REWARDED}
     record = record_of(["a", "b"], {"by": ["common"]}, models=[{"model": "learner"}], **tables)
     axes = headline(record).axes
-    assert [each.get_title("left") for each in axes][1:3] == ["learner\n(simulated)", "b"]
+    assert [each.get_title() for each in axes][1:3] == ["learner\n(simulated)", "b"]
     assert [label.get_text() for label in axes[0].get_xticklabels()] == ["yes", "no"]
     assert [[*line.get_ydata()] for line in axes[0].lines] == [[0.5, 0.9], [0.9, 0.5]]
     assert axes[1].lines[1].get_ydata() == pytest.approx([0.7, 0.3])

@@ -135,9 +135,9 @@ def test_all_that_is_left_out_is_counted_and_each_reason_is_given_once():
         skipped=skipped,
     )
     assert found["405 of 4,005 trials were left out, and 3 models were skipped."] == (
-        "Of the trials, 120 had no answer, 280 did not meet rt > 0.1 and 5 did not pass keep or "
-        "drop. Skipped: x and y (it needs an outcome). Skipped for 12 of 40 subjects: z (for s0, "
-        "it needs 180 trials, and there are 90)."
+        "120 trials had no answer, 280 trials did not meet rt > 0.1 and 5 trials did not pass keep "
+        "or drop. Skipped: x and y (it needs an outcome). Skipped for 12 of 40 subjects: z (for "
+        "s0, it needs 180 trials, and there are 90)."
     )
 
 

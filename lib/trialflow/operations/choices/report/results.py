@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from trialflow.operations.choices.report.wording import named
 from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.operations.choices.spec.subjects import ANALYSED
 from trialflow.operations.choices.tables.effects import FEWEST_SUBJECTS, REWARD, value_name
@@ -44,7 +45,7 @@ class Cohort:
 
 
 def _lone(source: str, group: str, subject: str) -> Cohort:
-    return Cohort(marked(source, subject), source, group, (subject,))
+    return Cohort(marked(source, named("subject", subject)), source, group, (subject,))
 
 
 def first_of(cohorts: Sequence[Cohort], most: int) -> list[Cohort]:
@@ -60,7 +61,7 @@ class Results:
 
     def __init__(self, record: Record) -> None:
         self.record, self.settings = record, settings_of(record)
-        self.options: list[str] = self.settings["options"]
+        self.options = [named("option", each) for each in self.settings["options"]]
         self.by: list[str] = self.settings["by"]
         self.stimulus: str | None = next(iter(self.settings["stimulus"]), None)
         self._tables: dict[str, pd.DataFrame] = {}
@@ -92,7 +93,7 @@ class Results:
         cohorts = []
         for (source, group), own in groups.items():
             names = tuple(each.subjects[0] for each in own)
-            whole = Cohort(marked(source, group or unnamed), source, group, names)
+            whole = Cohort(marked(source, named("group", group) or unnamed), source, group, names)
             cohorts += own if len(own) < FEWEST_SUBJECTS else [whole]
         return cohorts
 

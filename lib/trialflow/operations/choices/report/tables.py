@@ -8,7 +8,7 @@ import pandas as pd
 from trialflow.operations.choices.report.findings.groups import measure_name
 from trialflow.operations.choices.report.findings.omissions import skipped_for, skips
 from trialflow.operations.choices.report.results import Results, first_of
-from trialflow.operations.choices.report.wording import estimate, listed
+from trialflow.operations.choices.report.wording import estimate, listed, plain
 from trialflow.operations.choices.tables import effects
 from trialflow.report.content import Table, rows_of
 from trialflow.report.wording import marked, number, p_value, share
@@ -62,6 +62,7 @@ def _parameter(row: Any) -> str:
 
 _SUBJECT: dict[str, Cell] = {"Subject": lambda row: marked(row.source, row.subject)}
 _GROUP: dict[str, Cell] = {"Group": lambda row: marked(row.source, row.group or "the subjects")}
+_NOTE = {"Note": _cell("note", plain)}
 _TEST = {"p": _cell("p_value", p_value), "Corrected p": _cell("p_holm", p_value)}
 _STATUSES = {"Analysed": _cell("analysed"), "No answer": _cell("no_answer")}
 _STATUSES |= {"No stimulus": _cell("no_stimulus"), "Not where": _cell("where")}
@@ -93,12 +94,12 @@ def _of_subjects(results: Results) -> Iterator[Layout]:
     parameters = {
         name: _with_ends(name, name) for name in ("bias", "width", "lapse_low", "lapse_high")
     }
-    texts = _SUBJECT | {"Of": _text("level"), "Note": _text("note")}
+    texts = _SUBJECT | {"Of": _text("level")} | _NOTE
     yield Layout("Psychometric fits (95% CI)", fits, texts, {"Trials": _cell("n")} | parameters)
     model: dict[str, Cell] = {"Model": lambda row: row.model + " (best)" * bool(row.best)}
     numbers = {"Parameters": _cell("n_parameters"), "Log likelihood": _cell("log_likelihood")}
     numbers |= {"Held-out bits (95% CI)": _with_ends("held_out_bits")}
-    yield Layout("Models", results["models"], _SUBJECT | model | {"Note": _text("note")}, numbers)
+    yield Layout("Models", results["models"], _SUBJECT | model | _NOTE, numbers)
     texts = _SUBJECT | {"Model": _text("model"), "Parameter": _parameter}
     yield Layout(
         "Parameters", results["parameters"], texts, {"Value (95% CI)": _with_ends("value")}

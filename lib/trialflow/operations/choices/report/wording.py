@@ -1,6 +1,7 @@
 """Estimates rounded to what their intervals support, and lists in sentences."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
@@ -13,6 +14,16 @@ def listed(words: Iterable[str], last: str = "and") -> str:
     """As in "a, b and c"."""
     *first, final = words
     return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def named(noun: str, name: str) -> str:
+    """The name, after the noun if it is a mere number, as in "subject 2"."""
+    return f"{noun} {name}" if re.fullmatch(r"[-+]?[\d.]+", name) else name
+
+
+def plain(message: str) -> str:
+    """A reason or a note from the tables, without the marks around its keys."""
+    return message.replace("`", "")
 
 
 def alike(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

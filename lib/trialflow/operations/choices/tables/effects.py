@@ -28,6 +28,8 @@ FEWEST_SUBJECTS = 3
 """Fewer are described one by one, and get no mean."""
 MOST_PAIRED = 4
 """Of a `by` variable with more values than this, only the first and the last are compared."""
+RARE = 0.05
+"""A value with less than this share of the commonest one's trials is not compared or drawn."""
 
 Row = dict[str, Any]
 
@@ -76,10 +78,9 @@ def _between_values(trials: ChoiceTrials, by: pd.DataFrame) -> Iterator[Row]:
 
 
 def _pairs(codes: Ints) -> list[tuple[int, int]]:
-    present = np.unique(codes[codes >= 0]).tolist()
-    return [
-        *combinations(present if len(present) <= MOST_PAIRED else present[:: len(present) - 1], 2)
-    ]
+    values, counts = np.unique(codes[codes >= 0], return_counts=True)
+    common = values[counts >= RARE * counts.max(initial=0)].tolist()
+    return [*combinations(common, 2)] if len(common) <= MOST_PAIRED else [(common[0], common[-1])]
 
 
 def group_effects(table: pd.DataFrame) -> pd.DataFrame:

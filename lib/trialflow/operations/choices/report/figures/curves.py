@@ -103,7 +103,7 @@ class CurveFigures:
         cohorts = [each for each in self._cohorts if len(each.rows(curves))]
         count = max(1, len(cohorts)) if is_split else 1
         columns = 3 if count in (3, 5, 6) else min(2, count)
-        height = 3.3 if count <= 2 else 2.7
+        height = 3.5 if count <= 2 else 2.7
         figure, places = panels.grid(count, columns, height, sharex=True, sharey=True)
         for position, cohort in enumerate(cohorts):
             axes, own = places[position * is_split], cohort.rows(curves)
@@ -126,7 +126,7 @@ class CurveFigures:
             if position % columns:
                 axes.set_ylabel("")
         if len(figure.axes) == 1:
-            figure.axes[0].set_box_aspect(0.55)
+            figure.axes[0].set_box_aspect(0.5)
         panels.add_legend(figure)
 
     def _finish_shares(self, axes: Axes) -> None:

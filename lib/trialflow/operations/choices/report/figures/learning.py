@@ -78,7 +78,9 @@ def _learning(results: Results, cohorts: Sequence[Cohort]) -> Figure:
             axes.plot(own["trial"], own["estimate"], "o", color=colour)
         if own["chance"].count():
             chance = _by_subject(own, "chance").mean(axis=1)
-            axes.plot(chance, ":", color=style.WORLD, linewidth=1.2, label=" chance")
+            axes.plot(chance, ":", color=colour, linewidth=1.2)
+    if results["learning_curves"]["chance"].count():
+        axes.plot([], ":", color=style.INK, linewidth=1.2, label=" chance")
     kinds = {"correct": "correct", "reward": "rewarded"}
     scored = " or ".join(kinds[each] for each in results["learning"]["scored_by"].unique())
     axes.set(xlabel="trial", ylabel=f"probability {scored}", ylim=(0, 1.03), xlim=(0, None))

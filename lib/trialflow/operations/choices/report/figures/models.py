@@ -33,7 +33,7 @@ def comparison_plates(results: Results) -> Iterator[Plate]:
         "How much better than a coin each model predicts choices to which it was not fitted. "
         "A coin scores 0, and perfect foresight of two even options 1. Dots are "
         f"{', or '.join(name for name, is_drawn in dots.items() if is_drawn)}; a diamond and its "
-        "bar are their mean and its 95% interval. A star marks a best model. Models are compared "
+        "bar are their mean and its 95% interval. Models are compared "
         "fold by fold, so one can clearly beat another although their bars overlap."
     )
     draw = partial(_comparison, results, cohorts, scores)
@@ -68,7 +68,7 @@ def _draw_scores(
     wins = int(scores["best"].sum())
     style.draw_blocks(axes, row, dots, ends, style.MODEL if wins else style.BASELINE)
     if wins:
-        text = "★ best" if cohort.is_lone else f"★ for {wins:,}"
+        text = " best" if cohort.is_lone else f" best for {wins:,}"
         where = axes.get_yaxis_transform()
         axes.text(1, row, text, transform=where, va="center", color=style.MODEL, fontsize=8.5)
 

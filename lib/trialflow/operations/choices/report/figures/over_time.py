@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from trialflow.operations.choices.report.figures import panels
 from trialflow.operations.choices.report.figures.panels import Plate
 from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.wording import named
 from trialflow.operations.choices.tables.effects import value_name
 from trialflow.report import style
 
@@ -171,7 +172,7 @@ def _dynamics(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
             change = dots["next_logit"] - dots["logit"]
             axes.plot(dots["logit"], change, "o", color=colour, ms=2.5, mew=0, label=f" {kind}")
         axes.axhline(0, color=style.BASELINE, linestyle=":", linewidth=0.8)
-        axes.set_title(style.wrapped(f"after choosing {choice}", 42))
+        axes.set_title(style.wrapped(f"after choosing {named('option', str(choice))}", 42))
         axes.set_xlabel(style.wrapped(f"preference for {results.options[-1]} (log odds)", 45))
     places[0].set_ylabel("change of preference")
     panels.add_legend(figure)

@@ -14,6 +14,7 @@ from trialflow.analysis.choices.axis import BINS, MOST_VALUES
 from trialflow.analysis.statistics import share_interval, t_interval
 from trialflow.operations.choices.report.results import Cohort, Results
 from trialflow.operations.choices.spec.conditions import MODEL
+from trialflow.operations.choices.tables.effects import RARE
 from trialflow.report import style
 
 MAX_LINES = 40
@@ -50,10 +51,12 @@ def add_legend(figure: Figure) -> None:
 
 
 def level_colours(table: pd.DataFrame) -> dict[str, Any]:
-    """A colour for each `level`, in order. If there are too many, for those with most trials."""
-    sizes = table.groupby("level", sort=False)["n"].sum()
-    largest = sizes.nlargest(len(style.SERIES)).index
-    return dict(zip(sizes.index[sizes.index.isin(largest)], style.SERIES, strict=False))
+    """A colour for each `level` that is drawn, in order. Rare ones would hide the others."""
+    sizes = table.groupby(["level", "source"], sort=False)["n"].sum()
+    shares = (sizes / sizes.groupby("source").transform("max")).groupby("level").max()
+    drawn = shares[shares >= RARE].nlargest(len(style.SERIES)).index
+    levels = (level for level in table["level"].unique() if level in drawn)
+    return dict(zip(levels, style.SERIES, strict=False))
 
 
 def line_style(cohort: Cohort) -> str:
@@ -67,8 +70,9 @@ def left_out(results: Results, table: pd.DataFrame) -> str:
     shown = sum(len(present & {*each.subjects}) for each in results.cohorts_in(table))
     if shown < len(present):
         text += f" Only {shown:,} of {len(present):,} subjects are drawn."
-    if "level" in table and (levels := table["level"].nunique()) > len(style.SERIES):
-        text += f" Of {levels:,} kinds of trial, the {len(style.SERIES)} commonest are drawn."
+    if "level" in table and (drawn := len(level_colours(table))) < table["level"].nunique():
+        levels = f"{table['level'].nunique():,} values of {' and '.join(results.by)}"
+        text += f" Of the {levels}, only the {drawn} commonest are drawn; the tables have all."
     return text
 
 

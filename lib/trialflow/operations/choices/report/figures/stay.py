@@ -53,7 +53,8 @@ def _alone(results: Results, stay: pd.DataFrame, outcome: str) -> Figure:
     cohorts, colours = results.cohorts_in(stay), panels.level_colours(stay)
     figure, places = panels.grid(len(cohorts), len(cohorts), 2.9, sharey=True)
     for axes, cohort in zip(places, cohorts, strict=True):
-        _draw(axes, cohort, cohort.rows(stay), colours, panels.line_style(cohort))
+        own = colours if results.by else {"": results.colour(cohort)}
+        _draw(axes, cohort, cohort.rows(stay), own, panels.line_style(cohort))
         axes.set_title(style.wrapped(cohort.title, 78 // len(cohorts)))
         if len(cohorts) < 3:
             axes.set_box_aspect(0.9)

@@ -12,6 +12,8 @@ from trialflow.report.wording import signed
 
 MOST_TICKS = 15
 """A stimulus with no more values than this has a tick at each."""
+LONE_INCHES = 5.0
+"""About the width of a panel that has its figure to itself."""
 LETTER_INCHES, LABEL_POINTS = 0.062, 8
 
 
@@ -48,7 +50,7 @@ class StimulusAxis:
             axes.xaxis.set_minor_locator(NullLocator())
             places = np.arcsinh(places / self._linear_width)
         labels = [_label(value) for value in self.values]
-        room = _least_gap(places) * (0.85 * style.WIDTH_INCHES / columns - 0.3)
+        room = _least_gap(places) * min(LONE_INCHES, 0.85 * style.WIDTH_INCHES / columns - 0.3)
         axes.tick_params(axis="x", labelsize=LABEL_POINTS)
         if not self._has_ticks or room < 0.11 or len({*labels}) < len(labels):
             if not self._linear_width:
@@ -56,8 +58,11 @@ class StimulusAxis:
             else:
                 axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _label(value)))
             return
-        is_tight = room < LETTER_INCHES * max(map(len, labels))
-        axes.set_xticks(self.values, labels, rotation=90 if is_tight else 0)
+        axes.set_xticks(self.values, labels)
+        if room < LETTER_INCHES * max(map(len, labels)):
+            for label in axes.get_xticklabels():
+                label.set(rotation=60, horizontalalignment="right", rotation_mode="anchor")
+            axes.tick_params(axis="x", pad=1)
 
 
 def _label(value: float) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from trialflow.operations.choices.report.results import Cohort, Results
-from trialflow.operations.choices.report.wording import alike, estimate, listed
+from trialflow.operations.choices.report.wording import alike, estimate, listed, named, plain
 from trialflow.operations.choices.tables.animals import LEARNING_TRIAL, RT, SCORE
 from trialflow.report.content import Finding, rows_of
 from trialflow.report.wording import count, marked, p_value, share
@@ -40,10 +40,11 @@ def is_clear(row: Any) -> bool:
 
 def _difference(results: Results, row: Any) -> str:
     name, p = measure_name(results, row), f"corrected p-value {p_value(row.p_holm)}"
+    group, other = named("group", row.group), named("group", row.other)
     if pd.isna(row.difference):
-        return f"in {name}, {row.group} against {row.other} has a {p}"
+        return f"in {name}, {group} against {other} has a {p}"
     size = estimate(row.difference, row.ci_lower, row.ci_upper)
-    return f"in {name}, {row.group} less {row.other} is {size}, with a {p}"
+    return f"in {name}, {group} less {other} is {size}, with a {p}"
 
 
 def _some(names: Sequence[str]) -> str:
@@ -60,7 +61,7 @@ def differences(results: Results) -> Iterator[Finding]:
         groups = sorted({*table["group"], *table["other"]})
         who = marked(str(source), listed(groups) if len(groups) == 2 else "The groups")
         who = f"The groups {who}" if len(groups) == 2 else who
-        notes = " ".join(table["note"].dropna().unique()[:2])
+        notes = plain(" ".join(table["note"].dropna().unique()[:2]))
         if not rows:
             yield Finding(f"{who} cannot be compared.", notes or "Each needs two subjects or more.")
             continue
@@ -95,7 +96,7 @@ def _of_subjects(rows: Sequence[tuple[Cohort, Any]]) -> Finding:
     )
     if pd.isna(first.p_value):
         claim = f"The score of {who} is not tested against chance."
-        return Finding(claim, f"{evidence} {_text(first.note)}".strip())
+        return Finding(claim, f"{evidence} {plain(_text(first.note))}".strip())
     verb = "was" if first.p_value < ALPHA else "was not clearly"
     return Finding(f"The score of {who} {verb} above chance.", evidence)
 
@@ -106,7 +107,7 @@ def _of_group(cohort: Cohort, rows: pd.DataFrame) -> Finding:
     if tested.empty:
         note = next(iter(rows["note"].dropna()), "")
         claim = f"The scores of {cohort.name} are not tested against chance."
-        return Finding(claim, f"{evidence}. {note}".strip())
+        return Finding(claim, f"{evidence}. {plain(note)}".strip())
     learnt = tested["learning_trial"].dropna().astype(float)
     evidence += f", and chance was {share(tested['chance'].mean())} on average."
     if len(learnt):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trialflow.operations.choices.report.results import Results
-from trialflow.operations.choices.report.wording import alike, listed
+from trialflow.operations.choices.report.wording import alike, listed, named, plain
 from trialflow.operations.choices.spec.subjects import ANALYSED, NO_ANSWER, NO_STIMULUS, NOT_WHERE
 from trialflow.report.content import Finding
 from trialflow.report.wording import count, marked
@@ -27,9 +27,9 @@ def skips(results: Results) -> list[Skip]:
     table, found = results["skipped"], []
     kind = table["reason"].str.replace(_NUMBER, "", regex=True)
     for (model, _), own in table.groupby(["model", kind], sort=False):
-        subjects = tuple(map(marked, own["source"], own["subject"]))
+        subjects = tuple(map(marked, own["source"], (named("subject", s) for s in own["subject"])))
         example = f"for {subjects[0]}, " if own["reason"].nunique() > 1 else ""
-        found.append((str(model), subjects, example + own["reason"].iloc[0]))
+        found.append((str(model), subjects, example + plain(own["reason"].iloc[0])))
     return [
         Skip([model for model, *_ in same], *key)
         for key, same in alike(found, lambda each: each[1:]).items()
@@ -58,8 +58,8 @@ def _trials(results: Results) -> tuple[str, str]:
     if not (lost := int(sum(counts.values()))):
         return "", ""
     total = lost + int(sessions[ANALYSED].sum())
-    why = listed(f"{n:,} {reason}" for reason, n in counts.items() if n)
-    return f"{lost:,} of {count(total, 'trial')} {_was(lost)} left out", f"Of the trials, {why}."
+    why = listed(f"{count(int(n), 'trial')} {reason}" for reason, n in counts.items() if n)
+    return f"{lost:,} of {count(total, 'trial')} {_was(lost)} left out", f"{why}."
 
 
 def _was(n: int) -> str:
