@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy import special
 
+import simulate_mouse
 from support.running import run_here
 from trialflow import read_record
 from trialflow.analysis.choices.model import CannotFit, of_two
@@ -309,3 +310,7 @@ def test_a_model_that_cannot_do_the_task_keeps_its_fit_and_says_why(player, rule
     rows = dict(model_rows(subject, model, lambda own, _: doing.tables(own, Scripted(rule))))
     assert f"It cannot do the task: {reason}" in rows["models"]["note"][0]
     assert "parameters" in rows
+
+
+def test_the_examples_mouse_is_what_its_script_makes():
+    assert simulate_mouse.FILE.read_text() == simulate_mouse.trial_file()
