@@ -1,6 +1,5 @@
 """The values or bins of a stimulus at which curves are drawn."""
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,14 +10,14 @@ MOST_VALUES = 25
 """A stimulus with more values than this is binned."""
 BINS = 9
 DIGITS = 6
-"""Values that agree to so many digits of the largest are one, as in single and double precision."""
+"""Values that agree to so many digits are one, as in single and double precision."""
 
 
 def rounded(stimulus: Floats) -> Floats:
     """The stimulus without the traces of its arithmetic, so that 0.1 + 0.2 is 0.3 and −0 is 0."""
-    largest = float(np.abs(stimulus).max(initial=0)) or 1.0
-    decimals = DIGITS - math.ceil(math.log10(largest) - 10.0**-DIGITS)
-    return np.round(stimulus, decimals) + 0.0
+    values, place = np.unique(stimulus, return_inverse=True)
+    values[abs(values) <= 1e-14 * abs(values).max(initial=0)] = 0
+    return np.array([float(f"{value:.{DIGITS}g}") for value in values.tolist()])[place]
 
 
 class Axis(NamedTuple):

@@ -72,7 +72,7 @@ class Tally:
         """From single trials."""
         values, place = np.unique(stimulus, return_inverse=True)
         last = np.bincount(place, choice)
-        narrowest = max(NARROWEST, float(np.diff(values).min()) / 8)
+        narrowest = max(NARROWEST, float(np.diff(values).min()) / 100)
         return cls(values, last, np.bincount(place) - last, narrowest)
 
     def merged(self, labels: Floats) -> Self:
@@ -98,7 +98,7 @@ class Tally:
         own = self._coarse
         axes = [
             np.quantile(own.stimulus, np.linspace(0, 1, 21)),
-            np.linspace(math.log(4 * self.narrowest), 0, 8),
+            np.linspace(math.log(50 * self.narrowest), 0, 8),
         ]
         if pinned is not None and pinned < LEFT:
             axes[pinned] = np.array([value])
