@@ -21,32 +21,24 @@ from trialflow.analysis.choices.model import (
 from trialflow.analysis.choices.regressors import checked_regressors, regressors, scaled
 from trialflow.analysis.choices.standardising import standardiser
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.analysis.choices.walk_evidence import best_walks
+from trialflow.analysis.choices.walk_evidence import Evidence, Walks, best_walks, weight_errors
 from trialflow.analysis.choices.walk_smoother import predict_drives
 from trialflow.specs.catalogue.latent_choice_models import DriftingOptions
 
 
 @dataclass(frozen=True)
 class Drifting(ChoiceModel):
-    """The walks go on from one session to the next, with a step for each answered trial.
-
-    All its values are in the file's units.
-    """
+    """The walks go on from one session to the next, with a step for each answered trial."""
 
     names: tuple[str, ...]
     """Of the regressors."""
     lags: int
-    sigmas: Floats
-    """The SD of each weight's step."""
-    log_evidence: float
     positions: Ints
     """Of the trials to which it was fitted."""
-    weights: Floats
-    """[fitted trial, regressor], given the earlier and the later trials."""
-    errors: Floats
-    """The posterior SD of each of the `weights`."""
-    first_covariance: Floats
-    """Of the weights of the first fitted trial."""
+    sizes: Floats
+    """By what each regressor is divided for the `evidence` and the `walks`."""
+    evidence: Evidence
+    walks: Walks
 
     @classmethod
     def fit(cls, trials: ChoiceTrials, options: DriftingOptions, rng: np.random.Generator) -> Self:
@@ -58,17 +50,18 @@ class Drifting(ChoiceModel):
         positions = np.flatnonzero(trials.counted)
         gaps = np.diff(positions, prepend=positions[0]).astype(float)
         choices = trials.choice[positions].astype(float)
-        found = best_walks(np.ascontiguousarray(design), choices, gaps, spread @ spread.T)
-        return cls(
-            names=tuple(columns),
-            lags=options.lags,
-            sigmas=found.sigmas / sizes,
-            log_evidence=found.log_evidence,
-            positions=positions,
-            weights=found.weights / sizes,
-            errors=np.sqrt(found.variances) / sizes,
-            first_covariance=found.first_covariance / np.outer(sizes, sizes),
-        )
+        evidence = Evidence(np.ascontiguousarray(design), choices, gaps, spread @ spread.T)
+        return cls(tuple(columns), options.lags, positions, sizes, evidence, best_walks(evidence))
+
+    @property
+    def sigmas(self) -> Floats:
+        """The SD of each weight's step, in the file's units."""
+        return self.walks.sigmas / self.sizes
+
+    @property
+    def weights(self) -> Floats:
+        """[fitted trial, regressor], given the earlier and the later trials; in the file's units."""
+        return self.walks.weights / self.sizes
 
     @property
     def n_parameters(self) -> int:
@@ -81,7 +74,7 @@ class Drifting(ChoiceModel):
 
     def log_likelihood(self, trials: ChoiceTrials) -> float:
         """The log evidence: the likelihood of the sigmas, with the weights integrated out."""
-        return self.log_evidence
+        return self.walks.log_evidence
 
     def probabilities(self, trials: ChoiceTrials) -> Floats:
         """From a filter that follows the weights through the earlier choices.
@@ -94,18 +87,20 @@ class Drifting(ChoiceModel):
         gaps[first] = abs(first - self.positions[0])
         design, drives = _design(trials, self.names, self.lags), np.empty(len(trials))
         choices = np.where(trials.counted, trials.choice, -1.0)
-        start = self.weights[0].copy(), self.first_covariance.copy()
+        start = self.weights[0], self.walks.first_covariance / np.outer(self.sizes, self.sizes)
         spare = np.empty(len(self.names))
         predict_drives(design, gaps, self.sigmas**2, choices, *start, spare, drives)
         return _of_drives(drives)
 
     def tables(self, trials: ChoiceTrials) -> Mapping[str, Mapping[str, ArrayLike]]:
+        errors = [weight_errors(self.evidence, self.walks, n) for n in range(len(self.names))]
+        margins = Z * np.column_stack(errors) / self.sizes
         columns = {
             POSITION: self.positions.repeat(len(self.names)),
             "parameter": np.tile(self.names, len(self.positions)),
             "value": self.weights.ravel(),
-            "ci_lower": (self.weights - Z * self.errors).ravel(),
-            "ci_upper": (self.weights + Z * self.errors).ravel(),
+            "ci_lower": (self.weights - margins).ravel(),
+            "ci_upper": (self.weights + margins).ravel(),
         }
         return {"weights": columns}
 

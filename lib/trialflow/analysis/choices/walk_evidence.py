@@ -17,6 +17,8 @@ SETTLED = 1e-5
 """The largest change in a trial's log odds at which Newton's method ends."""
 FLAT, CONVERGED = 2e-3, 0.05
 """Slopes of the log evidence in a log variance: where the search ends, and the most to report."""
+UNLIKELY = 4.0
+"""A sigma whose log evidence is this far below the best ends the average over sigmas."""
 _NOT_CONVERGED = "its fit did not converge; give it fewer `regressors`"
 
 
@@ -27,17 +29,19 @@ class Walks(NamedTuple):
     log_evidence: float
     weights: Floats
     """[trial, weight]"""
-    variances: Floats
-    """Of each of the `weights`."""
     first_covariance: Floats
+    """Of the first trial's weights."""
 
 
 class Evidence:
     """The log evidence as a function of the steps' variances. It keeps the last mode found."""
 
     def __init__(self, design: Floats, choices: Floats, gaps: Floats, initial: Floats) -> None:
+        """`choices` are 0 or 1. The others are as for `Smoother`."""
         self.smoother, self.choices = Smoother(design, gaps, initial), choices
         self.drives, self.pulls = np.zeros(len(choices)), np.zeros(design.shape)
+        self.slight = 30 / (len(choices) * gaps.sum())
+        """A step's variance much below this cannot be told from 0."""
 
     def __call__(self, steps: Floats) -> tuple[float, Floats]:
         """The log evidence, and its gradient."""
@@ -76,14 +80,13 @@ class Evidence:
         raise CannotFit(_NOT_CONVERGED)
 
 
-def best_walks(design: Floats, choices: Floats, gaps: Floats, initial: Floats) -> Walks:
-    """The fit with the most evidence. `gaps` and `initial` are as for `Smoother`."""
-    evidence, size = Evidence(design, choices, gaps, initial), design.shape[1]
-    # Variances much below this cannot be told from 0. Adding it before taking the logarithm
-    # keeps the slope from fading there, so that a weight that does not drift reaches the floor.
-    slight = 30 / (len(choices) * gaps.sum())
+def best_walks(evidence: Evidence) -> Walks:
+    """The fit with the most evidence."""
+    (trials, size), slight = evidence.pulls.shape, evidence.slight
+    # Adding `slight` before taking the logarithm keeps the slope from fading near 0, so that a
+    # weight that does not drift reaches the floor.
     least, first, most = np.log(np.square([LEAST_SIGMA, FIRST_SIGMA, MOST_SIGMA]) + slight)
-    unit = math.sqrt(len(choices)) / 4  # which keeps the search's first step short
+    unit = math.sqrt(trials) / 4  # which keeps the search's first step short
 
     def variances(point: Floats) -> Floats:
         return LEAST_SIGMA**2 + math.exp(least) * np.expm1(point - least)
@@ -106,6 +109,30 @@ def best_walks(design: Floats, choices: Floats, gaps: Floats, initial: Floats) -
         raise CannotFit(_NOT_CONVERGED)
     steps = variances(found.x)
     height, _ = evidence(steps)
-    weights, covariances = evidence.smoother.weights(evidence.pulls)
-    spreads = covariances.diagonal(axis1=1, axis2=2)
-    return Walks(np.sqrt(steps), height, weights, spreads, covariances[0])
+    weights = evidence.smoother.weights(evidence.pulls)
+    return Walks(np.sqrt(steps), height, weights, evidence.smoother.first_covariance())
+
+
+def weight_errors(evidence: Evidence, best: Walks, weight: int) -> Floats:
+    """In each trial, the root mean square distance of a weight from its fit, in the posterior.
+
+    It is averaged over the weight's own sigma, which has a flat prior. At the best sigma alone, a
+    slow drift is often taken for none, and its band would be far too narrow.
+    """
+    smoother, sigmas, knee = evidence.smoother, best.sigmas.copy(), math.sqrt(evidence.slight)
+    # The grid is even in the sigma below the knee, and in its logarithm above. Its spacing is
+    # about a standard error, which shrinks as the walk makes more turns that can be seen.
+    middle = math.asinh(sigmas[weight] / knee)
+    spacing = 0.5 / math.sqrt(1 + math.sinh(middle) / 4)
+    squares, total = np.zeros(len(best.weights)), 0.0
+    for step, stop in ((spacing, math.asinh(MOST_SIGMA / knee)), (-spacing, 0)):
+        for place in np.arange(middle + step / 2, stop, step):
+            sigmas[weight] = knee * math.sinh(place)
+            fall = best.log_evidence - evidence(sigmas**2)[0]
+            shift = (smoother.weights(evidence.pulls) - best.weights)[:, weight]
+            mass = math.cosh(place) * math.exp(-max(fall, -UNLIKELY))
+            squares += mass * (smoother.weight_variances(weight) + shift**2)
+            total += mass
+            if fall > UNLIKELY:
+                break
+    return np.sqrt(squares / total)

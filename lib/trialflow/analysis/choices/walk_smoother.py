@@ -63,12 +63,19 @@ class Smoother:
         kept = 1 - self.precisions * self.variances
         return self.variances * kept - later * kept**2
 
-    def weights(self, pulls: Floats) -> tuple[Floats, Floats]:
-        """The weights [trial, weight] that these pulls give, and each trial's covariance."""
-        self.drive_variances()
+    def weights(self, pulls: Floats) -> Floats:
+        """The weights [trial, weight] that these pulls give."""
         moves = self.gaps[:, None] * self.steps * pulls
-        explained = self.covariances @ self.information[:-1] @ self.covariances
-        return self.initial @ pulls[0] + moves.cumsum(axis=0), self.covariances - explained
+        return self.initial @ pulls[0] + moves.cumsum(axis=0)
+
+    def weight_variances(self, weight: int) -> Floats:
+        """Of one weight in each trial, given all trials. It needs `information`."""
+        own = self.covariances[:, weight]
+        return own[:, weight] - np.einsum("ti,tij,tj->t", own, self.information[:-1], own)
+
+    def first_covariance(self) -> Floats:
+        """Of the first trial's weights, given all trials. It needs `information`."""
+        return self.covariances[0] - self.covariances[0] @ self.information[0] @ self.covariances[0]
 
 
 @compiled

@@ -79,7 +79,7 @@ The subject chooses the last option with probability $1 / (1 + e^{-w_t \cdot x_t
 holds the stimuli, the trials before and 1. Each weight takes a Gaussian random walk,
 $w_{t+1,j} = w_{t,j} + \sigma_j \epsilon_{t,j}$ (Roy et al., 2021, Neuron 109:597). The $\sigma_j$
 maximise the Laplace approximation of the evidence, whose logarithm is given as the log likelihood.
-The weights are the posterior's mode, and their bands come from its curvature. Held-out choices are
-predicted by a filter that sees only the trials before each.
+The weights are the posterior's mode, and their bands allow for the uncertainty of $\sigma_j$ too.
+Held-out choices are predicted by a filter that sees only the trials before each.
 """.strip(),
 )
