@@ -6,6 +6,7 @@ import sys
 from benchmarks import (
     atlas,
     behaviour,
+    choice_fits,
     dataset,
     diffusion,
     evolution,
@@ -48,6 +49,7 @@ MEASUREMENTS = {
     "pytorch": training_race.speed,
     "behaviour": behaviour.cohort,
     "diffusion": diffusion.against_pyddm,
+    "choice_fits": choice_fits.speed,
     "rig": rig.latency,
 }
 

@@ -23,7 +23,9 @@ def drifting(given: Any) -> tuple[float, float]:
     weights = dict.fromkeys(["bias", *inputs], 1)
     hyper = {"sigInit": 16.0, "sigma": [2.0**-6] * len(weights), "sigDay": None}
     start = time.process_time()
-    found = psytrack.hyperOpt({"y": given["choice"] + 1, "inputs": inputs}, hyper, weights, ["sigma"])
+    found = psytrack.hyperOpt(
+        {"y": given["choice"] + 1, "inputs": inputs}, hyper, weights, ["sigma"]
+    )
     return float(found[1]), time.process_time() - start
 
 
@@ -52,7 +54,9 @@ def glm_hmm(given: Any) -> tuple[float, float]:
 
     def em_round(values: Any) -> Any:
         values, _ = model.fit_em(values, properties, choices, inputs, EM_STEPS, verbose=False)
-        return values, jax.vmap(model.marginal_log_prob, (None, 0, 0))(values, choices, inputs).sum()
+        return values, jax.vmap(model.marginal_log_prob, (None, 0, 0))(
+            values, choices, inputs
+        ).sum()
 
     compiled = jax.jit(em_round)
     jax.block_until_ready(compiled(compiled(example)[0]))

@@ -85,10 +85,24 @@ _TWO = np.array([[0.98, 0.02], [0.04, 0.96]])
 SCENARIOS = [
     _states("3 states in 5,000 trials", 5_000, STATES, TRANSITIONS),
     _states("2 states in 2,000 trials", 2_000, STATES[:2], _TWO),
-    _band("10,000 trials with log₂σ of −5 and −5.5", partial(walks, trials=10_000, sigmas=_QUICK), 40, _QUICK),
-    _band("2,000 trials with log₂σ of −7", partial(walks, trials=2_000, sigmas=np.full(4, 2.0**-7)), 100),
+    _band(
+        "10,000 trials with log₂σ of −5 and −5.5",
+        partial(walks, trials=10_000, sigmas=_QUICK),
+        40,
+        _QUICK,
+    ),
+    _band(
+        "2,000 trials with log₂σ of −7",
+        partial(walks, trials=2_000, sigmas=np.full(4, 2.0**-7)),
+        100,
+    ),
     _band("4,000 trials, in which one weight rises along a sigmoid", _learning, 50),
     _band("2,000 trials with fixed weights", _fixed, 50),
     _beats_fixed("2,000 trials with fixed weights", _fixed, 100),
-    _beats_fixed("4,000 trials with log₂σ of −5 and −5.5", partial(walks, trials=4_000, sigmas=_QUICK), 25, 0.8),
+    _beats_fixed(
+        "4,000 trials with log₂σ of −5 and −5.5",
+        partial(walks, trials=4_000, sigmas=_QUICK),
+        25,
+        0.8,
+    ),
 ]
