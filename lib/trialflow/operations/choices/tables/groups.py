@@ -58,10 +58,8 @@ def group_tables(tables: Tables, by: Sequence[str], seed: int) -> dict[str, pd.D
     rows: list[Row] = []
     if len({name for groups in members.values() for name in groups}) <= MAX_GROUPS:
         for source, groups in members.items():
-            own = _contrasts(
-                groups, fitted[fitted["source"] == source], derive_seed(seed, "groups")
-            )
-            rows += (row | {"source": source} for row in corrected([*own]))
+            own = contrasts(groups, fitted[fitted["source"] == source], seed)
+            rows += (row | {"source": source} for row in own)
     return {
         "groups": typed_table(described, GROUPS),
         "group_contrasts": typed_table(rows, GROUP_CONTRASTS),
@@ -98,15 +96,16 @@ def _fitted_means(fitted: pd.DataFrame) -> Iterator[Row]:
         yield labels | _mean(mean.within(0, 1) if is_share else mean)
 
 
-def _contrasts(
-    groups: Mapping[str, Sequence[Animal]], fitted: pd.DataFrame, seed: int
-) -> Iterator[Row]:
+def contrasts(groups: Mapping[str, Sequence[Animal]], fitted: pd.DataFrame, seed: int) -> list[Row]:
     """A row for each pair of one source's groups, and each measure that both have."""
+    rows, seed = [], derive_seed(seed, "groups")
     for name, other in combinations(sorted(groups), 2):
-        pair = {name: groups[name], other: groups[other]}
-        for row in (*_on_shared_trials(*pair.values(), seed=seed), *_on_fits(pair, fitted, seed)):
-            left_out = sum(map(len, pair.values())) - row["n"] - row["n_other"]
-            yield row | {"group": name, "other": other, "left_out": left_out}
+        own, theirs = groups[name], groups[other]
+        fits = _on_fits({name: own, other: theirs}, fitted, seed)
+        for row in (*_on_shared_trials(own, theirs, seed), *fits):
+            left_out = len(own) + len(theirs) - row["n"] - row["n_other"]
+            rows.append(row | {"group": name, "other": other, "left_out": left_out})
+    return _corrected(rows)
 
 
 def _on_shared_trials(
@@ -149,7 +148,7 @@ def _unequal_training(pair: Mapping[str, Sequence[Animal]], seed: int) -> Row:
     return {"p_value": math.nan, "note": note}
 
 
-def corrected(rows: Sequence[Row]) -> list[Row]:
+def _corrected(rows: Sequence[Row]) -> list[Row]:
     """One source's contrasts, with a `p_holm` that allows for all the others.
 
     Holm's correction is over each family's pairs and measures, at its share of the `RISK`.
