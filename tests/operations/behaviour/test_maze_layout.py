@@ -95,6 +95,12 @@ def test_repeated_pokes_are_merged_and_counted(tmp_path):
     assert (arms(kept), layout(kept), kept.warnings) == ([[2, 2, 1, 1, 1, 2]], Layout(), ())
 
 
+def test_repeats_suggest_trials_only_between_two_arms(tmp_path):
+    two, three = (plan(tmp_path, W, {"a": [[1, 1, 3, arm]]}).warnings[0] for arm in (1, 2))
+    assert "use the `choices` operation" in two
+    assert "`choices`" not in three
+
+
 def test_a_repeat_after_the_centre_or_in_a_new_session_is_a_visit(tmp_path):
     found = plan(tmp_path, W, {"a": [[2, 2, 0, 2, 1], [1, 2]]}, {"centre": 0})
     assert arms(found) == [[2, 2, 1], [1, 2]]
@@ -107,6 +113,7 @@ def test_on_two_arms_repeats_are_the_errors(tmp_path):
     found = plan(tmp_path, LINEAR, animals)
     assert (arms(found), layout(found)) == ([[1, 2, 2, 1]], Layout(may_repeat=True))
     assert "only two arms are open" in found.warnings[0]
+    assert "use the `choices` operation" in found.warnings[0]
     merged = plan(tmp_path, LINEAR, animals, {"repeats": "pokes"})
     assert (arms(merged), layout(merged)) == ([[1, 2, 1]], Layout())
     assert not layout(plan(tmp_path, LINEAR, {"a": [[1, 2, 1]]})).may_repeat

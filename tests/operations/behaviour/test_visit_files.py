@@ -194,6 +194,13 @@ def test_faults_of_the_operation(tmp_path, section, message):
         plan(tmp_path, CLEAN, **section)
 
 
+def test_a_file_of_choices_is_pointed_to_their_operation(tmp_path):
+    with pytest.raises(InvalidInput, match=r"no header has a column 'arm'.*`choices` operation"):
+        plan(tmp_path, "session,choice\n1,left\n")
+    with pytest.raises(InvalidInput, match=r"no header has a column 'arm'.*cut wrongly$"):
+        plan(tmp_path, "session,goal\n1,2\n")
+
+
 def test_a_subject_is_not_both_simulated_and_real(tmp_path):
     (tmp_path / "a.csv").write_text("subject,session,arm\nr,1,2\n")
     (tmp_path / "b.csv").write_text("subject,session,arm\nr,2,2\n")

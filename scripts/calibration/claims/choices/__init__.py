@@ -1,5 +1,5 @@
 """What a `choices` operation says of subjects, their models and their groups."""
 
-from calibration.claims.choices import curves, effects
+from calibration.claims.choices import curves, effects, groups, learning
 
-SCENARIOS = [*effects.SCENARIOS, *curves.SCENARIOS]
+SCENARIOS = [*effects.SCENARIOS, *curves.SCENARIOS, *learning.SCENARIOS, *groups.SCENARIOS]

@@ -12,7 +12,7 @@ from trialflow.jobs.attachments import Values
 from trialflow.operations.choices.spec.design import why_idle
 from trialflow.operations.choices.spec.reading import Readings
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.operations.choices.spec.subjects import SubjectTrials
+from trialflow.operations.choices.spec.subjects import STATUSES, SubjectTrials
 from trialflow.operations.cohorts.exclusions import Absence, Exclusions, checked_exclusions
 from trialflow.operations.cohorts.groups import MAX_GROUPS
 from trialflow.operations.interface import Checking
@@ -20,6 +20,7 @@ from trialflow.specs.faults import Faults
 from trialflow.specs.paths import portable, short_path
 
 EXCLUDED = "excluded"
+_IDLE = "its subject has no trial to analyse"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Cohort:
     files: tuple[tuple[Path, Mapping[str, int]], ...]
     """What became of each file's rows."""
     absences: tuple[Mapping[str, Any], ...]
-    """The rows of the table `sessions` for those that are excluded or missing."""
+    """The rows of the table `sessions` for those that no job analyses."""
     groups: Mapping[str, str]
     warnings: tuple[str, ...]
 
@@ -39,29 +40,25 @@ def checked_cohort(
     section: ChoicesSection, readings: Readings, file: Checking, faults: Faults
 ) -> Cohort:
     """The cohort, after adding any faults of `exclude` and `groups`."""
-    everyone, excluded = readings.subjects, Exclusions()
-    if everyone or not section.trials:  # after a fault in reading, every subject is unknown
-        known = {
-            name: {session.label: number for number, session in own.sessions.items()}
-            for name, own in everyone.items()
-        }
-        excluded = checked_exclusions(section.exclude, known, faults)
+    everyone, excluded = readings.subjects, _exclusions(section, readings, faults)
     groups, warnings = readings.groups.checked(
         [*everyone], file.maze.subjects, section.groups, file.folder, faults
     )
     files = [(path, Counter(counts)) for path, counts in readings.files]
     subjects, absences = {}, []
     for name, own in everyone.items():
-        absent = [*excluded.absences(name, own.sessions)] if own.sessions else []
+        absent = [*excluded.absences(name, own.sessions)]
         gone = {each.session for each in absent if each.status == EXCLUDED}
-        trials = _count_as_excluded(own, gone, files)
-        absences += (_row(each, own, groups.get(name), trials) for each in absent)
-        if len(gone) < len(own.sessions):
-            kept = _without(own, gone) if gone else own
-            if reason := why_idle(name, kept):
-                warnings.append(f"{reason}.")
-            else:
-                subjects[name] = kept
+        kept = _without(own, gone) if gone else own
+        if kept.sessions and (reason := why_idle(name, kept)):
+            warnings.append(f"{reason}.")
+            absent += (Absence(name, number, "unusable", _IDLE) for number in kept.sessions)
+        elif kept.sessions:
+            subjects[name] = kept
+        statuses = _statuses(own) if absent else {}
+        for number in gone:
+            _count_as_excluded(own.sessions[number].path, statuses[number], files)
+        absences += (_row(each, own, statuses) | {"group": groups.get(name)} for each in absent)
     if everyone and not (subjects or section.conditions):
         faults.add("leaves nothing to analyse; exclude less", "exclude")
     if (count := len({groups[name] for name in subjects if name in groups})) > MAX_GROUPS:
@@ -69,24 +66,32 @@ def checked_cohort(
     return Cohort(subjects, tuple(files), tuple(absences), groups, tuple(warnings))
 
 
-def _count_as_excluded(
-    subject: SubjectTrials, sessions: Collection[int], files: list[tuple[Path, Counter[str]]]
-) -> dict[int, int]:
-    """Move these sessions' trials in their files' counts, and return how many each has."""
-    statuses: dict[int, Counter[str]] = defaultdict(Counter)
+def _exclusions(section: ChoicesSection, readings: Readings, faults: Faults) -> Exclusions:
+    if section.trials and not readings.subjects:  # after a fault in reading, all are unknown
+        return Exclusions()
+    known = {
+        name: {session.label: number for number, session in own.sessions.items()}
+        for name, own in readings.subjects.items()
+    }
+    return checked_exclusions(section.exclude, known, faults)
+
+
+def _statuses(subject: SubjectTrials) -> dict[int, Counter[str]]:
+    """How many trials of each status each session has."""
+    found: dict[int, Counter[str]] = defaultdict(Counter)
     columns: Mapping[str, Any] = subject.columns
-    for number, status in (
-        zip(columns["session"], columns["status"], strict=True) if sessions else ()
-    ):
-        if number in sessions:
-            statuses[number][status] += 1
-    for number, own in statuses.items():
-        path = subject.sessions[number].path
-        # Two entries may read one file, each keeping other rows.
-        counts = next(counts for each, counts in files if each == path and own <= counts)
-        counts.subtract(own)
-        counts[EXCLUDED] += own.total()
-    return {number: own.total() for number, own in statuses.items()}
+    for number, status in zip(columns["session"], columns["status"], strict=True):
+        found[number][status] += 1
+    return found
+
+
+def _count_as_excluded(
+    path: Path, statuses: Counter[str], files: list[tuple[Path, Counter[str]]]
+) -> None:
+    """Move a session's trials in its file's counts. Two entries may read parts of one file."""
+    counts = next(counts for each, counts in files if each == path and statuses <= counts)
+    counts -= statuses
+    counts[EXCLUDED] += statuses.total()
 
 
 def _without(subject: SubjectTrials, sessions: Collection[int]) -> SubjectTrials:
@@ -104,11 +109,13 @@ def _without(subject: SubjectTrials, sessions: Collection[int]) -> SubjectTrials
 
 
 def _row(
-    absence: Absence, subject: SubjectTrials, group: str | None, trials: Mapping[int, int]
+    absence: Absence, subject: SubjectTrials, statuses: Mapping[int, Counter[str]]
 ) -> dict[str, Any]:
     name, number, status, reason = absence
-    row = {"source": subject.source, "subject": name, "group": group, "session": number}
-    row |= {"status": status, "note": reason, "trials": trials.get(number)}
+    row: dict[str, Any] = {"source": subject.source, "subject": name, "session": number}
+    row |= {"status": status, "note": reason}
     if session := subject.sessions.get(number):
         row |= {"label": session.label, "file": portable(short_path(session.path))}
+        row["trials"] = statuses[number].total()
+        row |= {} if status == EXCLUDED else {each: statuses[number][each] for each in STATUSES}
     return row
