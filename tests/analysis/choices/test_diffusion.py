@@ -109,6 +109,14 @@ def test_guesses_span_the_counted_times_to_a_whole_second(monkey):
     assert [fit(monkey.counting(monkey.rt < most)).guess_span for most in (1.65, 2.5)] == [2, 3]
 
 
+def test_a_stray_time_moves_neither_the_fit_nor_its_curve(monkey):
+    stray = replace(monkey, rt=np.where(np.arange(6_000) < 2, 9_000, monkey.rt))
+    usual, found = fit(monkey), fit(stray)
+    assert values(found) == pytest.approx(values(usual), rel=0.002)
+    times = [each.tables(monkey)["chronometric"]["rt_mean"] for each in (usual, found)]
+    assert times[1] == pytest.approx(times[0], abs=0.002)
+
+
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [

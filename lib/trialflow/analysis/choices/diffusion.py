@@ -34,7 +34,7 @@ GUESSES = 0.02
 MOST_DRIFTS = 12
 """A stimulus of more sizes is solved at so many, and interpolated."""
 HORIZON = 10.0
-"""Densities are tabulated at least so far."""
+"""Densities are tabulated at least so far. A later time does not lengthen the guesses' span."""
 GRID_ERROR = 0.01
 """The most that a grid twice as fine may change the log likelihood, for each trial."""
 
@@ -91,7 +91,7 @@ class _Observed:
                 process.drift * toward, time - process.non_decision, process.bound
             )
             share = special.expit(2 * process.drift * process.bound * self.toward[~timed])
-        guess = np.where(time <= self.guess_span, GUESSES / 2 / self.guess_span, 1e-12)
+        guess = GUESSES / 2 / self.guess_span  # also beyond the span, so a stray time pulls no fit
         total = np.log((1 - GUESSES) * density + guess).sum() + np.log(_with_guesses(share)).sum()
         return float(total)
 
@@ -101,12 +101,16 @@ class _Observed:
             : 5 if collapses else 3
         ]
         limits = optimize.Bounds(LEAST[: len(units)] / units, MOST[: len(units)] / units)
+
+        def cost(at: Floats) -> float:
+            return -self.log_likelihood(Process(*at * units), collapses) / len(self.time)
+
         found = optimize.minimize(
-            lambda at: -self.log_likelihood(Process(*at * units), collapses) / len(self.time),
-            start[: len(units)] / units,
+            cost,
+            np.array(start[: len(units)]) / units,
             method="L-BFGS-B",
             bounds=limits,
-            options={"ftol": 1e-11, "gtol": 1e-5, "eps": 1e-7, "maxcor": 30, "maxiter": 300},
+            options={"ftol": 1e-11, "gtol": 1e-5, "maxcor": 30, "maxiter": 300},
         )
         slope = found.x - np.clip(found.x - found.jac, limits.lb, limits.ub)
         return -found.fun * len(self.time), Process(*found.x * units), abs(slope).max() < 1e-3
@@ -160,7 +164,7 @@ class Diffusion(ChoiceModel):
         if len(np.unique(rt[rt > 0])) < count:
             raise CannotFit("`rt` hardly varies; it needs the times of freely timed answers")
         units = float(abs(trials.stimulus[trials.counted]).max()), float(np.median(rt[rt > 0]))
-        span = options.guess_span or float(math.ceil(np.nanmax(rt)))
+        span = options.guess_span or float(math.ceil(rt[rt <= HORIZON * units[1]].max()))
         process = _observed(trials, *units, span).likeliest(options.collapse)
         return cls(process, options.collapse, *units, span)
 

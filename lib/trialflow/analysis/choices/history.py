@@ -50,7 +50,7 @@ class History(ChoiceModel):
         design, sizes = scaled(columns, trials)
         choice = trials.choice[trials.counted]
         weights = logistic_weights(design, choice)
-        drive, side = np.clip(design @ weights, -LARGEST_DRIVE, LARGEST_DRIVE), 2 * choice - 1
+        drive, side = np.clip(design @ weights, -LARGEST_DRIVE, LARGEST_DRIVE), 2.0 * choice - 1
         slopes = design / (2 * np.cosh(drive / 2))[:, None]
         factors = widening(slopes, side * np.exp(-side * drive / 2), trials.session[trials.counted])
         margins = Z * factors * np.linalg.norm(np.linalg.pinv(slopes), axis=1)

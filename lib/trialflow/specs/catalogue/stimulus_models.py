@@ -28,7 +28,7 @@ class DiffusionOptions:
     collapse: Flag = False
     """Whether the evidence may leak, and the bounds fall exponentially with time."""
     guess_span: Positive | None = None
-    """Guesses are uniform over so many seconds. By default, the longest `rt`, rounded up."""
+    """The seconds that guesses span. By default, the longest `rt` within 10 medians, rounded up."""
 
 
 DIFFUSION = ChoiceModelSpec(
