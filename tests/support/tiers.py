@@ -31,6 +31,7 @@ SLOW = [
     # These compile many programs.
     "test_contract.py",
     "test_gym.py",
+    "analysis/choices/test_diffusion.py",
     "bodies/test_components.py",
     "bodies/test_core.py",
     "cogtask/test_library.py",

@@ -112,8 +112,9 @@ class _Observed:
             bounds=limits,
             options={"ftol": 1e-11, "gtol": 1e-5, "maxcor": 30, "maxiter": 300},
         )
-        slope = found.x - np.clip(found.x - found.jac, limits.lb, limits.ub)
-        return -found.fun * len(self.time), Process(*found.x * units), abs(slope).max() < 1e-3
+        slope = found.x - np.clip(found.x - np.asarray(found.jac), limits.lb, limits.ub)
+        converged = bool(abs(slope).max() < 1e-3)
+        return -found.fun * len(self.time), Process(*found.x * units), converged
 
     def likeliest(self, collapses: bool) -> Process:
         """The highest of the peaks reached from several starts."""
