@@ -1,4 +1,4 @@
-"""The time of the GLM-HMM and of drifting weights, against dynamax and PsyTrack on the same core."""
+"""The time of the GLM-HMM and of drifting weights, against dynamax and PsyTrack on one core."""
 
 import json
 import os

@@ -60,7 +60,7 @@ class Drifting(ChoiceModel):
 
     @property
     def weights(self) -> Floats:
-        """[fitted trial, regressor], given the earlier and the later trials; in the file's units."""
+        """[fitted trial, regressor], given all trials, in the file's units."""
         return self.walks.weights / self.sizes
 
     @property
