@@ -4,6 +4,7 @@ from trialflow.operations.choices.spec.cohort import checked_cohort
 from trialflow.operations.choices.spec.models import checked_models, with_outcome_key
 from trialflow.operations.choices.spec.plan import ChoicesPlan
 from trialflow.operations.choices.spec.reading import read_trials
+from trialflow.operations.choices.spec.regressor_names import check_regressors
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.simulated import with_simulated
 from trialflow.operations.cohorts.sources import other_files
@@ -28,6 +29,7 @@ def _plan(id: str, section: ChoicesSection, file: Checking, faults: Faults) -> C
         faults.add("has nothing to analyse; give it `trials` or `conditions`")
     section = with_outcome_key(section, faults)
     models = checked_models(section.models, faults)
+    check_regressors(section, faults)
     others = other_files(file.named_files, file.sections, file.folder)
     readings = read_trials(section, file.folder, others, faults)
     cohort = checked_cohort(section, readings, file, faults)
