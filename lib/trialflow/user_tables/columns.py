@@ -35,6 +35,11 @@ class Column:
         self._meanings = {cells.code(text): meant or "" for text, meant in meanings.items()}
         self._names: dict[str, str] = {}
 
+    @property
+    def meanings(self) -> Mapping[float | str, str]:
+        """All that `values` says of it, by each cell's `code`."""
+        return self._meanings
+
     def meaning(self, cell: str) -> str | None:
         """What `values` says that the cell stands for, if it says."""
         require_value(cell)

@@ -54,6 +54,8 @@ FAULTS = {
     "kind + 1": "kind is 'Biased', and not a number",
     "x == 'left'": "x holds numbers, so it is never 'left'",
     "choice == left": "unknown column 'left'.*in quotes",
+    "choice == -1": "counts left as 1, right as 2, but is compared with -1",
+    "(x > 0) == choice": "which can be 0",
     "kind == ''": "missing",
     "mean(x)": "unknown function",
     "x[0]": "not plain arithmetic",

@@ -72,7 +72,7 @@ FAULTS = {
     },
     "too many curves": (MANY, {"by": "x"}, "by: v.csv: x would give v 60 curves.*derive"),
     "by a column of curves": (TWO, {"by": "value"}, r"by: 'value' .*\{my_value: value\}"),
-    "a stimulus like a weight": (TWO, {"stimulus": "win_stay_2"}, "models' own weights"),
+    "a stimulus like a weight": (TWO, {"stimulus": "win_stay_2"}, "models' own parameters"),
     "a derived name of ours": (TWO, keys(derive={"status": "x"}), "derive.status: trialflow makes"),
     "a later derived column": (TWO, keys(derive={"y": "z", "z": "x"}), "derive.y: .*column 'z'"),
     "text in arithmetic": (TWO + "a,?x\n", keys(derive={"y": "x + 1"}), "row 4: x is '\\?x'"),

@@ -164,6 +164,14 @@ def test_derive_makes_a_choice_from_states(tmp_path):
     assert found == [["l", "r", None], [1, 0, 0], [1.5, None, None]]
 
 
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("True", "False"), ("1", "0")])
+def test_a_detection_task_is_scored(tmp_path, yes, no):
+    text = f"choice,shown\n{yes},{yes}\n{no},{yes}\n{no},{no}\n{yes},{no}\n"
+    keys = {"derive": {"correct": "choice == shown"}}
+    plan = choices_plan(tmp_path, text, keys, stimulus="shown")
+    assert (column(plan, "correct"), column(plan, "shown")) == ([1, 0, 1, 0], [1, 1, 0, 0])
+
+
 def test_values_explain_a_derived_choice(tmp_path):
     keys = {"derive": {"choice": "sign(wheel)"}} | CODES
     plan = choices_plan(tmp_path, "wheel\n30\n-12\n0\n", keys)

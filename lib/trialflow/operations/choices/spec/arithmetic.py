@@ -16,8 +16,8 @@ from trialflow.specs.faults import Fault, InvalidInput, invalid, unknown
 from trialflow.user_tables import cells
 
 NAN = math.nan
-FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-"""The words that are numbers. No single letter is, since F may be female."""
+TRUTHS = {"true": 1.0, "false": 0.0}
+"""The words that are read as numbers."""
 
 _FUNCTIONS: dict[str, Callable[..., float]] = {
     "abs": abs,
@@ -58,6 +58,8 @@ class Numbered(NamedTuple):
 
     texts: Sequence[str]
     numbers: Sequence[float]
+    options: Sequence[str] = ()
+    """The names, if the numbers are their positions from 1."""
 
 
 Operand: TypeAlias = Sequence[float] | Sequence[str] | Numbered
@@ -119,7 +121,7 @@ def as_numbers(values: Any, name: str) -> Sequence[float]:
 
 
 def _text_number(text: str) -> float | None:
-    return FLAGS.get(text.lower(), cells.number(text))
+    return (TRUTHS | {"yes": 1.0, "no": 0.0}).get(text.lower(), cells.number(text))
 
 
 def as_texts(values: Any) -> Sequence[str]:
@@ -131,10 +133,11 @@ def as_texts(values: Any) -> Sequence[str]:
 
 def numbered_choices(choices: Sequence[str], options: Sequence[str]) -> Numbered:
     """Options that are all numbers count as themselves, and names as their positions from 1."""
-    own = {name: number for name in options if (number := cells.number(name)) is not None}
-    if len(own) < len(options):
-        own = {name: float(position) for position, name in enumerate(options, 1)}
-    return Numbered(choices, [own.get(choice, NAN) for choice in choices])
+    own = {name: TRUTHS.get(name.lower(), cells.number(name)) for name in options}
+    numbers = {name: number for name, number in own.items() if number is not None}
+    names = options if len(numbers) < len(options) else ()
+    numbers |= {name: float(position) for position, name in enumerate(names, 1)}
+    return Numbered(choices, [numbers.get(choice, NAN) for choice in choices], names)
 
 
 class _Evaluator:
@@ -195,7 +198,11 @@ class _Evaluator:
                     f"{ast.unparse(other)} holds numbers, so it is never {word.value!r}; "
                     "compare it with a number, or give its codes their names in `values`"
                 )
-        return _applied(test, *map(as_numbers, sides, map(ast.unparse, nodes)))
+        numbers = [*map(as_numbers, sides, map(ast.unparse, nodes))]
+        if isinstance(sign, ast.Eq | ast.NotEq):
+            for side, codes, node in zip(sides, numbers[::-1], nodes[::-1], strict=True):
+                _refuse_other_codes(side, codes, ast.unparse(node))
+        return _applied(test, *numbers)
 
     def _chosen(self, holds: Sequence[float], *nodes: ast.expr) -> Operand:
         sides = [*map(self._value, nodes)]
@@ -204,6 +211,19 @@ class _Evaluator:
             return ["" if test != test else a if test else b for test, a, b in texts]
         numbers = zip(holds, *map(as_numbers, sides, map(ast.unparse, nodes)), strict=True)
         return [NAN if test != test else a if test else b for test, a, b in numbers]
+
+
+def _refuse_other_codes(side: Operand, codes: Sequence[float], name: str) -> None:
+    """Codes such as 0 and 1, or -1 and 1, would match the positions of the wrong options."""
+    if isinstance(side, Numbered) and side.options:
+        found = {code for code in codes if code == code}
+        if min(found, default=1) < 0 or (0 in found and max(found) < len(side.options)):
+            counted = ", ".join(f"{each} as {n}" for n, each in enumerate(side.options, 1))
+            raise invalid(
+                f"the choice counts {counted}, but is compared with {name}, which can be "
+                f"{min(found):g}; compare it with an option in quotes, give the codes the options' "
+                "names in `values`, or ask `missing(choice)` for no answer"
+            )
 
 
 def _has_values(numbers: Any) -> bool:

@@ -3,12 +3,12 @@
 import math
 import re
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 from trialflow.jobs.attachments import Values
-from trialflow.operations.choices.spec.arithmetic import FLAGS
+from trialflow.operations.choices.spec.arithmetic import TRUTHS
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.user_tables import cells
 from trialflow.user_tables.columns import Column, is_one_line
@@ -38,19 +38,14 @@ class _IsText(Exception):
 
 
 class ColumnCells:
-    """The cells of one column. `meanings` is what `values` says of them."""
+    """The cells of one column."""
 
     def __init__(
-        self,
-        column: Column,
-        texts: Sequence[str],
-        meanings: Mapping[str, str | None],
-        fault: RowFault,
-        decimal: str | None,
+        self, column: Column, texts: Sequence[str], fault: RowFault, decimal: str | None
     ) -> None:
         self._column, self._texts, self._fault, self._decimal = column, texts, fault, decimal
-        meant = {code: text for code, text in meanings.items() if not cells.is_missing(text or "")}
-        self._meant = {cells.code(text or "") for text in meant.values()}
+        meant = {code: text for code, text in column.meanings.items() if not cells.is_missing(text)}
+        self._meant = {*map(cells.code, meant.values())}
         self._is_coded = len(meant.keys() - {"empty"}) > 1
         """Whether `values` explains codes, and not just one odd cell. It must then explain all."""
 
@@ -152,7 +147,7 @@ class ColumnCells:
 
     def _number(self, cell: str) -> float:
         number = self._measured(cell, self._column.number)
-        if number is None and (number := FLAGS.get(self._column.text(cell).lower())) is None:
+        if number is None and (number := TRUTHS.get(self._column.text(cell).lower())) is None:
             raise _IsText
         return number
 

@@ -42,8 +42,8 @@ def _column(rows: Rows, name: str, options: Sequence[str]) -> Values:
     keys, text = rows.keys, rows.keys.derive[name]
     operands: dict[str, Operand] = {}
     for each in columns_in(text):
-        own = rows.columns[column := rows.require(each, IF_TEXT)]
-        operands[each] = numbered_choices(as_texts(own), options) if column == "choice" else own
+        own = rows.columns[found := rows.require(each, IF_TEXT)]
+        operands[each] = numbered_choices(as_texts(own), options) if found == "choice" else own
     with rows.naming_the_row():
         values = evaluate(text, operands, len(rows))
     own = [*values] if is_text(values) else array("d", map(_rounded, values))
@@ -52,10 +52,8 @@ def _column(rows: Rows, name: str, options: Sequence[str]) -> Values:
     is_amount = name in ("reward", "correct", "rt") and not (is_text(own) or meanings)
     if name not in OURS or is_amount:
         return own
-    column_cells = ColumnCells(
-        Column(name, meanings, keys), as_texts(own), meanings, rows.fault, "."
-    )
-    return column_cells.ours(name, options)
+    column = Column(name, meanings, keys)
+    return ColumnCells(column, as_texts(own), rows.fault, ".").ours(name, options)
 
 
 def unmatched_texts(rows: Rows, where: str | None) -> Iterator[str]:

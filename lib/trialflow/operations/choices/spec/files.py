@@ -15,7 +15,6 @@ from trialflow.operations.choices.spec.section import ChoicesSection, TrialFiles
 from trialflow.operations.cohorts.naming import LABELS, FileLabels
 from trialflow.operations.cohorts.sources import OtherFiles, data_tables
 from trialflow.specs.faults import InvalidInput
-from trialflow.user_tables import cells
 from trialflow.user_tables.formats import PARQUET_SUFFIXES, Source
 from trialflow.user_tables.header import NoHeader
 from trialflow.user_tables.table import Table
@@ -81,7 +80,8 @@ class FileReader:
                 raise _too_large(table)
         self._trials += len(found)
         self._cells += len(found) * width
-        return [*zip(*found, strict=False)][:width] or [()] * width
+        columns: list[Sequence[str]] = [*zip(*found, strict=False)]
+        return columns[:width] or [()] * width
 
     def _columns(
         self,
@@ -152,10 +152,7 @@ def _opened(keys: TrialFiles, path: Path, source: Source | None) -> Table:
 
 
 def _cells(table: Table, at: int, texts: list[Sequence[str]], fault: RowFault) -> ColumnCells:
-    keys, column = table.keys, table.column(at)
-    names = {cells.heading(column.key), cells.heading(table.header[at])}
-    meanings = next((own for name, own in keys.values.items() if cells.heading(name) in names), {})
-    return ColumnCells(column, texts[at], meanings, fault, keys.decimal)
+    return ColumnCells(table.column(at), texts[at], fault, table.keys.decimal)
 
 
 def _least_rows(path: Path) -> int:

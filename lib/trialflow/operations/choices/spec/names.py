@@ -21,7 +21,7 @@ NOT_BY = (TAKEN - {"session", "correct"}) | {
     *(name + ending for name in _ESTIMATES for ending in ("", "_lower", "_upper")),
 }
 """The tables of curves have these columns, beside those of `by`."""
-_REGRESSOR = re.compile(r"bias|(previous_choice|win_stay)(_\d+)?")
+_PARAMETER = re.compile(r"bias|dwell|share|(previous_choice|win_stay)(_\d+)?")
 
 
 @functools.lru_cache(maxsize=4_096)
@@ -61,7 +61,7 @@ def _objection(key: str, name: str) -> str | None:
         return "needs no `by`, since each subject has its own curves; remove it"
     if key == "stimulus" and name in ("choice", "reward", "correct", "rt"):
         return "follows from the choice, so it cannot guide it; name what the subject was shown"
-    if key == "stimulus" and _REGRESSOR.fullmatch(name):
-        return f"is the name of one of the models' own weights; {renaming}"
+    if key == "stimulus" and _PARAMETER.fullmatch(name):
+        return f"is the name of one of the models' own parameters; {renaming}"
     taken = {"by": NOT_BY, "stimulus": TAKEN - {"session", "trial"}, "outcome": TAKEN}[key]
     return f"is the name of a column of the results; {renaming}" if name in taken else None
