@@ -9,7 +9,7 @@ import pytest
 from calibration.claims.choices.observers import CONTRASTS, observer
 from trialflow.analysis.statistics import wilson_ends
 from trialflow.operations.choices.run.curves import curves, stay
-from trialflow.operations.choices.run.psychometric import psychometric
+from trialflow.operations.choices.run.job import analyse
 from trialflow.operations.choices.run.subjects import Design, Subject
 from trialflow.operations.choices.spec.models import Model
 
@@ -102,7 +102,7 @@ def test_each_by_has_its_psychometric_fit_or_a_note():
         x=np.concatenate([part.stimulus for part in parts]),
         block=np.repeat([1, 2, 3], [*map(len, parts)]),
     )
-    table = psychometric(own, Model("psychometric", "psychometric", {}))
+    table = dict(analyse(own, [Model("psychometric", "psychometric", {})], False))["psychometric"]
     assert table["n"].tolist() == [3_000, 3_000, 20]
     assert table["bias"].tolist() == pytest.approx([-10, 10, NAN], abs=2.5, nan_ok=True)
     assert table["note"].isna().tolist() == [True, True, False]
