@@ -58,18 +58,26 @@ class ColumnCells:
             return self._each(lambda cell: self._column.name(cell) or self._column.text(cell))
         if key in ("subject", "session"):
             return self._each(lambda cell: cells.name(self._column.identity(cell)))
-        return array("d", self._each(self._seconds if key == "rt" else self._amount))
+        return self._numbers(self._seconds if key == "rt" else self._amount)
 
     def variable(self, is_used: bool) -> Values:
         """Numbers if all are numbers, and else texts. Only a column in use can have a fault."""
         try:
-            return array("d", self._each(self._used_number if is_used else self._number))
+            return self._numbers(self._used_number if is_used else self._number)
         except _IsText:
             pass
         except InvalidInput:
             if is_used:
                 raise
         return self._each(self._used_text if is_used else self._text)
+
+    def _numbers(self, read: Callable[[str], float]) -> Values:
+        """Most columns need nothing but `float`, which is many times as fast as `read`."""
+        filled = {*self._texts} - {""}
+        is_plain = not (self._column.meanings or self._decimal == ",")
+        if is_plain and all(map(_PLAIN_NUMBER.fullmatch, filled)):
+            return array("d", [float(cell or "nan") for cell in self._texts])
+        return array("d", self._each(read))
 
     def _each(self, read: Callable[[str], T]) -> list[T]:
         return each_read(self._texts, read, self._fault)
@@ -83,7 +91,7 @@ class ColumnCells:
         return self._decimal == "," or "," in "".join(self._texts)
 
     def _is_plain(self, cell: str) -> bool:
-        """Whether `float` reads it rightly. Most cells are so, and that is ten times as fast."""
+        """Whether `float` reads it rightly, in a column that has other cells too."""
         is_number = _PLAIN_NUMBER.fullmatch(cell) and not self._has_commas
         return bool(is_number) and self._column.meaning(cell) is None
 
