@@ -104,7 +104,10 @@ def best_walks(evidence: Evidence) -> Walks:
         options={"gtol": FLAT / unit, "ftol": 0, "maxiter": SEARCH_STEPS},
     )
     if (found.x >= most).any():
-        raise CannotFit("its weights change too fast to be followed; try `glm_hmm`")
+        raise CannotFit(
+            "its weights change too fast to be followed, as when almost no choice is an error; "
+            "it needs harder trials, or try `glm_hmm`"
+        )
     if not abs(np.maximum(found.x - found.jac * unit, least) - found.x).max() < CONVERGED:
         raise CannotFit(_NOT_CONVERGED)
     steps = variances(found.x)
