@@ -44,7 +44,7 @@ class DriftingOptions:
 
 def _hmm_seconds(options: GlmHmmOptions, trials: int) -> float:
     size = (options.states / 3) ** 2 * (3 + options.lags) / 4
-    return 1.5 + 1.5e-5 * (trials + 1_000) * (options.starts + 10) * size
+    return 1.5 + 2e-5 * (trials + 1_000) * (options.starts + 10) * size
 
 
 GLM_HMM = ChoiceModelSpec(
@@ -73,7 +73,7 @@ DRIFTING = ChoiceModelSpec(
     options=DriftingOptions,
     needs=("two_options",),
     is_quick=True,
-    seconds=lambda options, trials: 1.5 + 2e-5 * trials * (1 + options.lags) ** 2,
+    seconds=lambda options, trials: 1.5 + 5e-5 * trials * (1 + options.lags) ** 2,
     method=r"""
 The subject chooses the last option with probability $1 / (1 + e^{-w_t \cdot x_t})$, where $x_t$
 holds the stimuli, the trials before and 1. Each weight takes a Gaussian random walk,
