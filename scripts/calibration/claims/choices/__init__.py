@@ -1,5 +1,11 @@
 """What a `choices` operation says of subjects, their models and their groups."""
 
-from calibration.claims.choices import curves, effects, groups, learning
+from calibration.claims.choices import changing, curves, effects, groups, learning
 
-SCENARIOS = [*effects.SCENARIOS, *curves.SCENARIOS, *learning.SCENARIOS, *groups.SCENARIOS]
+SCENARIOS = [
+    *effects.SCENARIOS,
+    *curves.SCENARIOS,
+    *changing.SCENARIOS,
+    *learning.SCENARIOS,
+    *groups.SCENARIOS,
+]
