@@ -62,7 +62,7 @@ def penalised_weights(design: Floats, chosen: Flags, spreads: Floats) -> Floats:
     def loss(weights: Floats) -> tuple[float, Floats]:
         margin, pull = signed @ weights, weights / spreads**2
         value = pull @ weights / 2 - special.log_expit(margin).sum()
-        return value, pull - special.expit(-margin) @ signed
+        return float(value), pull - special.expit(-margin) @ signed
 
     def curvature(weights: Floats) -> Floats:
         right = special.expit(signed @ weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -72,7 +73,7 @@ def _skilled(habit: Chooser, top: float) -> Chooser:
     return choose
 
 
-def _trials(task: Task, choice: Ints, side: Ints, **success: Floats) -> ChoiceTrials:
+def _trials(task: Task, choice: Ints, side: Ints, **success: Any) -> ChoiceTrials:
     return ChoiceTrials(
         options=tuple("abcd"[: task.options]),
         choice=choice,

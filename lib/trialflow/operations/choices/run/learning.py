@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ def learning_rows(subject: Subject) -> Iterator[Rows]:
     success, baseline = scores.success, scores.baseline()
     curve = learning_curve(success, baseline)
     tenth = math.ceil(len(success) / 10)
-    row = scores.tests() | {
+    row: dict[str, Any] = scores.tests() | {
         "scored_by": scores.scored_by,
         "trials": len(success),
         "correct": success.sum(),
@@ -44,7 +45,7 @@ def learning_rows(subject: Subject) -> Iterator[Rows]:
     }
     if evident := row.get("evident_trial"):
         row["learning_trial"] = learning_trial(curve.lower, baseline, evident)
-    points = {"trial": np.arange(len(success)) + 1, "session": scores.session}
+    points: dict[str, Any] = {"trial": np.arange(len(success)) + 1, "session": scores.session}
     points |= {key: getattr(curve, key) for key in ("estimate", "lower", "upper")}
     if scores.chance is None:
         row["note"] = NO_CHANCE if scores.scored_by == REWARD else ONE_OPTION

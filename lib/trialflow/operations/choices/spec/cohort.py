@@ -45,7 +45,8 @@ def checked_cohort(
         [*everyone], file.maze.subjects, section.groups, file.folder, faults
     )
     files = [(path, Counter(counts)) for path, counts in readings.files]
-    subjects, absences = {}, []
+    subjects: dict[str, SubjectTrials] = {}
+    absences: list[dict[str, Any]] = []
     for name, own in everyone.items():
         absent = [*excluded.absences(name, own.sessions)]
         gone = {each.session for each in absent if each.status == EXCLUDED}

@@ -107,15 +107,16 @@ def fitted_values(tables: Tables, by: Sequence[str]) -> pd.DataFrame:
     if not by:  # the model of that name is then the same fit
         parameters = parameters[~is_curve]
     who = [*_ANIMAL, "group"]
-    curves = curves[[*who, *CURVE_PARAMETERS]].assign(by=[*_levels(curves, by)])
+    curves = curves[[*who, *CURVE_PARAMETERS]].assign(by=np.array([*_levels(curves, by)], object))
     curves = curves.melt([*who, "by"], var_name="measure")
     curves = curves.assign(family=PSYCHOMETRIC, model=PSYCHOMETRIC)
-    values = pd.concat([curves, parameters], ignore_index=True)[curves.columns]
-    return values[values["group"].notna() & np.isfinite(values["value"])]
+    values: pd.DataFrame = pd.concat([curves, parameters], ignore_index=True)[curves.columns]
+    is_finite = np.isfinite(values["value"].to_numpy(float))
+    return values[values["group"].notna() & is_finite]
 
 
 def _levels(table: pd.DataFrame, by: Sequence[str]) -> Iterator[str | None]:
     """Each row's values of `by`, in words."""
-    for row in table.reindex(columns=by).to_numpy(object):
+    for row in table.reindex(columns=[*by]).to_numpy(object):
         shown = ("missing" if pd.isna(value) else value_name(value) for value in row)
         yield ", ".join(map("{} = {}".format, by, shown)) or None
