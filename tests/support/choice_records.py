@@ -9,6 +9,7 @@ from trialflow.operations.choices.tables import columns
 from trialflow.operations.choices.tables.effects import GROUP_EFFECTS
 from trialflow.operations.columns import typed_table
 from trialflow.records.reading import Record
+from trialflow.records.tables import write_table
 
 _WHOLE = {
     "files": columns.FILES,
@@ -18,7 +19,7 @@ _WHOLE = {
 }
 
 
-def record_of(subjects=("rat",), settings=None, **rows):
+def record_of(subjects=("rat",), settings=None, folder=Path("absent"), **rows):
     """`subjects` are names, or (source, group, name). A row without a `subject` is every one's."""
     who = [("animal", None, each) if isinstance(each, str) else each for each in subjects]
     who = pd.DataFrame(who, columns=["source", "group", "subject"])
@@ -31,6 +32,8 @@ def record_of(subjects=("rat",), settings=None, **rows):
         own = pd.DataFrame(given)
         own = who.merge(own) if "subject" in own else who.merge(own, "cross")
         tables[name] = columns.typed(_with_counts(own, columns.COLUMNS[name]), name)
+        if folder.exists():  # tables that may be large are read from their files
+            write_table(folder, name, tables[name])
     names = dict.fromkeys([*tables["models"]["model"], *tables["skipped"]["model"]])
     models = [
         {"name": n, "key": n, "options": {}, "summary": f"About {n}", "method": f"Method of {n}."}
@@ -40,7 +43,7 @@ def record_of(subjects=("rat",), settings=None, **rows):
     resolved = {"id": "study", "operation": "choices", "targets": []}
     resolved["operation_settings"] = keys | (settings or {})
     source = "animal" if "animal" in {*who["source"]} else "simulated"
-    return Record(Path(), tables, {"warnings": []}, resolved, {"source": source})
+    return Record(folder, tables, {"warnings": []}, resolved, {"source": source})
 
 
 @cache

@@ -83,6 +83,17 @@ def test_a_subject_that_never_varies_has_no_test(count):
     assert rows["p_holm"].count() == 0
 
 
+def test_a_block_that_biases_the_choices_is_no_effect_of_the_trial_before():
+    rng = np.random.default_rng(6)
+    block, stimulus = np.arange(N) // 50 % 2, rng.choice([-1.0, 1.0], N)
+    choice = rng.random(N) < 0.25 + 0.5 * block + 0.2 * stimulus
+    trials = trials_of(choice, stimuli={"x": stimulus})
+    assert effects.previous_choice_effect(trials).lower > 0.15
+    by = pd.DataFrame({"block": block, "correct": choice == (stimulus > 0)})
+    rows = effect_rows(trials, by).set_index("variable")["estimate"]
+    assert rows.to_dict() == pytest.approx({"x": 0.4, "choice": 0, "block": -0.5}, abs=0.03)
+
+
 def test_rare_values_of_by_do_not_take_the_place_of_common_ones():
     rng = np.random.default_rng(5)
     prior = np.r_[0.1, 0.3, 0.4, 0.9, np.arange(996) // 20 % 2 * 0.6 + 0.2]

@@ -47,7 +47,7 @@ def test_an_animal_and_a_condition_share_axes_and_colours():
     fits = [FIT | {"prior": 0.2}]
     figure = headline(record_of(subjects, SETTINGS, curves=rows, psychometric=fits))
     rat, net = figure.axes
-    assert [axes.get_title() for axes in figure.axes] == ["rat", "net (simulated), n = 3"]
+    assert [axes.get_title() for axes in figure.axes] == ["rat", "net (simulated), n\xa0=\xa03"]
     assert legend(figure) == ["prior = 0.2", "prior = 0.8"]
     assert rat.get_shared_x_axes().joined(rat, net)
     for axes, dashes in ((rat, "-"), (net, "--")):
@@ -101,19 +101,87 @@ def test_more_than_two_options_are_drawn_by_accuracy():
     assert {*axes.lines[0].get_ydata()} == {0.7}
 
 
-def test_any_model_with_rows_gets_their_figure_for_the_first_subjects():
+def test_any_model_with_rows_gets_their_figure_for_the_first_subjects(tmp_path):
     weights = [
         {"model": "mine", "session": 1, "trial": n, "parameter": "w", "value": n} for n in (1, 2)
     ]
-    record = record_of([*"abcde"], models=[{"model": "mine"}], weights=weights)
+    record = record_of([*"abcde"], folder=tmp_path, models=[{"model": "mine"}], weights=weights)
     plates = [*page.page_values(record)["sections"]["Weights over time"].values()]
     assert [plate.title for plate in plates] == ["a: mine", "b: mine", "c: mine"]
     assert "3 of 5 subjects" in plates[0].caption
     assert [*plates[0].draw().axes[0].lines[0].get_ydata()] == [1, 2]
 
 
-@pytest.mark.parametrize("text", ["_x $a^$ <b>"])
-def test_users_text_stays_text(text, tmp_path):
+def drawn(record, heading):
+    (plate,) = page.page_values(record)["sections"][heading].values()
+    return plate.draw()
+
+
+def test_states_are_drawn_with_their_parameters_and_the_starts_of_sessions(tmp_path):
+    states = [
+        {"model": "m", "session": 1 + n // 3, "trial": 1 + n % 3, "state": state, "probability": p}
+        for n in range(6)
+        for state, p in ((1, n / 10), (2, 1 - n / 10))
+    ]
+    weights = [{"model": "m", "parameter": "w", "state": n, "value": 3 * n} for n in (1, 2)]
+    record = record_of(folder=tmp_path, models=[{"model": "m"}], states=states, parameters=weights)
+    bars, session, whole = drawn(record, "Hidden states").axes
+    assert [bar.get_height() for bar in bars.patches] == [3, 6]
+    assert [*session.lines[0].get_ydata()] == [0.3, 0.4, 0.5]
+    assert [mark[0, 0] for mark in whole.collections[-1].get_segments()] == [3.5]
+
+
+def test_dynamics_are_the_change_of_preference_after_each_choice(tmp_path):
+    rows = [
+        {"model": "m", "choice": choice, "reward": 1, "logit": 1.0, "next_logit": after}
+        for choice, after in (("left", -1.0), ("right", 1.5))
+    ]
+    record = record_of(folder=tmp_path, models=[{"model": "m"}], dynamics=rows)
+    assert [axes.lines[0].get_ydata()[0] for axes in drawn(record, "Dynamics").axes] == [-2, 0.5]
+
+
+def test_reaction_times_are_medians_unless_a_model_predicts_their_means():
+    tables = {"settings": SETTINGS, "curves": curves(rt_mean=0.9, rt_median=0.5)}
+    (axes,) = drawn(record_of(**tables), "Reaction times").axes
+    assert {*axes.lines[0].get_ydata()} == {0.5}
+    predicted = [{"model": "m", "value": value, "rt_mean": 0.8} for value in CONTRASTS]
+    (axes,) = drawn(record_of(**tables, chronometric=predicted), "Reaction times").axes
+    assert [{*line.get_ydata()} for line in axes.lines[:2]] == [{0.9}, {0.8}]
+
+
+def test_the_comparison_shows_the_folds_and_marks_the_best():
+    scores = {"held_out_bits": 0.2, "ci_lower": 0.1, "ci_upper": 0.3}
+    models = [scores | {"model": name, "best": name == "y"} for name in "xy"]
+    folds = [{"model": name, "held_out_bits": n / 10} for name in "xy" for n in range(5)]
+    (axes,) = headline(record_of(models=models, folds=folds)).axes
+    assert [*axes.collections[1].get_offsets()[:, 0]] == [0, 0.1, 0.2, 0.3, 0.4]
+    assert [round(text.xy[1]) for text in axes.texts if "best" in text.get_text()] == [1]
+
+
+def test_groups_have_a_dot_for_each_animal(tmp_path):
+    subjects = [("animal", group, f"{group}{n}") for group in "ab" for n in range(3)]
+    scores = [
+        {"subject": name, "scored_by": "correct", "score": n / 10}
+        for n, (*_, name) in enumerate(subjects)
+    ]
+    measure = {"family": "performance", "measure": "score"}
+    tables = {
+        "trials": [{"status": "analysed"}],
+        "groups": [measure | {"group": group, "value": 0.3} for group in "ab"],
+        "group_contrasts": [measure | {"group": "a", "other": "b", "p_holm": 0.01}],
+    }
+    (axes,) = drawn(record_of(subjects, folder=tmp_path, learning=scores, **tables), "Groups").axes
+    assert axes.get_title() == "share correct *"
+    dots = [[*each.get_offsets()[:, 0]] for each in axes.collections]
+    assert dots == [[0, 0.1, 0.2], [0.3, 0.4, 0.5]]
+
+
+def test_a_record_with_nothing_to_draw_has_a_headline_figure():
+    assert [name for name, _ in page.figures(record_of())] == ["headline"]
+
+
+def test_users_text_stays_text(tmp_path):
+    text = "_x $a^$ <b>"
     rows = [row | {text: text} for row in curves([0.2])]
     settings = {"stimulus": [text], "by": [text], "options": ["a", text]}
     effects = [{"effect": "stimulus", "variable": text, "estimate": 0.5, "p_holm": 0.001}]

@@ -34,9 +34,10 @@ def test_only_effects_that_pass_the_correction_are_claimed():
     ]
     assert said(effects=effects) == {
         "The choices of rat depended on contrast and the previous reward.": (
-            "The choice was right more often at high contrast than at low, by 58 percentage points "
-            "(95% CI 53 to 63). A choice was repeated less often after a reward than after none, "
-            "by 12 (7 to 17). There was no clear effect of the previous choice."
+            "“right” was chosen more often at high values of contrast than at low ones, by 58 "
+            "percentage points (95% CI 53 to 63). A choice was repeated less often after a reward "
+            "than after none at the same stimulus, by 12 (7 to 17). There was no clear effect of "
+            "the previous choice."
         )
     }
 
@@ -54,7 +55,7 @@ def test_the_direction_of_a_shift(size, order):
         effect("shift", "prior", size, value="0.2", other="0.8"),
     ]
     assert said(effects=shifts)["The curve of rat shifted with prior."] == (
-        f"At the same contrast, the choice was right more often when prior was {order[0]} than "
+        f"At the same contrast, “right” was chosen more often when prior was {order[0]} than "
         f"when it was {order[1]}, by 20 percentage points (95% CI 15 to 25)."
     )
 
@@ -113,7 +114,7 @@ def test_the_best_model_is_given_with_its_own_score_and_its_meaning():
 def test_a_group_has_a_best_model_only_if_most_agree(wins, claim):
     rows = [model(m, 0.3, m == "x" and n < wins, subject=f"s{n}") for n in range(4) for m in "xy"]
     found = said(*(f"s{n}" for n in range(4)), models=rows)
-    assert f"x for {wins} and none for {4 - wins}" in found[claim]
+    assert f"x is best for {wins} and no model for {4 - wins}" in found[claim]
 
 
 def test_all_that_is_left_out_is_counted_and_each_reason_is_given_once():
@@ -157,7 +158,7 @@ def test_a_score_is_above_chance_only_by_its_test(p_value, claim):
 @pytest.mark.parametrize(
     ("p_holm", "lower", "claim"),
     [
-        (0.01, 1.0, "differ in bias of psychometric"),
+        (0.01, 1.0, "differ in the psychometric bias"),
         (0.2, 1.0, "do not clearly differ"),
         (0.01, -1.0, "do not clearly differ"),
         (math.nan, 1.0, "cannot be compared"),
@@ -184,6 +185,7 @@ def test_the_method_is_that_of_the_fitted_models_as_the_record_has_it():
         ((-9.784, -13.21, -6.43), "−10 (−13 to −6)"),
         ((0.09551, 0.0712, 0.1243), "0.10 (0.07 to 0.12)"),
         ((5.0, 0.04, 9.96), "5.00 (0.04 to 9.96)"),
+        ((0.002, 1e-9, 0.008), "0.002 (0.000 to 0.008)"),
         ((2.0, 1.0, math.inf), "2.00 (1.00 to ∞)"),
         ((2.0, math.nan, math.nan), "2.00"),
     ],

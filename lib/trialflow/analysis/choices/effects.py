@@ -56,23 +56,23 @@ def stimulus_effect(trials: ChoiceTrials, name: str) -> Effect:
     return _effect(_difference(trials.choice == 1, is_high, strata, _units(trials)))
 
 
-def previous_choice_effect(trials: ChoiceTrials) -> Effect:
-    """The share of the last option after that option, less its share after the other."""
-    strata = _joint(trials, _bins([*trials.stimuli.values()]))
+def previous_choice_effect(trials: ChoiceTrials, alike: Iterable[Ints] = ()) -> Effect:
+    """The share of the last option after that option, less its share after the other.
+
+    Here and below, trials are compared only with those that have the same code in each of `alike`.
+    """
+    strata = _joint(trials, [*_bins([*trials.stimuli.values()]), *alike])
     units = np.where(trials.starts, -1, _units(trials))
     return _effect(_difference(trials.choice == 1, _previous(trials) == 1, strata, units))
 
 
-def reward_effect(trials: ChoiceTrials) -> Effect:
+def reward_effect(trials: ChoiceTrials, alike: Iterable[Ints] = ()) -> Effect:
     """The share of repeated choices after a success, less that after a failure."""
-    return _effect(_after_success(trials, _units(trials)))
+    return _effect(_after_success(trials, _units(trials), alike))
 
 
 def shift(trials: ChoiceTrials, one: Flags, other: Flags, alike: Iterable[Ints] = ()) -> Effect:
-    """The share of the last option in one kind of trial less that in another, at one stimulus.
-
-    Trials are compared only with those that have the same code in each of `alike`.
-    """
+    """The share of the last option in one kind of trial less that in another, at one stimulus."""
     strata = _joint(trials, [*_bins([trials.stimulus]), *alike])
     units = np.where(one | other, _units_of_kinds(trials, one, other), -1)
     return _effect(_difference(trials.choice == 1, one, strata, units))
@@ -95,10 +95,10 @@ def reward_interaction(trials: ChoiceTrials, one: Flags, other: Flags) -> Effect
     )
 
 
-def _after_success(trials: ChoiceTrials, units: Ints) -> _Difference:
+def _after_success(trials: ChoiceTrials, units: Ints, alike: Iterable[Ints] = ()) -> _Difference:
     success = np.full(len(trials), np.nan) if trials.success is None else np.roll(trials.success, 1)
     previous = _previous(trials)
-    strata = _joint(trials, [*_bins([*trials.stimuli.values()]), previous])
+    strata = _joint(trials, [*_bins([*trials.stimuli.values()]), previous, *alike])
     units = np.where(trials.starts | np.isnan(success), -1, units)
     return _difference(trials.choice == previous, success == 1, strata, units)
 

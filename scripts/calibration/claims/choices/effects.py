@@ -68,6 +68,14 @@ def _stimulus(trials: ChoiceTrials) -> Effect:
     return effects.stimulus_effect(trials, "contrast")
 
 
+def _previous(trials: ChoiceTrials) -> Effect:
+    return effects.previous_choice_effect(trials, [np.roll(trials.variables["kind"], 1)])
+
+
+def _reward(trials: ChoiceTrials) -> Effect:
+    return effects.reward_effect(trials, [np.roll(trials.variables["kind"], 1)])
+
+
 def _claim(
     claim: str,
     truth: str,
@@ -127,7 +135,6 @@ def _own_shift(mean: float) -> Callable[[np.random.Generator], ChoiceTrials]:
 _SHIFT, _GROUP = "A subject's curve shifts with `by`", "A group's curve shifts with `by`"
 _STIMULUS, _PREVIOUS = "Choices depend on the stimulus", "Choices depend on the previous choice"
 _REWARD, _REWARD_BY = "Choices depend on the previous reward", "A reward's effect depends on `by`"
-_previous, _reward = effects.previous_choice_effect, effects.reward_effect
 
 SCENARIOS = [
     Scenario("Choices depend on anything", "a subject that guesses", _any_effect, 300, 20),
@@ -149,7 +156,7 @@ SCENARIOS = [
         _stimulus,
     ),
     _claim(_STIMULUS, "a trained subject, 300 trials", Subject(1).simulate, _stimulus, 0.9),
-    _claim(_PREVIOUS, "only the stimuli come in runs", Subject().simulate, _previous),
+    _claim(_PREVIOUS, "blocks shift it, nothing else", Subject(shift=1).simulate, _previous),
     _claim(_PREVIOUS, "a tenth are repeats", Subject(stay=(0.1, 0.1)).simulate, _previous, 0.9),
     _claim(_REWARD, "repeats that ignore it", Subject(stay=(0.2, 0.2)).simulate, _reward),
     _claim(_REWARD, "a fifth of wins are repeated", Subject(stay=(0, 0.2)).simulate, _reward, 0.8),

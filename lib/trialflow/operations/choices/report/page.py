@@ -24,8 +24,6 @@ TEMPLATE = "choices.qmd"
 MAX_DESCRIBED = 4
 """The most groups, conditions and lone subjects that the findings describe."""
 
-Sections = dict[str, list[Plate]]
-
 
 def findings(record: Record) -> Iterator[Finding]:
     """What guides the choices, the best model, how groups differ, and what was left out."""
@@ -47,22 +45,22 @@ def findings(record: Record) -> Iterator[Finding]:
     yield from omissions(results)
 
 
-def _sections(results: Results) -> Sections:
-    """Every figure under its heading, in the order of the page."""
+def _sections(results: Results) -> dict[str, Iterator[Plate]]:
+    """Every figure under its heading, in the order of the page. No table is read until needed."""
     has_curves = bool(results.stimulus and results["curves"]["value"].count())
     curves = CurveFigures(results) if has_curves else None
     return {
-        "Choices": [curves.psychometric()] if curves else [],
-        "Reaction times": [*curves.chronometric()] if curves else [],
-        "Fitted models doing the task": [*curves.agents()] if curves else [],
-        "Groups": [*learning.group_plates(results)],
-        "Models compared": [*models.comparison_plates(results)],
-        "Fitted parameters": [*models.parameter_plates(results)],
-        "Hidden states": [*over_time.state_plates(results)],
-        "Weights over time": [*over_time.weight_plates(results)],
-        "Dynamics": [*over_time.dynamics_plates(results)],
-        "Repeating a choice": [*stay.stay_plates(results)],
-        "Learning": [*learning.learning_plates(results)],
+        "Choices": iter([curves.psychometric()] if curves else []),
+        "Reaction times": curves.chronometric() if curves else iter([]),
+        "Fitted models doing the task": curves.agents() if curves else iter([]),
+        "Groups": learning.group_plates(results),
+        "Models compared": models.comparison_plates(results),
+        "Fitted parameters": models.parameter_plates(results),
+        "Hidden states": over_time.state_plates(results),
+        "Weights over time": over_time.weight_plates(results),
+        "Dynamics": over_time.dynamics_plates(results),
+        "Repeating a choice": stay.stay_plates(results),
+        "Learning": learning.learning_plates(results),
     }
 
 
@@ -72,29 +70,29 @@ def _nothing() -> Figure:
     return figure
 
 
-def _figures(results: Results) -> tuple[Plate, Sections]:
-    """The headline figure, and the sections that are left."""
+def _figures(results: Results) -> tuple[Plate, Iterator[tuple[str, dict[str, Plate]]]]:
+    """The headline figure; and each heading that has others, with those by their names."""
     sections = _sections(results)
     order = ["Choices", "Repeating a choice", "Learning", "Models compared"]
     if not results.has_rewards:
         order.remove("Repeating a choice")
     why = "A figure needs a stimulus, a column reward or correct, or a model that was scored."
-    headline = next((sections[name].pop() for name in order if sections[name]), None)
-    rest = {name: plates for name, plates in sections.items() if plates}
-    return headline or Plate(why, _nothing), rest
+    headline = next((plate for name in order for plate in sections[name]), Plate(why, _nothing))
+    named = ((heading, _by_name(heading, plates)) for heading, plates in sections.items())
+    return headline, (each for each in named if each[1])
 
 
-def _file_name(heading: str, position: int) -> str:
-    return f"{heading.lower().replace(' ', '-')}-{position}"
+def _by_name(heading: str, plates: Iterator[Plate]) -> dict[str, Plate]:
+    stem = heading.lower().replace(" ", "-")
+    return {f"{stem}-{position}": plate for position, plate in enumerate(plates, 1)}
 
 
 def figures(record: Record) -> Iterator[tuple[str, Figure]]:
     """The headline figure and all the others, by name."""
     headline, sections = _figures(Results(record))
     yield HEADLINE, headline.draw()
-    for heading, plates in sections.items():
-        for position, plate in enumerate(plates, 1):
-            yield _file_name(heading, position), plate.draw()
+    for _, plates in sections:
+        yield from ((name, plate.draw()) for name, plate in plates.items())
 
 
 def answer_values(record: Record) -> dict[str, Any]:
@@ -121,13 +119,9 @@ def _methods(results: Results) -> list[dict[str, Any]]:
 def page_values(record: Record) -> dict[str, Any]:
     """What the page's template needs: its figures, and which methods were used."""
     results = Results(record)
-    sections = {
-        heading: {_file_name(heading, n): plate for n, plate in enumerate(plates, 1)}
-        for heading, plates in _figures(results)[1].items()
-    }
     used = ("effects", "curves", "psychometric", "folds", "learning", "group_contrasts")
     return {
-        "sections": sections,
+        "sections": dict(_figures(results)[1]),
         "scores": [*groups.scores(results, first_of(results.cohorts, MAX_DESCRIBED))],
         "methods": _methods(results),
         "has": {name: results.has(name) for name in used},

@@ -3,13 +3,17 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 
-from trialflow.operations.choices.report.wording import named
+from trialflow.operations.choices.report.wording import named, quoted
 from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.operations.choices.spec.subjects import ANALYSED
 from trialflow.operations.choices.tables.effects import FEWEST_SUBJECTS, REWARD, value_name
+from trialflow.records import layout
 from trialflow.records.reading import Record
 from trialflow.report import style
 from trialflow.report.content import settings_of
@@ -37,7 +41,7 @@ class Cohort:
     @property
     def title(self) -> str:
         """Its name, with its size if it has several subjects."""
-        return self.name if self.is_lone else f"{self.name}, n = {len(self.subjects):,}"
+        return self.name if self.is_lone else f"{self.name}, n\xa0=\xa0{len(self.subjects):,}"
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         """Its subjects' rows of a table."""
@@ -61,7 +65,7 @@ class Results:
 
     def __init__(self, record: Record) -> None:
         self.record, self.settings = record, settings_of(record)
-        self.options = [named("option", each) for each in self.settings["options"]]
+        self.options = [*map(quoted, self.settings["options"])]
         self.by: list[str] = self.settings["by"]
         self.stimulus: str | None = next(iter(self.settings["stimulus"]), None)
         self._tables: dict[str, pd.DataFrame] = {}
@@ -73,7 +77,7 @@ class Results:
 
     def has(self, name: str) -> bool:
         """Whether the table has rows."""
-        return name in [*self.record.tables] and len(self[name]) > 0
+        return len(self[name]) > 0
 
     @functools.cached_property
     def subjects(self) -> list[Cohort]:
@@ -102,26 +106,51 @@ class Results:
         present = {*table["subject"].unique()}
         return first_of([c for c in self.cohorts if present & {*c.subjects}], MAX_COHORTS)
 
-    def subjects_in(self, table: pd.DataFrame) -> list[Cohort]:
-        """The first of the subjects that have rows in a table."""
-        present = {*table["subject"].unique()}
-        return first_of([s for s in self.subjects if s.subjects[0] in present], MAX_SUBJECTS)
+    def first_subjects(self, name: str) -> tuple[list[Cohort], int]:
+        """The first of the subjects in a table that may be large, and how many it has."""
+        if not (path := self._path(name)).exists():
+            return [], 0
+        column = pq.read_table(path, columns=["subject"], read_dictionary=["subject"])["subject"]
+        present = {*column.unique().to_pylist()}
+        own = [each for each in self.subjects if each.subjects[0] in present]
+        return first_of(own, MAX_SUBJECTS), len(present)
+
+    def read(
+        self, name: str, subjects: Sequence[str], columns: list[str] | None = None
+    ) -> pd.DataFrame:
+        """Some subjects' rows of a table that may be large."""
+        only = [("subject", "in", [*subjects])]
+        return pd.read_parquet(self._path(name), columns=columns, filters=only)
+
+    def _path(self, name: str) -> Path:
+        return self.record.directory / layout.table_path(name)
 
     def models_in(self, table: pd.DataFrame) -> list[str]:
         """The models that have rows in a table, in the order of the experiment file."""
         present = {*table["model"].unique()}
         return [model["name"] for model in self.settings["models"] if model["name"] in present]
 
-    def colour(self, cohort: Cohort) -> object:
+    def colour(self, cohort: Cohort) -> Any:
         """The colour of one of the `cohorts` that figures show."""
         shown = first_of(self.cohorts, MAX_COHORTS)
         return style.SERIES[shown.index(cohort)] if cohort in shown else style.BASELINE
 
     @functools.cached_property
+    def _success_columns(self) -> set[str]:
+        effects = self["effects"]
+        return {*effects["variable"][effects["effect"] == REWARD]}
+
+    @property
     def has_rewards(self) -> bool:
         """Whether a success is a reward, rather than a correct choice."""
-        effects = self["effects"]
-        return "reward" in {*effects["variable"][effects["effect"] == REWARD]}
+        return "reward" in self._success_columns
+
+    @property
+    def success(self) -> str:
+        """What a successful trial was, in a word or three."""
+        words = {"reward": "rewarded", "correct": "correct"}
+        used = self._success_columns or words
+        return " or ".join(word for column, word in words.items() if column in used)
 
     def with_levels(self, name: str) -> pd.DataFrame:
         """A table in order of its `by` values, which the further column `level` names together."""
@@ -130,9 +159,11 @@ class Results:
             return table.assign(level="")
         table = table.reindex(columns=[*dict.fromkeys([*table.columns, *self.by])])
         table = table.sort_values(self.by, kind="stable")
-        names = [[_level(by, value) for value in table[by]] for by in self.by]
+        names = [_value_names(by, table[by]) for by in self.by]
         return table.assign(level=[", ".join(each) for each in zip(*names, strict=True)])
 
 
-def _level(variable: str, value: object) -> str:
-    return f"no {variable}" if pd.isna(value) else f"{variable} = {value_name(value)}"  # type: ignore[call-overload]
+def _value_names(variable: str, values: "pd.Series[Any]") -> list[str]:
+    codes, distinct = pd.factorize(values)
+    names = [*(f"{variable} = {value_name(value)}" for value in distinct), f"no {variable}"]
+    return [names[code] for code in codes]

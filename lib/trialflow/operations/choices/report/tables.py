@@ -40,7 +40,7 @@ def _with_ends(column: str, ends: str = "ci", scale: float = 1) -> Cell:
     def cell(row: Any) -> str:
         names = column, f"{ends}_lower", f"{ends}_upper"
         value, lower, upper = (scale * getattr(row, name) for name in names)
-        return "" if pd.isna(value) else estimate(value, lower, upper, label="")
+        return estimate(value, lower, upper, label="")
 
     return cell
 
@@ -62,10 +62,9 @@ def _parameter(row: Any) -> str:
 
 _SUBJECT: dict[str, Cell] = {"Subject": lambda row: marked(row.source, row.subject)}
 _GROUP: dict[str, Cell] = {"Group": lambda row: marked(row.source, row.group or "the subjects")}
-_NOTE = {"Note": _cell("note", plain)}
 _TEST = {"p": _cell("p_value", p_value), "Corrected p": _cell("p_holm", p_value)}
 _STATUSES = {"Analysed": _cell("analysed"), "No answer": _cell("no_answer")}
-_STATUSES |= {"No stimulus": _cell("no_stimulus"), "Not where": _cell("where")}
+_STATUSES |= {"No stimulus": _cell("no_stimulus"), "Failed where": _cell("where")}
 
 
 def _of_groups(results: Results) -> Iterator[Layout]:
@@ -94,16 +93,24 @@ def _of_subjects(results: Results) -> Iterator[Layout]:
     parameters = {
         name: _with_ends(name, name) for name in ("bias", "width", "lapse_low", "lapse_high")
     }
-    texts = _SUBJECT | {"Of": _text("level")} | _NOTE
-    yield Layout("Psychometric fits (95% CI)", fits, texts, {"Trials": _cell("n")} | parameters)
+    texts = _SUBJECT | {"Of": _text("level")}
+    yield Layout(
+        "Psychometric fits (95% CI)",
+        fits.dropna(subset="bias"),
+        texts,
+        {"Trials": _cell("n")} | parameters,
+    )
     model: dict[str, Cell] = {"Model": lambda row: row.model + " (best)" * bool(row.best)}
     numbers = {"Parameters": _cell("n_parameters"), "Log likelihood": _cell("log_likelihood")}
     numbers |= {"Held-out bits (95% CI)": _with_ends("held_out_bits")}
-    yield Layout("Models", results["models"], _SUBJECT | model | _NOTE, numbers)
+    yield Layout("Models", results["models"], _SUBJECT | model, numbers)
     texts = _SUBJECT | {"Model": _text("model"), "Parameter": _parameter}
     yield Layout(
         "Parameters", results["parameters"], texts, {"Value (95% CI)": _with_ends("value")}
     )
+    notes = pd.concat([fits.assign(model="psychometric"), results["models"]]).dropna(subset="note")
+    texts = _SUBJECT | {"Model": _text("model"), "Of": _text("level"), "Note": _cell("note", plain)}
+    yield Layout("Notes on fits", notes, texts, {})
 
 
 def _of_trials(results: Results) -> Iterator[Layout]:

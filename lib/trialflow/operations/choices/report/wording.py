@@ -21,6 +21,11 @@ def named(noun: str, name: str) -> str:
     return f"{noun} {name}" if re.fullmatch(r"[-+]?[\d.]+", name) else name
 
 
+def quoted(option: str) -> str:
+    """An option's name in quotation marks, so that "right" is not read as "correct"."""
+    return f"“{option}”"
+
+
 def plain(message: str) -> str:
     """A reason or a note from the tables, without the marks around its keys."""
     return message.replace("`", "")
@@ -43,8 +48,8 @@ def rounded(value: float, lower: float, upper: float) -> Sequence[str]:
     if not (1e-5 < width < 1e7):
         return [_unbounded(each) for each in (value, lower, upper)]
     decimals = max(0, math.ceil(-math.log10(width / 5)))
-    for _ in range(2):
-        decimals += any(end and not round(end, decimals) for end in (lower, upper))
+    for end in (lower, upper):
+        decimals = next((n for n in range(decimals, decimals + 3) if round(end, n)), decimals)
     return [
         signed(f"{round(each, decimals) + 0.0:,.{decimals}f}") for each in (value, lower, upper)
     ]
@@ -62,4 +67,5 @@ def estimate(
     if math.isnan(lower) or math.isnan(upper):
         return number(value) + unit
     shown, least, most = rounded(value, lower, upper)
+    unit = unit.replace("points", "point") if shown.removeprefix("−") == "1" else unit
     return f"{shown}{unit} ({label}{least} to {most})"

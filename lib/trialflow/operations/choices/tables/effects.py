@@ -1,6 +1,6 @@
 """The tables of what choices depend on: each subject's `effects`, and their means in each group."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 from numbers import Real
 from typing import Any
@@ -30,8 +30,12 @@ MOST_PAIRED = 4
 """Of a `by` variable with more values than this, only the first and the last are compared."""
 RARE = 0.05
 """A value with less than this share of the commonest one's trials is not compared or drawn."""
+RESULTS = ["choice", "correct", "reward", "rt"]
+"""A curve may be split by these, but they follow from the choice and cannot be said to shift it."""
 
 Row = dict[str, Any]
+Coded = Mapping[str, tuple[Ints, Any]]
+"""For each `by`, each trial's code and the values that the codes stand for."""
 
 
 def value_name(value: object) -> str:
@@ -44,7 +48,10 @@ def value_name(value: object) -> str:
 
 def effect_rows(trials: ChoiceTrials, by: pd.DataFrame) -> pd.DataFrame:
     """One subject's rows of `effects`. `by` has the values of each variable in its `trials`."""
-    rows = [*_overall(trials), *_between_values(trials, by)] if trials.counted.any() else []
+    names = by.columns.drop(RESULTS, errors="ignore") if trials.stimuli else by.columns
+    coded = {name: pd.factorize(by[name], sort=True) for name in names}
+    is_empty = not trials.counted.any()
+    rows = [] if is_empty else [*_overall(trials, coded), *_between_values(trials, coded)]
     table = typed_table(rows, EFFECTS).dropna(subset="estimate")
     return table.assign(p_holm=holm(table["p_value"]))
 
@@ -54,18 +61,20 @@ def _row(effect: effects.Effect, *keys: str) -> Row:
     return dict(zip(KEYS, keys, strict=False)) | dict(zip(numbers, effect, strict=True))
 
 
-def _overall(trials: ChoiceTrials) -> Iterator[Row]:
+def _overall(trials: ChoiceTrials, coded: Coded) -> Iterator[Row]:
+    # A block that biases the choices would otherwise pass for an effect of the trial before.
+    # That trial's value is taken, since this one's may be a result of the choice.
+    blocks = [np.roll(codes, 1) for codes, _ in coded.values()] if trials.stimuli else []
     if len(trials.options) == 2:
         for name in trials.stimuli:
             yield _row(effects.stimulus_effect(trials, name), STIMULUS, name)
-        yield _row(effects.previous_choice_effect(trials), PREVIOUS_CHOICE, "choice")
+        yield _row(effects.previous_choice_effect(trials, blocks), PREVIOUS_CHOICE, "choice")
     if trials.success is not None:
         column = "correct" if trials.reward is None else "reward"
-        yield _row(effects.reward_effect(trials), REWARD, column)
+        yield _row(effects.reward_effect(trials, blocks), REWARD, column)
 
 
-def _between_values(trials: ChoiceTrials, by: pd.DataFrame) -> Iterator[Row]:
-    coded = {name: pd.factorize(by[name], sort=True) for name in by.columns}
+def _between_values(trials: ChoiceTrials, coded: Coded) -> Iterator[Row]:
     for name, (codes, values) in coded.items():
         alike = [other for key, (other, _) in coded.items() if key != name]
         for first, second in _pairs(codes[trials.counted]):

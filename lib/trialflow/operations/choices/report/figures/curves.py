@@ -1,6 +1,6 @@
 """Choices and reaction times against the stimulus, of subjects and of their fitted models."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -24,9 +24,11 @@ PARAMETERS = ["bias", "width", "lapse_low", "lapse_high"]
 LEAST_FITTED = 0.8
 """A cohort's mean fit is drawn only if this share of its subjects have one."""
 MAX_AGENTS = 9
+APART = 0.008
+"""The share of the axis between the dots of one value."""
 
-Draw = Callable[[Axes, Cohort, pd.DataFrame, Any, str], None]
-"""Draws one curve, given its cohort, its rows, its colour and its label."""
+Draw = Callable[[Axes, Cohort, pd.DataFrame, Any], None]
+"""Draws one curve, given its cohort, its rows and its colour."""
 
 
 def psychometric_curve(
@@ -50,6 +52,8 @@ class CurveFigures:
         self._label = "chose correctly" if is_of_several else f"chose {results.options[-1]}"
         self._fits = results.with_levels("psychometric").dropna(subset=PARAMETERS)
         self._predicted = results["chronometric"].dropna(subset="rt_mean")
+        # A few slow trials sway a mean, but a mean is what models predict.
+        self._average = "mean" if len(self._predicted) else "median"
 
     def _caption(self, text: str) -> str:
         return text + self._axis.caption + panels.left_out(self._results, self._curves)
@@ -74,28 +78,29 @@ class CurveFigures:
         """Each cohort's reaction times, with any model's prediction."""
         if not self._curves["rt_mean"].count():
             return
-        text = "The mean reaction time of all analysed trials, correct or not."
+        text = f"The {self._average} reaction time of all analysed trials, correct or not."
         if not all(each.is_lone for each in self._cohorts):
             text += f" {panels.marks_caption(self._cohorts)}"
         if len(self._predicted):
             text += " Lines without dots are what a fitted model predicts."
-        draw = partial(self._figure, self._draw_times, _finish_times, "rt_mean")
+        draw = partial(self._figure, self._draw_times, self._finish_times, "rt_mean")
         yield Plate(self._caption(text), draw)
 
     def agents(self) -> Iterator[Plate]:
         """For each of the first cohorts, its fitted models' choices over its own."""
-        if not self._results.has("fitted_curves"):
-            return
         fitted = self._results.with_levels("fitted_curves").dropna(subset="value")
-        for cohort in self._results.cohorts_in(fitted):
+        cohorts, cut = self._results.cohorts_in(fitted), panels.left_out(self._results, fitted)
+        for cohort in cohorts:
             own = cohort.rows(fitted)
             text = (
-                f"Dots are {cohort.title}, with 95% intervals. Dashed lines are simulated: each "
+                f"Dots are of {cohort.title}, with 95% intervals. Dashed lines are simulated: each "
                 "fitted model doing the task."
             )
             if (count := own["model"].nunique()) > MAX_AGENTS:
                 text += f" The first {MAX_AGENTS} of {count} models are drawn."
-            yield Plate(text + self._axis.caption, partial(self._agents, cohort, own), cohort.name)
+            yield Plate(
+                text + self._axis.caption + cut, partial(self._agents, cohort, own), cohort.name
+            )
 
     def _figure(self, draw: Draw, finish: Callable[[Axes], None], needs: str = "n") -> Figure:
         """With `by`, a panel for each cohort. Without, all on one, with a colour for each."""
@@ -109,16 +114,26 @@ class CurveFigures:
             axes, own = places[position * is_split], cohort.rows(curves)
             if is_split or len(cohorts) == 1:
                 axes.set_title(style.wrapped(cohort.title, 84 // columns))
-            if not is_split:
-                label = cohort.title if len(cohorts) > 1 else ""
-                draw(axes, cohort, own, self._results.colour(cohort), label)
-            for level, colour in self._colours.items() if is_split else ():
+            for level, colour in self._colours_of(cohort).items():
                 if len(rows := own[own["level"] == level]):
-                    draw(axes, cohort, rows, colour, level)
-        self._finish(figure, columns, finish)
+                    draw(axes, cohort, rows, colour)
+        levels = {*curves["level"]}
+        legend = {level: colour for level, colour in self._colours.items() if level in levels}
+        if not is_split and len(cohorts) > 1:
+            legend = {each.title: self._results.colour(each) for each in cohorts}
+        self._finish(figure, columns, finish, legend)
         return figure
 
-    def _finish(self, figure: Figure, columns: int, finish: Callable[[Axes], None]) -> None:
+    def _colours_of(self, cohort: Cohort) -> Mapping[str, Any]:
+        return self._colours if self._results.by else {"": self._results.colour(cohort)}
+
+    def _finish(
+        self,
+        figure: Figure,
+        columns: int,
+        finish: Callable[[Axes], None],
+        legend: Mapping[str, Any],
+    ) -> None:
         for position, axes in enumerate(figure.axes):
             self._axis.apply(axes, columns)
             axes.autoscale_view()
@@ -127,7 +142,7 @@ class CurveFigures:
                 axes.set_ylabel("")
         if len(figure.axes) == 1:
             figure.axes[0].set_box_aspect(0.5)
-        panels.add_legend(figure)
+        panels.add_legend(figure, legend)
 
     def _finish_shares(self, axes: Axes) -> None:
         axes.set(ylim=(-0.03, 1.03), ylabel=style.wrapped(self._label, 28))
@@ -138,9 +153,19 @@ class CurveFigures:
         if self._axis.values[0] < 0 < self._axis.values[-1]:
             axes.axvline(0, **guide)
 
-    def _draw_choices(
-        self, axes: Axes, cohort: Cohort, rows: pd.DataFrame, colour: Any, label: str
-    ) -> None:
+    def _finish_times(self, axes: Axes) -> None:
+        axes.set_ylabel(f"{self._average} reaction time (s)")
+
+    def _set_apart(self, curve: pd.DataFrame, colour: Any) -> pd.DataFrame:
+        """Each colour's dots are moved a little, so that no interval hides another."""
+        colours = [*self._colours.values()]
+        if not self._results.by:
+            colours = [*map(self._results.colour, self._cohorts)]
+        position = next((n for n, each in enumerate(colours) if each is colour), 0)
+        steps = position - (len(colours) - 1) / 2
+        return curve.assign(value=self._axis.moved(curve["value"].to_numpy(), APART * steps))
+
+    def _draw_choices(self, axes: Axes, cohort: Cohort, rows: pd.DataFrame, colour: Any) -> None:
         fits = cohort.rows(self._fits)
         fits = fits[fits["level"] == rows["level"].iloc[0]]
         has_fit, line = (
@@ -150,20 +175,18 @@ class CurveFigures:
         if not cohort.is_lone:
             panels.draw_subjects(axes, rows, self._measure, colour)
         curve = panels.points(rows, self._measure, cohort)
-        panels.draw_points(axes, curve, colour, label, "" if has_fit else line)
+        panels.draw_points(axes, self._set_apart(curve, colour), colour, "" if has_fit else line)
         if has_fit:
             values = self._axis.between(curve["value"].min(), curve["value"].max())
             shares = [psychometric_curve(values, *fit) for fit in fits[PARAMETERS].to_numpy()]
             axes.plot(values, np.mean(shares, axis=0), linestyle=line, color=colour, linewidth=1.7)
 
-    def _draw_times(
-        self, axes: Axes, cohort: Cohort, rows: pd.DataFrame, colour: Any, label: str
-    ) -> None:
-        predicted = cohort.rows(self._predicted)
+    def _draw_times(self, axes: Axes, cohort: Cohort, rows: pd.DataFrame, colour: Any) -> None:
+        predicted, measure = cohort.rows(self._predicted), f"rt_{self._average}"
         if not cohort.is_lone:
-            panels.draw_subjects(axes, rows, "rt_mean", colour)
+            panels.draw_subjects(axes, rows, measure, colour)
         line = "" if len(predicted) else panels.line_style(cohort)
-        panels.draw_points(axes, panels.points(rows, "rt_mean", cohort), colour, label, line)
+        panels.draw_points(axes, panels.points(rows, measure, cohort), colour, line)
         ink = style.INK if self._results.by else colour  # one prediction serves every level
         for model, dashes in zip(
             self._predicted["model"].unique(), ("--", ":", "-."), strict=False
@@ -181,14 +204,14 @@ class CurveFigures:
             axes.set_title(style.wrapped(f"{model} (simulated)", 84 // columns))
             agent = fitted[fitted["model"] == model]
             subjects = self._curves[self._curves["subject"].isin(agent["subject"])]
-            for level, colour in self._colours.items():
+            for level, colour in self._colours_of(cohort).items():
                 own, its = (
                     panels.points(rows[rows["level"] == level], self._measure, cohort)
                     for rows in (subjects, agent)
                 )
-                panels.draw_points(axes, own, colour, level if len(own) else "")
+                panels.draw_points(axes, self._set_apart(own, colour), colour)
                 axes.plot(its["value"], its["mean"], "--", color=colour)
-        self._finish(figure, columns, self._finish_shares)
+        self._finish(figure, columns, self._finish_shares, self._colours)
         return figure
 
 
@@ -196,7 +219,3 @@ def _are_bins(curves: pd.DataFrame) -> bool:
     """Whether the values look like the means of bins, which need all their digits."""
     values = curves["value"].unique()
     return len(values) >= BINS - 2 and sum(float(f"{v:.4g}") != v for v in values) > len(values) / 2
-
-
-def _finish_times(axes: Axes) -> None:
-    axes.set_ylabel("mean reaction time (s)")

@@ -14,6 +14,7 @@ from trialflow.operations.choices.report.figures import panels
 from trialflow.operations.choices.report.figures.panels import Plate
 from trialflow.operations.choices.report.findings.groups import MEASURE, is_clear, measure_name
 from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.wording import named
 from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.operations.choices.spec.subjects import ANALYSED
 from trialflow.operations.choices.tables import animals
@@ -22,7 +23,7 @@ from trialflow.report import style
 from trialflow.report.content import rows_of
 from trialflow.report.wording import marked
 
-POINTS, MAX_MEASURES, MAX_GROUPS = 300, 15, 12
+POINTS, MAX_MEASURES, MAX_GROUPS = 300, 12, 12
 
 
 def learning_plates(results: Results) -> Iterator[Plate]:
@@ -119,7 +120,9 @@ def _values(results: Results) -> pd.DataFrame:
     """Each grouped subject's `value` of each measure."""
     tables = results.record.tables
     scores = animals.comparable_scores(tables["learning"]).rename(columns={"score": "value"})
-    trials = tables["trials"].query("status == @ANALYSED", local_dict={"ANALYSED": ANALYSED})
+    grouped = [each.subjects[0] for each in results.subjects if each.group]
+    trials = results.read("trials", grouped, ["source", "group", "subject", "status", "rt"])
+    trials = trials[trials["status"] == ANALYSED]
     times = trials.groupby(["source", "group", "subject"])["rt"].median().reset_index(name="value")
     parts = [
         scores.assign(family=animals.PERFORMANCE, measure=animals.SCORE),
@@ -142,7 +145,9 @@ def _groups(
             _draw_group(
                 axes, row, _of(values[key], group), _of(means, group), _colour(results, group)
             )
-        style.finish_rows(axes, [marked(*group) for group in groups], "")
+        style.finish_rows(
+            axes, [marked(source, named("group", name)) for source, name in groups], ""
+        )
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.tick_params(labelleft=position % 3 == 0, labelsize=8.5)
         name = measure_name(results, rows_of(means)[0]).removeprefix("the ")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,8 +70,9 @@ def _draw_scores(
     style.draw_blocks(axes, row, dots, ends, style.MODEL if wins else style.BASELINE)
     if wins:
         text = " best" if cohort.is_lone else f" best for {wins:,}"
-        where = axes.get_yaxis_transform()
-        axes.text(1, row, text, transform=where, va="center", color=style.MODEL, fontsize=8.5)
+        right = np.nanmax([ends[2], *dots])
+        beside: dict[str, Any] = {"xytext": (2, 0), "textcoords": "offset points", "va": "center"}
+        axes.annotate(text, (right, row + 0.2), color=style.MODEL, fontsize=8.5, **beside)
 
 
 def parameter_plates(results: Results) -> Iterator[Plate]:
@@ -88,7 +90,7 @@ def parameter_plates(results: Results) -> Iterator[Plate]:
     text = "Fitted parameters with their 95% intervals, each on its own scale."
     if pooled:
         text += " Where n is given, dots are subjects and the diamond is their mean."
-    text += " A stimulus's weight is for one of its units. Dotted lines mark 0."
+    text += " A stimulus's weight is for one of its units. The dotted line is at zero."
     if len(keys) > MAX_PARAMETERS:
         text += f" The first {MAX_PARAMETERS} of {len(keys):,} are drawn."
     draw = partial(_parameters, results, cohorts, table, keys[:MAX_PARAMETERS])
@@ -118,7 +120,7 @@ def _parameters(
 
 
 def _draw_parameter(
-    axes: Axes, row: int, cohort: Cohort, values: pd.DataFrame, colour: object
+    axes: Axes, row: int, cohort: Cohort, values: pd.DataFrame, colour: Any
 ) -> None:
     if values.empty:
         return

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
@@ -18,27 +17,25 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from trialflow.operations.choices.report.figures import panels
 from trialflow.operations.choices.report.figures.panels import Plate
 from trialflow.operations.choices.report.results import Cohort, Results
-from trialflow.operations.choices.report.wording import named
+from trialflow.operations.choices.report.wording import quoted
 from trialflow.operations.choices.tables.effects import value_name
 from trialflow.report import style
 
 MAX_MODELS, MAX_PANELS, MAX_POINTS, MAX_MARKS = 2, 8, 600, 100
 """The most models of a subject, panels of a figure, points of a line, and marks of sessions."""
-_STATE_COLOURS = [*style.SERIES[:5], *colormaps["Set2"].colors]  # type: ignore[attr-defined]
+_COLOURS = [style.SERIES[n] for n in (0, 1, 2, 5, 3, 6, 7, 4)]
+"""In an order that keeps the first few far apart."""
 
 Draw = Callable[[Results, Cohort, pd.DataFrame], Figure]
 
 
 def _plates(results: Results, name: str, draw: Draw, caption: str) -> Iterator[Plate]:
     """A figure for each of the first subjects and models of a table."""
-    if not results.has(name):
-        return
-    table = results[name]
-    subjects, total = results.subjects_in(table), table["subject"].nunique()
+    subjects, total = results.first_subjects(name)
     if len(subjects) < total:
         caption += f" {len(subjects)} of {total:,} subjects are drawn; data/{name} has all."
     for subject in subjects:
-        own = subject.rows(table)
+        own = results.read(name, subject.subjects)
         scores = subject.rows(results["models"]).set_index("model")["held_out_bits"]
         models = scores.reindex(results.models_in(own)).sort_values(ascending=False).index
         cut = f" Of {len(models)} models, the {MAX_MODELS} with the highest scores are drawn."
@@ -102,7 +99,7 @@ def _averaged(by_trial: pd.DataFrame) -> pd.DataFrame:
 
 def _states(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
     by_trial = _by_trial(rows, "state", "probability")
-    colours = dict(zip(by_trial.columns, cycle(_STATE_COLOURS)))
+    colours = dict(zip(by_trial.columns, cycle(_COLOURS)))
     figure = Figure(figsize=(style.WIDTH_INCHES, 5.6))
     top, bottom = figure.subfigures(2, height_ratios=[1, 2.1])  # type: ignore[misc]
     parameters = subject.rows(results["parameters"]).dropna(subset="state")
@@ -163,7 +160,7 @@ def _dynamics(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
     rewards = np.where(rows["reward"] > 0, "rewarded", "not rewarded")
     outcome = rows["outcome"].map(lambda each: f", outcome {value_name(each)}", na_action="ignore")
     rows = rows.assign(kind=pd.Series(rewards, rows.index) + outcome.fillna("").astype(str))
-    colours = dict(zip(sorted(rows["kind"].unique(), reverse=True), style.SERIES, strict=False))
+    colours = dict(zip(sorted(rows["kind"].unique(), reverse=True), _COLOURS, strict=False))
     choices = [*rows.groupby("choice")][:MAX_PANELS]
     figure, places = panels.grid(len(choices), 2, 2.9, sharex=True, sharey=True)
     for axes, (choice, own) in zip(places, choices, strict=True):
@@ -172,7 +169,7 @@ def _dynamics(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
             change = dots["next_logit"] - dots["logit"]
             axes.plot(dots["logit"], change, "o", color=colour, ms=2.5, mew=0, label=f" {kind}")
         axes.axhline(0, color=style.BASELINE, linestyle=":", linewidth=0.8)
-        axes.set_title(style.wrapped(f"after choosing {named('option', str(choice))}", 42))
+        axes.set_title(style.wrapped(f"after choosing {quoted(str(choice))}", 42))
         axes.set_xlabel(style.wrapped(f"preference for {results.options[-1]} (log odds)", 45))
     places[0].set_ylabel("change of preference")
     panels.add_legend(figure)

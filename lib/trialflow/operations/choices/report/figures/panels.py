@@ -1,7 +1,7 @@
 """What the figures of a `choices` record share: their captions, panels, colours and means."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +44,11 @@ def grid(count: int, columns: int, height: float, **shared: Any) -> tuple[Figure
     return figure, panels[:count]
 
 
-def add_legend(figure: Figure) -> None:
-    """Add a legend, if anything has a label."""
+def add_legend(figure: Figure, levels: Mapping[str, Any] | None = None, lead: str = "") -> None:
+    """Add a legend of the `levels`' colours, and of anything else that has a label."""
+    for level, colour in (levels or {}).items():
+        if level:
+            figure.axes[0].plot([], "o-", color=colour, markersize=4, label=f" {lead}{level}")
     if any(axes.get_legend_handles_labels()[1] for axes in figure.axes):
         style.add_legend(figure)
 
@@ -118,12 +121,11 @@ def _are_shared(rows: pd.DataFrame) -> bool:
     return rows["subject"].nunique() < 2 or bool(rows["value"].duplicated().any())
 
 
-def draw_points(axes: Axes, curve: pd.DataFrame, colour: Any, label: str, line: str = "") -> None:
+def draw_points(axes: Axes, curve: pd.DataFrame, colour: Any, line: str = "") -> None:
     """Draw the `points` of a curve with their intervals, joined by a line of this style."""
     axes.vlines(curve["value"], curve["lower"], curve["upper"], color=colour, linewidth=1.1)
     marks = {"marker": "o", "markersize": 4, "linewidth": 1.3, "linestyle": line or "none"}
-    shown = f" {label}" if label else None
-    axes.plot(curve["value"], curve["mean"], color=colour, label=shown, zorder=3, **marks)
+    axes.plot(curve["value"], curve["mean"], color=colour, zorder=3, **marks)
 
 
 def draw_subjects(axes: Axes, rows: pd.DataFrame, measure: str, colour: Any) -> None:

@@ -22,14 +22,14 @@ def stay_plates(results: Results) -> Iterator[Plate]:
     stay = _placed(results, "stay")
     if stay.empty:
         return
-    cohorts, outcome = results.cohorts_in(stay), "rewarded" if results.has_rewards else "correct"
+    cohorts, outcome = results.cohorts_in(stay), results.success
     by = f", and by its {' and '.join(results.by)}" if results.by else ""
     text = (
         f"How often a choice repeated the one before, by whether that trial was {outcome}{by}. "
         f"{panels.marks_caption(cohorts)}"
     )
-    fitted = _placed(results, "fitted_stay") if results.has("fitted_stay") else None
-    if fitted is not None and len(fitted):
+    fitted = _placed(results, "fitted_stay")
+    if len(fitted):
         text += (
             " To the right of each subject, its fitted models do the task. "
             "They are simulated, and dashed; the pale lines "
@@ -58,7 +58,7 @@ def _alone(results: Results, stay: pd.DataFrame, outcome: str) -> Figure:
         axes.set_title(style.wrapped(cohort.title, 78 // len(cohorts)))
         if len(cohorts) < 3:
             axes.set_box_aspect(0.9)
-    return _finished(figure, outcome)
+    return _finished(figure, outcome, colours)
 
 
 def _with_agents(
@@ -84,8 +84,8 @@ def _with_agents(
                 behind = panels.points(alike[alike["level"] == level], "stay", cohort)
                 axes.plot(behind["value"], behind["mean"], color=colour, linewidth=4, alpha=0.18)
                 curve = panels.points(agent[agent["level"] == level], "stay", cohort)
-                panels.draw_points(axes, curve, colour, "", "--")
-    return _finished(figure, outcome)
+                panels.draw_points(axes, curve, colour, "--")
+    return _finished(figure, outcome, colours)
 
 
 def _draw(
@@ -99,11 +99,10 @@ def _draw(
             panels.draw_subjects(axes, own, "stay", colour)
         curve = panels.points(own, "stay", cohort)
         aside = 0.04 * (position - (len(colours) - 1) / 2)  # so that intervals do not hide others
-        label = f"previous trial: {level}" if level else ""
-        panels.draw_points(axes, curve.assign(value=curve["value"] + aside), colour, label, line)
+        panels.draw_points(axes, curve.assign(value=curve["value"] + aside), colour, line)
 
 
-def _finished(figure: Figure, outcome: str) -> Figure:
+def _finished(figure: Figure, outcome: str, colours: Mapping[str, Any]) -> Figure:
     lowest = min((axes.dataLim.y0 for axes in figure.axes), default=0)
     for axes in figure.axes:
         axes.set(xlim=(-0.35, 1.35), ylim=(max(-0.03, min(0.45, lowest - 0.05)), 1.03))
@@ -114,5 +113,5 @@ def _finished(figure: Figure, outcome: str) -> Figure:
             axes.set_ylabel("repeated the choice")
         if place and place.is_last_row():
             axes.set_xlabel(f"previous trial\n{outcome}", fontsize=8.5)
-    panels.add_legend(figure)
+    panels.add_legend(figure, colours, "previous trial: ")
     return figure

@@ -41,6 +41,13 @@ class StimulusAxis:
             return np.linspace(lowest, highest, 150)
         return width * np.sinh(np.linspace(*np.arcsinh([lowest / width, highest / width]), 150))
 
+    def moved(self, values: Floats, share: float) -> Floats:
+        """The values that lie this share of the axis's length to the right of these."""
+        if not (width := self._linear_width):
+            return np.asarray(values + share * np.ptp(self.values))
+        length = np.ptp(np.arcsinh(self.values / width))
+        return np.asarray(width * np.sinh(np.arcsinh(values / width) + share * length))
+
     def apply(self, axes: Axes, columns: int) -> None:
         """Scale and label a panel that is one of so many in its row."""
         axes.set_xlabel(style.wrapped(self.name, 90 // columns))

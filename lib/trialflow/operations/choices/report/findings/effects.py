@@ -43,66 +43,75 @@ def _tested(results: Results, cohort: Cohort, effects: Sequence[str]) -> list[Te
     return [Tested(cohort, row) for row in rows_of(rows)]
 
 
-def _amounts(tests: Sequence[Tested], with_unit: bool = True) -> str:
-    """The size of one effect in each cohort. A clear one is turned so that it is positive."""
+def _amounts(tests: Sequence[Tested], is_first: bool = True) -> str:
+    """The size of one effect in each cohort. A clear one is turned so that it is positive.
+
+    Only a finding's first list gives the unit and the cohorts; later ones keep its order.
+    """
     parts = []
     for position, test in enumerate(tests):
         row, scale = test.row, 100 * (test.sign or 1)
         lower, upper = sorted([scale * row.ci_lower, scale * row.ci_upper])
-        words = ("percentage points", "95% CI ") if with_unit and not position else ("", "")
+        words = ("percentage points", "95% CI ") if is_first and not position else ("", "")
         text = estimate(scale * row.estimate, lower, upper, *words)
-        if not test.cohort.is_lone:
+        if is_first and not test.cohort.is_lone:
             text = f"{text.removesuffix(')')}; {row.n:,} subjects)"
-        parts.append(f"{text} in {test.cohort.name}" if len(tests) > 1 else text)
+        parts.append(f"{text} in {test.cohort.name}" if is_first and len(tests) > 1 else text)
     return listed(parts)
 
 
 def _cause(row: Any) -> str:
     if row.effect == REWARD:
-        return "the previous reward" if row.variable == "reward" else "the previous error"
+        return "the previous reward" if row.variable == "reward" else "the previous success"
     return "the previous choice" if row.effect == PREVIOUS_CHOICE else str(row.variable)
+
+
+def _lead(row: Any) -> str:
+    return f"The effect of {_cause(row)}" + " on repeats" * (row.effect == REWARD)
 
 
 def _success(variable: str) -> tuple[str, str]:
     return ("a reward", "none") if variable == "reward" else ("a correct choice", "an error")
 
 
-def _direction(test: Tested, options: Sequence[str]) -> str:
+def _direction(test: Tested, results: Results) -> str:
     row, more = test.row, "more" if test.sign > 0 else "less"
+    first, last = results.options[0], results.options[-1]
+    if row.effect == STIMULUS:
+        return f"{last} was chosen {more} often at high values of {row.variable} than at low ones"
+    given = " at the same stimulus" if results.stimulus else ""
     if row.effect == REWARD:
         success, failure = _success(row.variable)
-        return f"A choice was repeated {more} often after {success} than after {failure}"
-    if row.effect == STIMULUS:
-        return f"The choice was {options[-1]} {more} often at high {row.variable} than at low"
-    return f"The choice was {options[-1]} {more} often after {options[-1]} than after {options[0]}"
+        return f"A choice was repeated {more} often after {success} than after {failure}{given}"
+    return f"{last} was chosen {more} often after {last} than after {first}{given}"
 
 
 def guides(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
     """What the choices depended on. Cohorts of which the same holds share a finding."""
     tests = [_tested(results, each, (STIMULUS, PREVIOUS_CHOICE, REWARD)) for each in cohorts]
     for own in alike(filter(None, tests), lambda each: tuple(t.verdict for t in each)).values():
-        who = listed(each[0].cohort.name for each in own)
-        clear = [same for same in zip(*own, strict=True) if same[0].sign]
-        unclear = [same for same in zip(*own, strict=True) if not same[0].sign]
-        if not clear:
-            causes = listed((_cause(same[0].row) for same in unclear), "or")
-            evidence = (
-                f"The effect of {_cause(same[0].row)} was {_amounts(same, not position)}."
-                for position, same in enumerate(unclear)
-            )
-            yield Finding(
-                f"The choices of {who} did not clearly depend on {causes}.", " ".join(evidence)
-            )
-            continue
+        yield _guides(results, [*zip(*own, strict=True)])
+
+
+def _guides(results: Results, by_effect: Sequence[Sequence[Tested]]) -> Finding:
+    who = listed(test.cohort.name for test in by_effect[0])
+    clear = [same for same in by_effect if same[0].sign]
+    unclear = [_cause(same[0].row) for same in by_effect if not same[0].sign]
+    if not clear:
         sentences = [
-            f"{_direction(same[0], results.options)}, by {_amounts(same, not position)}."
-            for position, same in enumerate(clear)
+            f"{_lead(same[0].row)} was {_amounts(same, not position)}."
+            for position, same in enumerate(by_effect)
         ]
-        if unclear:
-            causes = listed((_cause(same[0].row) for same in unclear), "or")
-            sentences.append(f"There was no clear effect of {causes}.")
-        causes = listed(_cause(same[0].row) for same in clear)
-        yield Finding(f"The choices of {who} depended on {causes}.", " ".join(sentences))
+        claim = f"The choices of {who} did not clearly depend on {listed(unclear, 'or')}."
+        return Finding(claim, " ".join(sentences))
+    sentences = [
+        f"{_direction(same[0], results)}, by {_amounts(same, not position)}."
+        for position, same in enumerate(clear)
+    ]
+    if unclear:
+        sentences.append(f"There was no clear effect of {listed(unclear, 'or')}.")
+    causes = listed(_cause(same[0].row) for same in clear)
+    return Finding(f"The choices of {who} depended on {causes}.", " ".join(sentences))
 
 
 def _widest(tests: Sequence[Tested]) -> Tested:
@@ -135,15 +144,16 @@ def _in_order(test: Tested) -> tuple[str, str]:
 def _shift(results: Results, tests: Sequence[Tested]) -> Finding:
     who, variable = listed(test.cohort.name for test in tests), tests[0].row.variable
     (one, other), last = _in_order(tests[0]), results.options[-1]
+    curve = "The curve" if len(tests) == 1 and tests[0].cohort.is_lone else "The curves"
     if not tests[0].sign:
         return Finding(
-            f"The curve of {who} did not clearly shift with {variable}.",
+            f"{curve} of {who} did not clearly shift with {variable}.",
             f"At the same {results.stimulus}, the share of {last} when {variable} was {one}, less "
             f"that when it was {other}, was {_amounts(tests)}.",
         )
     return Finding(
-        f"The curve of {who} shifted with {variable}.",
-        f"At the same {results.stimulus}, the choice was {last} more often when {variable} was "
+        f"{curve} of {who} shifted with {variable}.",
+        f"At the same {results.stimulus}, {last} was chosen more often when {variable} was "
         f"{one} than when it was {other}, by {_amounts(tests)}.",
     )
 

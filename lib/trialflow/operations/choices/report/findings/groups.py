@@ -7,14 +7,14 @@ import pandas as pd
 
 from trialflow.operations.choices.report.results import Cohort, Results
 from trialflow.operations.choices.report.wording import alike, estimate, listed, named, plain
-from trialflow.operations.choices.tables.animals import LEARNING_TRIAL, RT, SCORE
+from trialflow.operations.choices.tables.animals import LEARNING_TRIAL, PSYCHOMETRIC, RT, SCORE
 from trialflow.report.content import Finding, rows_of
 from trialflow.report.wording import count, marked, p_value, share
 from trialflow.specs.significance import ALPHA
 
 MEASURE = ("family", "model", "measure", "by")
 """The columns that say which measure a row of `groups` or `group_contrasts` is of."""
-MAX_DIFFERENCES = 3
+MAX_DIFFERENCES = 2
 
 
 def _text(cell: Any) -> str:
@@ -24,7 +24,8 @@ def _text(cell: Any) -> str:
 def measure_name(results: Results, row: Any) -> str:
     """What a sentence calls the measure of a row of `groups` or `group_contrasts`."""
     if model := _text(row.model):
-        return f"{row.measure} of {model}" + (f" at {row.by}" if _text(row.by) else "")
+        noun = "" if model == PSYCHOMETRIC else " parameter"
+        return f"the {model}{noun} {row.measure}" + (f" at {row.by}" if _text(row.by) else "")
     is_accuracy = "correct" in {*results["learning"]["scored_by"]}
     return {
         SCORE: "the share correct" if is_accuracy else "the share rewarded",
@@ -41,10 +42,11 @@ def is_clear(row: Any) -> bool:
 def _difference(results: Results, row: Any) -> str:
     name, p = measure_name(results, row), f"corrected p-value {p_value(row.p_holm)}"
     group, other = named("group", row.group), named("group", row.other)
-    if pd.isna(row.difference):
-        return f"in {name}, {group} against {other} has a {p}"
+    if pd.isna(row.difference):  # too few of a group learnt for it to have a median
+        return f"For {name} of {group} against {other}, the test gives a {p}."
     size = estimate(row.difference, row.ci_lower, row.ci_upper)
-    return f"in {name}, {group} less {other} is {size}, with a {p}"
+    size = f"{size.removesuffix(')')}; {p})" if size.endswith(")") else f"{size} ({p})"
+    return f"For {name}, {group} less {other} is {size}."
 
 
 def _some(names: Sequence[str]) -> str:
@@ -71,10 +73,9 @@ def differences(results: Results) -> Iterator[Finding]:
             names = [*dict.fromkeys(measure_name(results, row) for row in clear)]
             claim = f"{who} differ in {_some(names)}."
             sentences = [_difference(results, row) for row in clear[:MAX_DIFFERENCES]]
-            evidence = " ".join(f"I{each[1:]}." for each in sentences)
-            yield Finding(claim, f"{evidence} {unit}")
+            yield Finding(claim, " ".join([*sentences, unit]))
         else:
-            closest = f"The nearest to a difference: {_difference(results, rows[0])}."
+            closest = f"{_difference(results, rows[0])} No other measure came closer."
             yield Finding(f"{who} do not clearly differ.", f"{closest} {unit} {notes}".strip())
 
 

@@ -64,11 +64,11 @@ def _of_subjects(verdict: Verdict, scores: Sequence[tuple[Cohort, pd.DataFrame]]
 
 def _of_group(cohort: Cohort, scores: pd.DataFrame, is_named: bool) -> str:
     wins, total = scores["model"][scores["best"]].value_counts(), scores["subject"].nunique()
-    parts = [f"{model} for {count:,}" for model, count in wins.items()]
-    if rest := total - int(wins.sum()):
-        parts.append(f"none for {rest:,}")
+    counts = [*wins.items(), ("no model", total - int(wins.sum()))]
+    (first, most), *others = (each for each in counts if each[1])
+    parts = [f"{first} is best for {most:,}", *(f"{name} for {n:,}" for name, n in others)]
     where = f" in {cohort.name}" if is_named else ""
-    return f"Of {total:,} subjects{where}, the best is {listed(parts)}."
+    return f"Of {total:,} subjects{where}, {listed(parts)}."
 
 
 def best_models(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
