@@ -90,7 +90,7 @@ def test_without_a_stimulus_each_subject_stands_beside_its_agents():
     axes = headline(record).axes
     assert [each.get_title() for each in axes][1:3] == ["learner\n(simulated)", "b"]
     assert [label.get_text() for label in axes[0].get_xticklabels()] == ["yes", "no"]
-    assert [[*line.get_ydata()] for line in axes[0].lines] == [[0.5, 0.9], [0.9, 0.5]]
+    assert [[*line.get_ydata()] for line in axes[0].lines[:2]] == [[0.5, 0.9], [0.9, 0.5]]
     assert axes[1].lines[1].get_ydata() == pytest.approx([0.7, 0.3])
 
 

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from trialflow.report.wording import number, signed
 
-Item, Key = TypeVar("Item"), TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:

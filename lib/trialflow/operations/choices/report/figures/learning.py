@@ -130,7 +130,8 @@ def _values(results: Results) -> pd.DataFrame:
         animals.fitted_values(tables, results.by),
     ]
     columns = ["source", "group", *MEASURE, "value"]
-    return pd.concat(parts, ignore_index=True)[columns].fillna({"model": "", "by": ""})
+    values = pd.concat(parts, ignore_index=True)[columns].astype({"model": "str", "by": "str"})
+    return values.fillna({"model": "", "by": ""})
 
 
 def _groups(

@@ -18,7 +18,6 @@ from trialflow.operations.choices.report.figures import panels
 from trialflow.operations.choices.report.figures.panels import Plate
 from trialflow.operations.choices.report.results import Cohort, Results
 from trialflow.operations.choices.report.wording import quoted
-from trialflow.operations.choices.tables.effects import value_name
 from trialflow.report import style
 
 MAX_MODELS, MAX_PANELS, MAX_POINTS, MAX_MARKS = 2, 8, 600, 100
@@ -83,9 +82,9 @@ def _by_trial(rows: pd.DataFrame, columns: str, values: str) -> pd.DataFrame:
 def _finish_time(axes: Axes, trials: pd.Index) -> None:
     """Label the axis of all trials, and mark where sessions start."""
     starts = 1 + np.flatnonzero(np.diff(trials.get_level_values("session")))
-    starts = starts[:: 1 + len(starts) // MAX_MARKS] + 0.5
+    marks = starts[:: 1 + len(starts) // MAX_MARKS] + 0.5
     where = axes.get_xaxis_transform()
-    axes.vlines(starts, 1, 1.06, style.BASELINE, linewidth=0.7, transform=where, clip_on=False)
+    axes.vlines(marks, 1, 1.06, style.BASELINE, linewidth=0.7, transform=where, clip_on=False)
     axes.set_xlim(1, max(2, len(trials)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
@@ -155,11 +154,14 @@ def _weights(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
     return figure
 
 
+def _kind(reward: Any, outcome: Any) -> str:
+    known = "reward unknown" if pd.isna(reward) else "rewarded" if reward > 0 else "not rewarded"
+    return known if pd.isna(outcome) else f"{known}, outcome {outcome}"
+
+
 def _dynamics(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
     """A panel for each choice, and a colour for each reward and outcome."""
-    rewards = np.where(rows["reward"] > 0, "rewarded", "not rewarded")
-    outcome = rows["outcome"].map(lambda each: f", outcome {value_name(each)}", na_action="ignore")
-    rows = rows.assign(kind=pd.Series(rewards, rows.index) + outcome.fillna("").astype(str))
+    rows = rows.assign(kind=[*map(_kind, rows["reward"], rows["outcome"])])
     colours = dict(zip(sorted(rows["kind"].unique(), reverse=True), _COLOURS, strict=False))
     choices = [*rows.groupby("choice")][:MAX_PANELS]
     figure, places = panels.grid(len(choices), 2, 2.9, sharex=True, sharey=True)

@@ -124,7 +124,12 @@ def _are_shared(rows: pd.DataFrame) -> bool:
 def draw_points(axes: Axes, curve: pd.DataFrame, colour: Any, line: str = "") -> None:
     """Draw the `points` of a curve with their intervals, joined by a line of this style."""
     axes.vlines(curve["value"], curve["lower"], curve["upper"], color=colour, linewidth=1.1)
-    marks = {"marker": "o", "markersize": 4, "linewidth": 1.3, "linestyle": line or "none"}
+    marks: dict[str, Any] = {
+        "marker": "o",
+        "markersize": 4,
+        "linewidth": 1.3,
+        "linestyle": line or "none",
+    }
     axes.plot(curve["value"], curve["mean"], color=colour, zorder=3, **marks)
 
 

@@ -39,7 +39,8 @@ class StimulusAxis:
         """Values for a smooth line, evenly spaced on the page."""
         if not (width := self._linear_width):
             return np.linspace(lowest, highest, 150)
-        return width * np.sinh(np.linspace(*np.arcsinh([lowest / width, highest / width]), 150))
+        first, last = np.arcsinh([lowest / width, highest / width])
+        return np.asarray(width * np.sinh(np.linspace(first, last, 150)))
 
     def moved(self, values: Floats, share: float) -> Floats:
         """The values that lie this share of the axis's length to the right of these."""

@@ -67,7 +67,7 @@ def _cause(row: Any) -> str:
 
 
 def _lead(row: Any) -> str:
-    return f"The effect of {_cause(row)}" + " on repeats" * (row.effect == REWARD)
+    return f"The effect of {_cause(row)}" + (" on repeats" if row.effect == REWARD else "")
 
 
 def _success(variable: str) -> tuple[str, str]:

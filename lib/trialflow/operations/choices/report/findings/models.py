@@ -82,7 +82,7 @@ def best_models(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding
         if verdict.is_lone:
             sentences.append(_of_subjects(verdict, same))
         else:
-            sentences += [_of_group(*each, len(same) > 1) for each in same]
+            sentences += [_of_group(cohort, own, len(same) > 1) for cohort, own in same]
         if verdict.kind in (BEST, UNCLEAR):
             sentences, meaning = sentences + meaning, []
         yield Finding(_claim(verdict, listed(c.name for c, _ in same)), " ".join(sentences))
