@@ -35,6 +35,8 @@ SLOW = [
     "analysis/choices/test_drifting.py",
     "analysis/choices/test_glm_hmm.py",
     "operations/choices/test_changing_subjects.py",
+    "operations/choices/test_figures.py",
+    "operations/choices/test_findings.py",
     "bodies/test_components.py",
     "bodies/test_core.py",
     "cogtask/test_library.py",
