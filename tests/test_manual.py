@@ -48,9 +48,13 @@ def test_yaml_is_valid(page, tmp_path):
         "0,1,1,1,0,NAN,NAN,NAN\n0,0,1,1,0,NAN,NAN,NAN\n"
     )  # made up
     (tmp_path / "allData.txt").write_text("0,0,4,1,,,1\n0,15,2,1,2,1,1\n0,15,3,1,2,1,1\n")
-    (tmp_path / "mouse.csv").write_text(
-        "date,protocol,contrastLeft,contrastRight,probabilityLeft,choice,feedbackType,"
-        "stimOn_times,response_times\n2026-01-31,biased,1,,0.8,1,1,5,5.5\n"
+    for name in ("mouse.csv", "ibl_mouse.csv"):
+        (tmp_path / name).write_text(
+            "date,protocol,contrastLeft,contrastRight,probabilityLeft,choice,feedbackType,"
+            "stimOn_times,response_times\n2026-01-31,biased,1,,0.8,1,1,5,5.5\n"
+        )
+    (tmp_path / "two_step_rats.csv").write_text(
+        "rat,session,choice,port,common,reward,violation\nR1,1,left,right,0,1,0\n"
     )
     if page.name == "rig-files.md":
         write_examples(tmp_path)

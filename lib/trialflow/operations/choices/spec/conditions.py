@@ -155,6 +155,6 @@ def _warnings(target: ResolvedTarget) -> Iterator[str]:
     if target.n_replicates and evaluation.blocks > 1:
         yield (
             f"Condition {target.id} has {evaluation.blocks:,} subjects for each {target.unit}, "
-            "which are one model, but count as independent when groups are compared. For one, set "
+            "which are one model, but its intervals count them as independent. For one, set "
             "`blocks: 1` in its `evaluation`, and raise `trials_per_block`."
         )
