@@ -49,4 +49,4 @@ def chain(rng: np.random.Generator, trials: int, transitions: Floats = TRANSITIO
 
 def walks(rng: np.random.Generator, trials: int, sigmas: Floats) -> Floats:
     """Weights [trial, name] that drift from the `USUAL` ones."""
-    return USUAL + (sigmas * rng.normal(size=(trials, len(USUAL)))).cumsum(axis=0)
+    return np.asarray(USUAL + (sigmas * rng.normal(size=(trials, len(USUAL)))).cumsum(axis=0))

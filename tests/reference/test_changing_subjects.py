@@ -2,11 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from support.reference import reference
 from support.running import run_here
 from trialflow import read_record
+from trialflow.analysis.choices.glm_hmm import GlmHmm
+from trialflow.analysis.choices.trials import ChoiceTrials
+from trialflow.specs.catalogue.latent_choice_models import GlmHmmOptions
 
 MOUSE = """\
       trials:
@@ -17,16 +21,19 @@ MOUSE = """\
           reward: {1: 1, -1: 0}
           contrastLeft: {empty: 0}
           contrastRight: {empty: 0}
-        derive: {contrast: "%d * (contrastRight - contrastLeft)"}
+        derive: {contrast: "100 * (contrastRight - contrastLeft)"}
       options: [left, right]
       stimulus: contrast
-      models: [{glm_hmm: {states: [2, 3], prior: %s}}]
+      models: [{glm_hmm: {states: [2, 3]}}]
 """
 RAT = """\
       trials: rat.csv
       stimulus: [s1, s2]
       models: [{drifting: {regressors: [bias, s1, s2]}}]
 """
+TWO, THREE = -3_420.57, -3_179.99
+"""The mouse's log likelihoods by EM with so many states. Those of the three states follow."""
+GAINS, BIASES, SHARES = [17.6, 4.2, 2.3], [0.0, 1.8, -1.4], [0.57, 0.23, 0.20]
 
 
 def tables_of(folder, keys):
@@ -36,20 +43,42 @@ def tables_of(folder, keys):
     return read_record(folder / "results/s/c").tables
 
 
-@pytest.mark.parametrize(("unit", "prior"), [(100, "true"), (1, "false")])
-def test_the_mouse_has_its_known_states(tmp_path, unit, prior):
+@pytest.fixture(scope="module")
+def mouse(tmp_path_factory):
     file = json.dumps(str(reference("choices/ibl_mouse.csv")))
-    tables = tables_of(tmp_path, MOUSE % (file, unit, prior))
-    two, three = tables["models"]["log_likelihood"]
-    assert two > -3_420.57 - 0.1
-    assert three == pytest.approx(-3_179.99, abs=0.1)
-    assert [*tables["models"]["n"]] == [7_825, 7_825]
-    assert tables["models"]["held_out_bits"].notna().all()
-    rows = tables["parameters"].query("model == 'glm_hmm_3'")
-    values = rows.pivot(index="state", columns="parameter", values="value")
-    assert [*values["contrast"] * unit] == pytest.approx([17.6, 4.2, 2.3], abs=0.15)
-    assert [*values["bias"]] == pytest.approx([0.0, 1.8, -1.4], abs=0.1)
-    assert [*values["share"]] == pytest.approx([0.57, 0.23, 0.20], abs=0.01)
+    return tables_of(tmp_path_factory.mktemp("mouse"), MOUSE % file)
+
+
+def test_the_mouse_has_its_known_states(mouse):
+    two, three = mouse["models"]["log_likelihood"]
+    assert two > TWO - 0.1
+    assert three == pytest.approx(THREE, abs=0.1)
+    assert [*mouse["models"]["n"]] == [7_825, 7_825]
+    assert mouse["models"]["held_out_bits"].notna().all()
+    rows = mouse["parameters"].query("model == 'glm_hmm_3'").set_index("parameter")
+    assert [*rows["value"]["share"]] == pytest.approx(SHARES, abs=0.005)
+    # The prior may move a weight, but only by a small part of its interval.
+    for name, known in (("contrast", np.divide(GAINS, 100)), ("bias", BIASES)):
+        own = rows.loc[name]
+        assert (abs(own["value"] - known) < (own["ci_upper"] - own["ci_lower"]) / 10).all()
+
+
+def test_without_the_prior_it_has_them_to_the_last_digit(mouse):
+    rows = mouse["trials"].query("status == 'analysed'")
+    trials = ChoiceTrials(
+        options=("left", "right"),
+        choice=(rows["choice"] == "right").to_numpy(np.int64),
+        session=rows["session"].to_numpy(),
+        counted=np.ones(len(rows), bool),
+        stimuli={"contrast": rows["contrast"].to_numpy() / 100},
+        reward=rows["reward"].to_numpy(),
+    )
+    rng = np.random.default_rng(0)
+    two, three = (GlmHmm.fit(trials, GlmHmmOptions(states=n, prior=False), rng) for n in (2, 3))
+    heights = [each.log_likelihood(trials) for each in (two, three)]
+    assert heights == pytest.approx([TWO, THREE], abs=0.005)
+    assert three.weights[:, 0] == pytest.approx(GAINS, abs=0.05)
+    assert three.weights[:, -1] == pytest.approx(BIASES, abs=0.05)
 
 
 def test_the_rat_has_the_drift_that_psytrack_finds(tmp_path):

@@ -133,7 +133,7 @@ class _Posterior:
         except linalg.LinAlgError:
             return np.full((self.n_states, size, size), np.nan)
         own = [whole[at : at + size, at : at + size] for at in range(0, self.n_weights, size)]
-        return self.weight_unit.T @ np.array(own) @ self.weight_unit
+        return np.asarray(self.weight_unit.T @ np.array(own) @ self.weight_unit)
 
 
 def best_states(

@@ -89,7 +89,7 @@ def best_walks(evidence: Evidence) -> Walks:
     unit = math.sqrt(trials) / 4  # which keeps the search's first step short
 
     def variances(point: Floats) -> Floats:
-        return LEAST_SIGMA**2 + math.exp(least) * np.expm1(point - least)
+        return np.asarray(LEAST_SIGMA**2 + math.exp(least) * np.expm1(point - least))
 
     def cost(point: Floats) -> tuple[float, Floats]:
         height, slopes = evidence(variances(point))
@@ -108,7 +108,8 @@ def best_walks(evidence: Evidence) -> Walks:
             "its weights change too fast to be followed, as when almost no choice is an error; "
             "it needs harder trials, or try `glm_hmm`"
         )
-    if not abs(np.maximum(found.x - found.jac * unit, least) - found.x).max() < CONVERGED:
+    uphill = np.maximum(found.x - unit * np.asarray(found.jac), least) - found.x
+    if not abs(uphill).max() < CONVERGED:
         raise CannotFit(_NOT_CONVERGED)
     steps = variances(found.x)
     height, _ = evidence(steps)

@@ -66,16 +66,18 @@ class Smoother:
     def weights(self, pulls: Floats) -> Floats:
         """The weights [trial, weight] that these pulls give."""
         moves = self.gaps[:, None] * self.steps * pulls
-        return self.initial @ pulls[0] + moves.cumsum(axis=0)
+        return np.asarray(self.initial @ pulls[0] + moves.cumsum(axis=0))
 
     def weight_variances(self, weight: int) -> Floats:
         """Of one weight in each trial, given all trials. It needs `information`."""
         own = self.covariances[:, weight]
-        return own[:, weight] - np.einsum("ti,tij,tj->t", own, self.information[:-1], own)
+        explained = np.einsum("ti,tij,tj->t", own, self.information[:-1], own)
+        return np.asarray(own[:, weight] - explained)
 
     def first_covariance(self) -> Floats:
         """Of the first trial's weights, given all trials. It needs `information`."""
-        return self.covariances[0] - self.covariances[0] @ self.information[0] @ self.covariances[0]
+        before = self.covariances[0]
+        return np.asarray(before - before @ self.information[0] @ before)
 
 
 @compiled
