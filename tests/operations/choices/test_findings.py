@@ -48,6 +48,13 @@ def test_no_effect_is_said_with_its_interval():
     assert "−2 percentage points (95% CI −7 to 3)" in evidence
 
 
+def test_an_interval_that_leaves_out_0_without_a_claim_is_explained():
+    for p_value, is_explained in ((0.02, True), (0.2, False)):
+        row = effect("shift", "prior", 0.06, 0.3, value="a", other="b", p_value=p_value)
+        evidence = said(effects=[row])["The curve of rat did not clearly shift with prior."]
+        assert ("correction" in evidence) == is_explained
+
+
 @pytest.mark.parametrize(("size", "order"), [(0.2, ("0.2", "0.8")), (-0.2, ("0.8", "0.2"))])
 def test_the_direction_of_a_shift(size, order):
     shifts = [

@@ -21,6 +21,8 @@ from trialflow.report.wording import marked
 
 MAX_COHORTS, MAX_SUBJECTS = 6, 3
 """The most cohorts in a figure, and the most subjects that get figures of their own."""
+COLOURS = [style.SERIES[n] for n in (0, 2, 1, 5, 3, 6, 7, 4)]
+"""In an order that keeps the first few far apart."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class Results:
     def colour(self, cohort: Cohort) -> Any:
         """The colour of one of the `cohorts` that figures show."""
         shown = first_of(self.cohorts, MAX_COHORTS)
-        return style.SERIES[shown.index(cohort)] if cohort in shown else style.BASELINE
+        return COLOURS[shown.index(cohort)] if cohort in shown else style.BASELINE
 
     @functools.cached_property
     def _success_columns(self) -> set[str]:

@@ -155,6 +155,7 @@ class CurveFigures:
 
     def _finish_times(self, axes: Axes) -> None:
         axes.set_ylabel(f"{self._average} reaction time (s)")
+        axes.set_ylim(bottom=max(0, axes.get_ylim()[0]))  # the interval of a few may pass 0
 
     def _set_apart(self, curve: pd.DataFrame, colour: Any) -> pd.DataFrame:
         """Each colour's dots are moved a little, so that no interval hides another."""

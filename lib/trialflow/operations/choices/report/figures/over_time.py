@@ -16,14 +16,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from trialflow.operations.choices.report.figures import panels
 from trialflow.operations.choices.report.figures.panels import Plate
-from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.results import COLOURS, Cohort, Results
 from trialflow.operations.choices.report.wording import quoted
 from trialflow.report import style
 
 MAX_MODELS, MAX_PANELS, MAX_POINTS, MAX_MARKS = 2, 8, 600, 100
 """The most models of a subject, panels of a figure, points of a line, and marks of sessions."""
-_COLOURS = [style.SERIES[n] for n in (0, 1, 2, 5, 3, 6, 7, 4)]
-"""In an order that keeps the first few far apart."""
 
 Draw = Callable[[Results, Cohort, pd.DataFrame], Figure]
 
@@ -98,7 +96,7 @@ def _averaged(by_trial: pd.DataFrame) -> pd.DataFrame:
 
 def _states(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
     by_trial = _by_trial(rows, "state", "probability")
-    colours = dict(zip(by_trial.columns, cycle(_COLOURS)))
+    colours = dict(zip(by_trial.columns, cycle(COLOURS)))
     figure = Figure(figsize=(style.WIDTH_INCHES, 5.6))
     top, bottom = figure.subfigures(2, height_ratios=[1, 2.1])  # type: ignore[misc]
     parameters = subject.rows(results["parameters"]).dropna(subset="state")
@@ -162,7 +160,7 @@ def _kind(reward: Any, outcome: Any) -> str:
 def _dynamics(results: Results, subject: Cohort, rows: pd.DataFrame) -> Figure:
     """A panel for each choice, and a colour for each reward and outcome."""
     rows = rows.assign(kind=[*map(_kind, rows["reward"], rows["outcome"])])
-    colours = dict(zip(sorted(rows["kind"].unique(), reverse=True), _COLOURS, strict=False))
+    colours = dict(zip(sorted(rows["kind"].unique(), reverse=True), COLOURS, strict=False))
     choices = [*rows.groupby("choice")][:MAX_PANELS]
     figure, places = panels.grid(len(choices), 2, 2.9, sharex=True, sharey=True)
     for axes, (choice, own) in zip(places, choices, strict=True):

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from trialflow.analysis.choices.axis import BINS, MOST_VALUES
 from trialflow.analysis.statistics import share_interval, t_interval
-from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.results import COLOURS, Cohort, Results
 from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.operations.choices.tables.effects import RARE
 from trialflow.report import style
@@ -57,9 +57,9 @@ def level_colours(table: pd.DataFrame) -> dict[str, Any]:
     """A colour for each `level` that is drawn, in order. Rare ones would hide the others."""
     sizes = table.groupby(["level", "source"], sort=False)["n"].sum()
     shares = (sizes / sizes.groupby("source").transform("max")).groupby("level").max()
-    drawn = shares[shares >= RARE].nlargest(len(style.SERIES)).index
+    drawn = shares[shares >= RARE].nlargest(len(COLOURS)).index
     levels = (level for level in table["level"].unique() if level in drawn)
-    return dict(zip(levels, style.SERIES, strict=False))
+    return dict(zip(levels, COLOURS, strict=False))
 
 
 def line_style(cohort: Cohort) -> str:

@@ -1,6 +1,7 @@
 """What guides the choices, and what the variables of `by` change. It rests on `effects`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from trialflow.operations.choices.report.results import Cohort, Results
@@ -60,6 +61,12 @@ def _amounts(tests: Sequence[Tested], is_first: bool = True) -> str:
     return listed(parts)
 
 
+def _despite_intervals(tests: Iterable[Tested]) -> str:
+    """Why an effect is not claimed although its interval leaves out 0, if that is so of any."""
+    is_so = any(test.row.p_value < ALPHA for test in tests)
+    return " None of this passes the correction for testing several effects." if is_so else ""
+
+
 def _cause(row: Any) -> str:
     if row.effect == REWARD:
         return "the previous reward" if row.variable == "reward" else "the previous success"
@@ -103,7 +110,7 @@ def _guides(results: Results, by_effect: Sequence[Sequence[Tested]]) -> Finding:
             for position, same in enumerate(by_effect)
         ]
         claim = f"The choices of {who} did not clearly depend on {listed(unclear, 'or')}."
-        return Finding(claim, " ".join(sentences))
+        return Finding(claim, " ".join(sentences) + _despite_intervals(chain(*by_effect)))
     sentences = [
         f"{_direction(same[0], results)}, by {_amounts(same, not position)}."
         for position, same in enumerate(clear)
@@ -149,7 +156,7 @@ def _shift(results: Results, tests: Sequence[Tested]) -> Finding:
         return Finding(
             f"{curve} of {who} did not clearly shift with {variable}.",
             f"At the same {results.stimulus}, the share of {last} when {variable} was {one}, less "
-            f"that when it was {other}, was {_amounts(tests)}.",
+            f"that when it was {other}, was {_amounts(tests)}.{_despite_intervals(tests)}",
         )
     return Finding(
         f"{curve} of {who} shifted with {variable}.",
@@ -167,7 +174,7 @@ def _reward_by(results: Results, tests: Sequence[Tested]) -> Finding:
         return Finding(
             f"{lead} did not clearly depend on {variable}.",
             f"Its effect on repeats when {variable} was {one}, less that when it was {other}, was "
-            f"{_amounts(tests)}.",
+            f"{_amounts(tests)}.{_despite_intervals(tests)}",
         )
     return Finding(
         f"{lead} depended on {variable}.",
