@@ -16,6 +16,8 @@ SMALLEST_FOLD = 0.25
 """Of an even share. Sessions that would leave a smaller fold are cut into stretches instead."""
 GUESSES = 1e-4
 """The share of even guesses in each held-out prediction. It caps one surprise at 14 bits."""
+SAME_BITS = 1e-5
+"""Scores that differ by less than this in every fold come from the same predictions."""
 
 
 class HeldOut(NamedTuple):
@@ -73,16 +75,18 @@ def is_clearly_above(bits: Floats, other: Floats) -> bool:
     return bool(t_interval(bits - other).lower > 0)
 
 
-def best_model(bits: Mapping[str, Floats], n_parameters: Mapping[str, int]) -> str | None:
-    """The model that clearly beats the coin and all as simple as it, and that none clearly beats.
+def best_model(scores: Mapping[str, HeldOut], n_parameters: Mapping[str, int]) -> str | None:
+    """The model with the most bits, if it clearly beats the coin and each that is as simple.
 
-    `bits` has each model's score in each fold. There is at most one such model.
+    Models that make the same predictions count as one, under the name of the simplest or first.
     """
-    coin = np.zeros(FOLDS)
-    for name, own in bits.items():
-        others = [other for other in bits if other != name]
-        simpler = [bits[other] for other in others if n_parameters[other] <= n_parameters[name]]
-        is_beaten = any(is_clearly_above(bits[other], own) for other in others)
-        if not is_beaten and all(is_clearly_above(own, each) for each in (coin, *simpler)):
-            return name
-    return None
+    distinct: dict[str, HeldOut] = {}
+    for name in sorted(scores, key=n_parameters.__getitem__):
+        if not any(abs(scores[name].bits - x.bits).max() < SAME_BITS for x in distinct.values()):
+            distinct[name] = scores[name]
+    if not distinct:
+        return None
+    top = max(distinct, key=lambda name: distinct[name].mean_bits)
+    bits = distinct.pop(top).bits
+    rivals = [own.bits for name, own in distinct.items() if n_parameters[name] <= n_parameters[top]]
+    return top if all(is_clearly_above(bits, own) for own in (np.zeros(FOLDS), *rivals)) else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from trialflow.analysis.choices.comparison import best_model
+from trialflow.analysis.choices.comparison import HeldOut, best_model
 from trialflow.jobs.job import RunningJob
 from trialflow.operations.choices.jobs import STAGE
 from trialflow.operations.choices.spec.models import Model
@@ -87,8 +87,11 @@ def with_best(models: pd.DataFrame, folds: pd.DataFrame) -> pd.DataFrame:
     sizes = models.set_index(["subject", "model"])["n_parameters"]
     best = {}
     for subject, own in folds.groupby("subject"):
-        bits = {str(name): rows.to_numpy() for name, rows in own.groupby("model")["held_out_bits"]}
-        best[subject] = best_model(bits, sizes[subject].to_dict())
+        scores = {
+            str(name): HeldOut(rows["n"].to_numpy(), rows["held_out_bits"].to_numpy())
+            for name, rows in own.groupby("model", sort=False)
+        }
+        best[subject] = best_model(scores, sizes[subject].to_dict())
     return models.assign(best=(models["model"] == models["subject"].map(best)).astype("boolean"))
 
 

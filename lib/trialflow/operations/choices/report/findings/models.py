@@ -11,8 +11,8 @@ from trialflow.report.content import Finding, rows_of
 
 BEST, ONLY, UNCLEAR, COIN = "best", "only", "unclear", "coin"
 MEANING = (
-    "Best means that it clearly beats a coin and every model that is as simple, and that none "
-    "clearly beats it. It does not mean true."
+    "Best means that it scores highest, and clearly beats a coin and every model that is as "
+    "simple. It does not mean true."
 )
 
 
@@ -55,11 +55,7 @@ def _of_subjects(verdict: Verdict, scores: Sequence[tuple[Cohort, pd.DataFrame]]
         text = _gain(row, not position) + ("" if verdict.model else f" by {row.model}")
         parts.append(f"{text} for {cohort.name}" if len(scores) > 1 else text)
     lead = "it gains" if verdict.model else "the highest gain is"
-    sentence = f"Over a coin, on held-out trials, {lead} {listed(parts)}."
-    leaders = {rows_of(own.nlargest(1, "held_out_bits"))[0].model for _, own in scores}
-    if verdict.model and (higher := sorted(leaders - {verdict.model})):
-        sentence += f" The score of {listed(higher)} is higher, but not clearly."
-    return sentence
+    return f"Over a coin, on held-out trials, {lead} {listed(parts)}."
 
 
 def _of_group(cohort: Cohort, scores: pd.DataFrame, is_named: bool) -> str:
