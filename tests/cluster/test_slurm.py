@@ -32,6 +32,7 @@ SMALL = {
     "operations": {"pair": {"benchmark": {"cases": [CASE]}}},
 }
 TASK = {"task": "PerceptualDecisionMaking", "dt": "100 ms"}
+MOUSE = {"files": "simulated_mouse.csv", "simulated": True}
 FROZEN = {"evidence_state": "frozen"}
 SPLIT = {"execution": {"job_seconds": 0.008}}
 """Cuts each generation of the search into parts."""
@@ -59,6 +60,7 @@ EVERYTHING = (
             "drawn": {"trials": TASK | {"count": 40}},
             "rnn": {"train": TASK | {"network": {"units": 8}, "steps": 10, "held_out": 40}},
             "learning": {"behaviour": {"subjects": "all"}},
+            "fits": {"choices": {"trials": MOUSE, "stimulus": "contrast", "models": ["history"]}},
         },
     }
 )
@@ -77,7 +79,8 @@ def cluster(tmp_path_factory):
 
 def written(folder, study):
     (folder / "config.yaml").write_text(json.dumps(study))
-    shutil.copy(CHECKOUT / "config/examples/own_parts.py", folder)
+    for name in ("own_parts.py", MOUSE["files"]):
+        shutil.copy(CHECKOUT / "config/examples" / name, folder)
     return folder
 
 
