@@ -6,6 +6,7 @@ import sys
 from benchmarks import (
     atlas,
     behaviour,
+    choice_cohort,
     choice_fits,
     dataset,
     diffusion,
@@ -49,6 +50,7 @@ MEASUREMENTS = {
     "pytorch": training_race.speed,
     "behaviour": behaviour.cohort,
     "diffusion": diffusion.against_pyddm,
+    "choice_cohort": choice_cohort.forty_animals,
     "choice_fits": choice_fits.speed,
     "rig": rig.latency,
 }
