@@ -209,6 +209,7 @@ REFUSED = {
     "`by` names 'drug', which ports lacks": USED | {"by": "drug"},
     "`derive` a column of the task's name": USED | {"where": "drug > 0"},
     "text in the files and a number in ports": USED | {"by": "common"},
+    "'luck', which has over 30 values in ports": USED | {"by": "luck", "trials": []},
     "'stayer 2' has the name of another": USED | {"trials": "stayer 2.csv"},
     "unknown task 'port'; did you mean 'ports'?": {"task": "port"},
     "task: `stimulus` names 'drug'": {"task": "ports", "stimulus": "drug"},

@@ -134,9 +134,9 @@ def _blocks(operation: str, condition: Condition, planning: Planning) -> Iterato
         for first in range(start - start % sessions, stop, sessions):
             needs.append(job)
             if first + sessions <= stop:
-                own = {"source": MODEL, "subject": next(names), "trials": [first, first + sessions]}
-                own["columns"] = condition.columns._asdict()
-                yield Subject(item | own, condition.subject_trials, None, (*part.needs, *needs))
+                own = item | {"source": MODEL, "subject": next(names)}
+                own |= {"trials": [first, first + sessions], "columns": condition.columns._asdict()}
+                yield Subject(own, condition.subject_trials, None, (*part.needs, *needs))
                 needs = []
 
 

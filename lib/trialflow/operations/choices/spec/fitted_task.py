@@ -1,6 +1,7 @@
 """The key `task`: the task that each fitted model of a file's subject does."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from trialflow.operations.choices.spec.section import ChoicesSection
@@ -50,7 +51,7 @@ def found_task(keys: FittedTaskKeys, tasks: CognitiveTasks, at: Place) -> Cognit
     if not (found := tasks.find(keys.task, keys.options, keys.dt, at)):
         return None
     request, facts = found
-    plugins = [*map(short_path, request.plugins)] if request.plugins_of(facts) else []
+    plugins = [short_path(Path(each)) for each in request.plugins if request.plugins_of(facts)]
     filled = {"written": request.to_data()["written"] or {}, "plugins": plugins}
     return parse(CognitiveOptions, to_data(keys) | filled | {"trials": DEFAULT_TRIALS})
 

@@ -24,7 +24,8 @@ def with_simulated(plan: ChoicesPlan, file: Checking, faults: Faults) -> Choices
     options = plan.options or label_names(targets.values(), faults)
     if has_bad_files or not options:  # comparing would only find false faults
         return plan
-    files, groups, warnings = FileValues(plan.subjects, options), {}, [*plan.warnings]
+    files, warnings = FileValues(plan.subjects, options), [*plan.warnings]
+    groups: dict[str, str] = {}
     conditions: list[Condition] = []
     for position, target in targets.items():
         with faults.within("conditions", position) as own:

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from trialflow.operations.choices.spec.arithmetic import as_texts, columns_in, is_text
+from trialflow.operations.choices.spec.design import MAX_CURVES
 from trialflow.operations.choices.spec.names import TAKEN, keyed_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.statuses import statuses
@@ -63,7 +64,7 @@ class FileValues:
     def of(self, name: str) -> set[Value]:
         """The values of a column, without missing ones."""
         if name not in self._found:
-            columns = (subject.columns.get(name, ()) for subject in self._subjects)
+            columns: list[Sequence[Value]] = [each.columns.get(name, ()) for each in self._subjects]
             self._found[name] = {x for x in chain(*columns) if x == x and x != ""}
         return self._found[name]
 
@@ -170,11 +171,9 @@ class TaskMatch:
         for key, name in (*keyed_columns(section), *read):
             if name not in {*self.variables, *OWN_COLUMNS}:
                 faults.add_another(self._lacks(name, key))
-        for name in (name for name in section.by if self._is_other_text(name)):
-            faults.add_another(
-                f"`by` names {name!r}, which is text in the files and a number in {task}; give the "
-                "files' texts the task's numbers under `values`"
-            )
+        for name in filter(self.variables.__contains__, section.by):
+            if objection := self._objection_to_by(name):
+                faults.add_another(f"`by` names {name!r}, which {objection}")
         if where and not faults.has():
             self._try(where, faults)
 
@@ -186,9 +185,16 @@ class TaskMatch:
         has = ", ".join(sorted(self.variables)) or "none"
         return f"`{key}` names {name!r}, which {self.task.task} lacks (it has {has}); {remedy}"
 
-    def _is_other_text(self, name: str) -> bool:
-        is_text = name in self.variables and self._files.is_text(name)
-        return is_text and not self._recoded[name]
+    def _objection_to_by(self, name: str) -> str | None:
+        task = self.task.task
+        if not 0 < len(self.variables[name].values) <= MAX_CURVES:
+            return f"has over {MAX_CURVES} values in {task}; name a variable with fewer"
+        if self._files.is_text(name) and not self._recoded[name]:
+            return (
+                f"is text in the files and a number in {task}; give the files' texts the task's "
+                "numbers under `values`"
+            )
+        return None
 
     def _try(self, where: str, faults: Faults) -> None:
         row: dict[str, list[Value]] = {name: [1.0] for name in (*self.variables, *OWN_COLUMNS)}
