@@ -214,7 +214,7 @@ REFUSED = {
     "unknown task 'port'; did you mean 'ports'?": {"task": "port"},
     "task: `stimulus` names 'drug'": {"task": "ports", "stimulus": "drug"},
     "no choice usually leads to one value of 'prior'": {"task": "ports", "outcome": "prior"},
-    "remove `session` from `by`": {"task": "ports", "by": "session"},
+    "remove 'session' from `by`": {"task": "ports", "by": "session"},
     "give `trials`, or remove it": USED | {"task": "ports", "trials": []},
     "does not show 'port' before the answer": {"task": "ports", "stimulus": "port"}
     | {"trials": {"files": "rat.csv", "values": {"port": {"left": 1, "right": 2}}}},

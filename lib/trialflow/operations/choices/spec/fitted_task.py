@@ -78,7 +78,7 @@ def checked_task(
                 f"{task.task} does not show {name!r} before the answer; name another `stimulus`"
             )
     if "session" in section.by:
-        faults.add_another("a fitted model's sessions are its own; remove `session` from `by`")
+        faults.add_another("a fitted model's sessions are its own; remove 'session' from `by`")
     usual = _usual_options(match, section.outcome) if section.outcome else []
     if section.outcome and not usual:
         faults.add_another(
