@@ -6,9 +6,11 @@ from scipy import special
 
 from support.choice_records import record_of
 from support.projects import CHECKOUT
+from support.running import run_here
 from trialflow.operations.choices.report import page
 from trialflow.operations.choices.report.figures.stimulus_axis import StimulusAxis
 from trialflow.operations.pages import _page
+from trialflow.records.reading import read_record
 from trialflow.report.figures import save_figures
 
 CONTRASTS = [-100, -25, -12.5, -6.25, 0, 6.25, 12.5, 25, 100]
@@ -178,6 +180,22 @@ def test_groups_have_a_dot_for_each_animal(tmp_path):
 
 def test_a_record_with_nothing_to_draw_has_a_headline_figure():
     assert [name for name, _ in page.figures(record_of())] == ["headline"]
+
+
+def test_a_run_with_one_trial_and_no_fit_is_reported(tmp_path):
+    (tmp_path / "rat.csv").write_text("x,choice,reward\n1,a,1\n2,none,0\n")
+    keys = "{trials: rat.csv, stimulus: x, options: [a, b], models: [history]}"
+    config = tmp_path / "config.yaml"
+    config.write_text(f"id: s\nexecution: {{reports: []}}\noperations: {{o: {{choices: {keys}}}}}")
+    run_here(config)
+    record = read_record(tmp_path / "results/s/o")
+    assert [*page.findings(record)][-1].claim == (
+        "1 of 2 trials was left out, and 1 model was skipped."
+    )
+    assert [name for name, _ in page.figures(record)] == ["headline", "learning-1"]
+    assert record.resolved["operation_settings"]["models"][0]["method"]
+    assert page.page_values(record)["methods"] == []
+    assert page.tables(record)["Models skipped"].rows == [["history", "rat", "every choice was a"]]
 
 
 def test_users_text_stays_text(tmp_path):

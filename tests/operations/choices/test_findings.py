@@ -58,7 +58,7 @@ def test_an_interval_that_leaves_out_0_without_a_claim_is_explained():
 @pytest.mark.parametrize(("size", "order"), [(0.2, ("0.2", "0.8")), (-0.2, ("0.8", "0.2"))])
 def test_the_direction_of_a_shift(size, order):
     shifts = [
-        effect("shift", "prior", size / 2, value="0.2", other="0.5"),
+        effect("shift", "prior", size * 1.5, value="0.2", other="0.5", p_value=0.01),
         effect("shift", "prior", size, value="0.2", other="0.8"),
     ]
     assert said(effects=shifts)["The curve of rat shifted with prior."] == (

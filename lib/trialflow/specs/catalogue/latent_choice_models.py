@@ -49,7 +49,7 @@ def _hmm_seconds(options: GlmHmmOptions, trials: int) -> float:
 
 GLM_HMM = ChoiceModelSpec(
     key="glm_hmm",
-    summary="That regression in each of several hidden states",
+    summary="Logistic regression in each of several hidden states",
     implementation="trialflow.analysis.choices.glm_hmm:GlmHmm",
     options=GlmHmmOptions,
     needs=("two_options",),
@@ -68,7 +68,7 @@ of each transition.
 
 DRIFTING = ChoiceModelSpec(
     key="drifting",
-    summary="That regression with weights that drift from trial to trial",
+    summary="Logistic regression with weights that drift from trial to trial",
     implementation="trialflow.analysis.choices.drifting:Drifting",
     options=DriftingOptions,
     needs=("two_options",),

@@ -17,6 +17,7 @@ from trialflow.operations.choices.report.figures import panels
 from trialflow.operations.choices.report.figures.panels import Plate
 from trialflow.operations.choices.report.figures.stimulus_axis import StimulusAxis
 from trialflow.operations.choices.report.results import Cohort, Results
+from trialflow.operations.choices.report.wording import listed
 from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.report import style
 
@@ -56,6 +57,11 @@ class CurveFigures:
         self._average = "mean" if len(self._predicted) else "median"
 
     def _caption(self, text: str) -> str:
+        if others := self._results.settings["stimulus"][1:]:
+            text += (
+                f" It pools over {listed(others)}, which can hide an effect. To see them together, "
+                "derive one column from them and name it first."
+            )
         return text + self._axis.caption + panels.left_out(self._results, self._curves)
 
     def psychometric(self) -> Plate:

@@ -85,7 +85,9 @@ def _direction(test: Tested, results: Results) -> str:
     row, more = test.row, "more" if test.sign > 0 else "less"
     first, last = results.options[0], results.options[-1]
     if row.effect == STIMULUS:
-        return f"{last} was chosen {more} often at high values of {row.variable} than at low ones"
+        given = ", with other stimuli alike" if len(results.settings["stimulus"]) > 1 else ""
+        where = f"at high values of {row.variable} than at low ones"
+        return f"{last} was chosen {more} often {where}{given}"
     given = " at the same stimulus" if results.stimulus else ""
     if row.effect == REWARD:
         success, failure = _success(row.variable)
@@ -121,17 +123,17 @@ def _guides(results: Results, by_effect: Sequence[Sequence[Tested]]) -> Finding:
     return Finding(f"The choices of {who} depended on {causes}.", " ".join(sentences))
 
 
-def _widest(tests: Sequence[Tested]) -> Tested:
-    """Of a variable's pairs of values, the largest clear difference; or else its first and last."""
+def _clearest(tests: Sequence[Tested]) -> Tested:
+    """The clearest of a variable's pairs of values; or if none is clear, its first and last."""
     if clear := [test for test in tests if test.sign]:
-        return max(clear, key=lambda test: abs(test.row.estimate))
+        return min(clear, key=lambda test: test.row.p_value)
     return [test for test in tests if test.row.value == tests[0].row.value][-1]
 
 
 def by_values(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
     """Whether each `by` shifts the curve or, without a stimulus, changes what a reward does."""
     chosen = [
-        _widest(pairs)
+        _clearest(pairs)
         for cohort in cohorts
         for pairs in alike(
             _tested(results, cohort, (SHIFT, REWARD_BY)), lambda test: test.row.variable
