@@ -7,7 +7,7 @@ conditions:
     parameters: {alpha: 0.3}
     task: cogtask
     task_options: {task: TwoArmedBandit, trials: 300}
-    evaluation: {blocks: 2, trials_per_block: 5}
+    evaluation: {blocks: 2, trials_per_block: 20}
 operations:
   habits:
     choices:

@@ -94,7 +94,7 @@ class QLearning(ChoiceModel):
             z[PERSEVERATION] *= math.sqrt(2 * CLEAR_GAIN) / Z
         for place, name in NAMES.items():
             if place in unknown:
-                yield Parameter(name, math.nan, LEAST[place], math.nan if place == BETA else 1)
+                yield Parameter(name, math.nan, LEAST[place], math.inf if place == BETA else 1)
             elif place not in self.held:
                 yield self._profiled(place, z[place], errors[place])
         values = np.linalg.solve(self._to_standard, self.best.theta[WEIGHTS:])
@@ -118,11 +118,12 @@ class QLearning(ChoiceModel):
         return errors, z
 
     def _profiled(self, place: int, z: float, error: float) -> Parameter:
-        ends = (self.best.profile_end(place, direction, z, error) for direction in (-1, 1))
-        numbers = np.array([self.best.theta[place], *ends])
+        lower, upper = (self.best.profile_end(place, direction, z, error) for direction in (-1, 1))
+        value, unit = float(self.best.theta[place]), self.units.reward if place == BETA else 1
         if place == BETA:  # its upper bound is the search's, and says nothing of the subject
-            numbers = np.where(numbers < 0.999 * MOST[BETA], numbers / self.units.reward, np.nan)
-        return Parameter(NAMES[place], *numbers.tolist())
+            value = value if value < 0.999 * MOST[BETA] else math.nan
+            upper = upper if upper < 0.999 * MOST[BETA] else math.inf
+        return Parameter(NAMES[place], value / unit, lower / unit, upper / unit)
 
     @property
     def _weights(self) -> list[str]:
