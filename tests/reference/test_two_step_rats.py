@@ -1,4 +1,4 @@
-"""The rats of Miller, Botvinick and Brody's two-step task plan: they credit the port's usual side."""
+"""Two real rats on the two-step task credit a reward to the choice that usually leads to it."""
 
 import json
 

@@ -84,4 +84,4 @@ def test_odd_trials_give_a_fit_or_a_reason(key, oddity):
         fitted.log_likelihood(trials)
         fitted.tables(trials)
         for each in fitted.parameters():
-            assert not (each.lower > each.value or each.upper < each.value or np.isinf(each.value))
+            assert not any([each.lower > each.value, each.upper < each.value, np.isinf(each.value)])

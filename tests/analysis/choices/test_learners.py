@@ -118,17 +118,19 @@ def test_correct_stands_in_for_reward():
 
 
 def test_an_interval_ends_where_the_likelihood_has_fallen_by_1_92():
-    fitted = fit(made(FULL, 4))
+    fitted = fit(made(FULL._replace(perseveration=2), 4, 500))
+    [best] = fitted.fits
     alpha = next(iter(fitted.parameters()))
     for end in (alpha.lower, alpha.upper):
-        fall = fitted.best.log_likelihood - fitted.best.holding(0, end).log_likelihood
+        fall = best.log_likelihood - best.holding(0, end).log_likelihood
         assert fall == pytest.approx(1.92, abs=0.05)
 
 
 def test_what_the_choices_cannot_show_has_no_value():
     parameters = found(made(Learner(beta=0, bias=0.5), 4))
     known = {name for name, each in parameters.items() if not math.isnan(each.value)}
-    assert known == {"perseveration", "bias"}
+    assert known == {"perseveration", "perseveration_rate", "bias"}
+    assert parameters["perseveration_rate"][1:4] == pytest.approx((1, 0.05, 1))
     assert parameters["alpha"][2:4] == (0, 1)
     assert parameters["beta"][2:4] == (0, math.inf)
 

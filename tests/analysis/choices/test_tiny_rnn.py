@@ -94,4 +94,5 @@ def test_it_finds_a_rule_that_no_values_can_describe():
         1 + np.log2(each.probabilities(trials)[~early, choice[~early]]).mean()
         for each in (simple, fitted(trials.counting(early), units=4))
     ]
-    assert gains[0] < 0.05 and gains[1] > 0.4  # the rule itself gives 0.53
+    assert gains[0] < 0.05
+    assert gains[1] > 0.4  # the rule itself gives 0.53

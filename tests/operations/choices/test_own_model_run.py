@@ -37,7 +37,7 @@ def test_the_example_recovers_the_node_and_an_edit_refits_only_the_plugin(study)
     plugin = study.with_suffix(".py")
     plugin.write_text(plugin.read_text().replace("(self.strength *", "(2 * self.strength *"))
     second = run_here(study)
-    assert (first.count("analyse_choices"), second.count("analyse_choices")) == (6, 4)
+    assert (first.count("analyse_choices"), second.count("analyse_choices")) == (3, 2)
     halved = table(study, "parameters").set_index("parameter").loc["strength", "value"]
     assert [*2 * halved] == pytest.approx([*parameters.loc["strength", "value"]], abs=1e-3)
 

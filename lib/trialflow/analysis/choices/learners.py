@@ -14,7 +14,14 @@ from trialflow.analysis.choices.model import CannotFit, ChoiceModel, Parameter, 
 from trialflow.analysis.choices.regressors import BIAS
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.analysis.choices.units import Units
-from trialflow.analysis.choices.value_fit import LEAST, MOST, Maximum, maximise
+from trialflow.analysis.choices.value_fit import (
+    LEAST,
+    MOST,
+    Maximum,
+    climb,
+    maximise,
+    require_distinct_terms,
+)
 from trialflow.analysis.choices.values import (
     ALPHA,
     BETA,
@@ -32,11 +39,20 @@ NAMES = {
     PERSEVERATION: "perseveration",
     RATE: "perseveration_rate",
 }
-CLEAR_GAIN = float(special.chdtri(2, 0.05)) / 2
-"""The least gain in log likelihood that shows beta, or perseveration, not to be 0.
+CLEAR_LEARNING = float(special.chdtri(2, 0.05)) / 2
+"""The least gain in log likelihood over a beta of 0 that shows learning.
 
-Without that, their rates are unknown. It is above the usual 1.92, since those can follow the noise.
+It is above the usual 1.92, since alpha and forgetting are free to follow the noise.
 """
+CLEAR_HABIT = float(special.chdtri(2, 0.01)) / 2
+"""The least gain by which perseveration is taken to reach beyond the last choice.
+
+A slow trace of choices is much like a value, so fitting one without need blurs alpha and beta.
+"""
+TYPICAL_RATE = 0.1
+"""Of such a trace, which then reaches about ten trials back."""
+RIVAL_Z = math.sqrt(2 * CLEAR_LEARNING)
+"""The reach of the intervals with such a trace. It allows for its rate's being unknown too."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +61,16 @@ class QLearning(ChoiceModel):
 
     held: ClassVar[Mapping[int, float]] = {}
     starts: ClassVar[Sequence[Sequence[float]]] = (
-        (0.03, 0.01, 0.5, 2),
+        (0.03, 0.01, 1, 2),
         (0.3, 0.1, 1, 1),
-        (0.8, 0.8, 0.15, 0.5),
+        (0.8, 0.8, 1, 0.5),
     )
     """Of the three rates and beta."""
 
     options: tuple[str, ...]
     units: Units
-    best: Maximum
+    fits: Sequence[Maximum]
+    """The one that is used, and then any rival that the trials do not rule out."""
 
     @classmethod
     def credited(cls, trials: ChoiceTrials) -> Ints:
@@ -73,53 +90,59 @@ class QLearning(ChoiceModel):
         units = Units.of(trials, stimuli)
         _require_variety(trials, stimuli, units.rewards(trials))
         starts = [np.r_[start, 0, weights] for start in cls.starts]
-        best = maximise(cls._likelihood(trials, units), starts, cls.held)
-        return cls(trials.options, units, best)
+        likelihood = cls._likelihood(trials, units)
+        require_distinct_terms(likelihood, starts[0])
+        plain = maximise(likelihood, starts, {**cls.held, RATE: 1})
+        return cls(trials.options, units, [plain] if RATE in cls.held else _with_habit(plain))
 
     @property
     def n_parameters(self) -> int:
-        return len(self.best.theta) - len(self.held)
+        return len(self.fits[0].theta) - len(self.held)
 
     def probabilities(self, trials: ChoiceTrials) -> Floats:
-        return self._likelihood(trials, self.units).probabilities(self.best.theta).T
+        return self._likelihood(trials, self.units).probabilities(self.fits[0].theta).T
 
     def parameters(self) -> Iterator[Parameter]:
-        unknown = set()
-        if not (self.held or self._is_clear(BETA)):
-            unknown |= {ALPHA, FORGETTING, BETA}
-        if not (self.held or self._is_clear(PERSEVERATION)):
-            unknown.add(RATE)
-        errors, z = self._errors(unknown)
-        if RATE in unknown:
-            z[PERSEVERATION] *= math.sqrt(2 * CLEAR_GAIN) / Z
-        for place, name in NAMES.items():
+        """Each interval spans those of all the `fits`, since the rival may be right."""
+        gains = (each.log_likelihood - each.holding(BETA, 0).log_likelihood for each in self.fits)
+        is_unknown = not self.held and min(gains) < CLEAR_LEARNING
+        unknown = [ALPHA, FORGETTING, BETA] if is_unknown else []
+        for alike in zip(*(self._estimates(each, unknown) for each in self.fits), strict=True):
+            lower, upper = min(each.lower for each in alike), max(each.upper for each in alike)
+            yield alike[0]._replace(lower=lower, upper=upper)
+
+    def _estimates(self, fit: Maximum, unknown: list[int]) -> Iterator[Parameter]:
+        errors, z = self._errors(fit, unknown)
+        for place in (place for place in NAMES if place not in self.held):
             if place in unknown:
-                yield Parameter(name, math.nan, LEAST[place], math.inf if place == BETA else 1)
-            elif place not in self.held:
-                yield self._profiled(place, z[place], errors[place])
-        values = np.linalg.solve(self._to_standard, self.best.theta[WEIGHTS:])
+                yield Parameter(NAMES[place], math.nan, 0, math.inf if place == BETA else 1)
+            elif place in fit.held:
+                rate = fit.held[place]
+                yield Parameter(NAMES[place], rate, 1 if rate == 1 else LEAST[RATE], 1)
+            else:
+                yield self._profiled(fit, place, z[place], errors[place])
+        values = np.linalg.solve(self._to_standard, fit.theta[WEIGHTS:])
         for name, value, half in zip(self._weights, values, (z * errors)[WEIGHTS:], strict=True):
             yield Parameter(name, value, value - half, value + half)
 
-    def _is_clear(self, place: int) -> bool:
-        return self.best.log_likelihood - self.best.holding(place, 0).log_likelihood >= CLEAR_GAIN
-
-    def _errors(self, unknown: set[int]) -> tuple[Floats, Floats]:
+    def _errors(self, fit: Maximum, unknown: list[int]) -> tuple[Floats, Floats]:
         """Each parameter's standard error, and how many of them a 95% interval reaches."""
-        free, own = self.best.is_inside, self.best.likelihood
-        free[[*unknown]] = False
-        slopes, residuals = self.best.linearised()
+        free, own = fit.is_inside, fit.likelihood
+        free[unknown] = False
+        slopes, residuals = fit.linearised()
         slopes = np.hstack([slopes[:, :WEIGHTS], slopes[:, WEIGHTS:] @ self._to_standard])[:, free]
         errors, z = np.zeros(len(free)), np.full(len(free), Z)
+        if fit is not self.fits[0]:
+            z[[ALPHA, FORGETTING, BETA, PERSEVERATION]] = RIVAL_Z
         sizes = np.linalg.norm(slopes, axis=0).clip(1e-100)
         information = (slopes / sizes).T @ (slopes / sizes)
         errors[free] = np.sqrt(np.diag(np.linalg.pinv(information, hermitian=True))) / sizes
         z[free] *= widening(slopes, residuals, np.tile(own.session[own.counted], len(self.options)))
         return errors, z
 
-    def _profiled(self, place: int, z: float, error: float) -> Parameter:
-        lower, upper = (self.best.profile_end(place, direction, z, error) for direction in (-1, 1))
-        value, unit = float(self.best.theta[place]), self.units.reward if place == BETA else 1
+    def _profiled(self, fit: Maximum, place: int, z: float, error: float) -> Parameter:
+        lower, upper = (fit.profile_end(place, direction, z, error) for direction in (-1, 1))
+        value, unit = float(fit.theta[place]), self.units.reward if place == BETA else 1
         if place == BETA:  # its upper bound is the search's, and says nothing of the subject
             value = value if value < 0.999 * MOST[BETA] else math.nan
             upper = upper if upper < 0.999 * MOST[BETA] else math.inf
@@ -163,6 +186,19 @@ class ModelBased(QLearning):
         if (usual == trials.choice[trials.counted])[usual >= 0].all():
             raise CannotFit("every choice led to its usual `outcome`, so it is `q_learning` again")
         return super().fit(trials, options, rng)
+
+
+def _with_habit(plain: Maximum) -> list[Maximum]:
+    """The fit to use; and if that is the plain one, a rival with a slower perseveration.
+
+    Where perseveration is near 0, its rate has many maxima. The rival then has a typical rate.
+    """
+    typical = climb(plain.likelihood, plain.theta, {RATE: TYPICAL_RATE})
+    faster = np.r_[plain.theta[:RATE], 0.5, plain.theta[BETA:]]
+    free = maximise(plain.likelihood, [typical.theta, faster], {})
+    if free.log_likelihood - plain.log_likelihood >= CLEAR_HABIT:
+        return [free]
+    return [plain, typical if free.log_likelihood - typical.log_likelihood < CLEAR_HABIT else free]
 
 
 def _require_variety(trials: ChoiceTrials, stimuli: Sequence[str], rewards: Floats) -> None:

@@ -119,16 +119,20 @@ def climb(
     return Maximum(likelihood, held, _natural(found.x), -n * found.fun, found.status != 1)
 
 
+def require_distinct_terms(likelihood: ValueLikelihood, theta: Floats) -> None:
+    """Raise `CannotFit` if, at these rates, a term of the logits follows from the others."""
+    slopes = likelihood.slopes(theta)[BETA:]
+    if _smallest_spread(_weighted(slopes, np.array(1 / slopes.shape[1])), slopes) < 1e-6:
+        raise CannotFit(
+            "these trials cannot tell values from perseveration and bias, as when each session "
+            "has one trial or few rewards are known; check the columns `session` and `reward`"
+        )
+
+
 def maximise(
     likelihood: ValueLikelihood, starts: Sequence[Floats], held: Mapping[int, float]
 ) -> Maximum:
     """The highest of the maxima near the starts. It raises `CannotFit` if that is not sound."""
-    slopes = likelihood.slopes(starts[0])[BETA:]
-    if _smallest_spread(_weighted(slopes, np.array(1 / slopes.shape[1])), slopes) < 1e-6:
-        raise CannotFit(
-            "these trials cannot tell its terms apart, as when each session has one trial or two "
-            "columns under `stimulus` are the same"
-        )
     climbed = (climb(likelihood, start, held) for start in starts)
     best = max(climbed, key=lambda each: each.log_likelihood)
     if not best.has_converged:

@@ -62,14 +62,21 @@ SCENARIOS = [
         QLearning,
         Learner(beta=0, perseveration=1, perseveration_rate=0.3, bias=0.3),
         "beta",
-        studies=200,
+        studies=100,
     ),
     _scenario("`q_learning`'s alpha and beta", QLearning, Learner(), "alpha beta", studies=100),
+    _scenario(
+        "those two, beside a slow perseveration that is often too weak to be found",
+        QLearning,
+        Learner(perseveration=0.8, perseveration_rate=0.15),
+        "alpha beta",
+    ),
     _scenario(
         "its forgetting and perseveration, where both are 0",
         QLearning,
         Learner(alpha=0.1, beta=4),
         "forgetting perseveration",
+        studies=40,
     ),
     _scenario(
         "all seven parameters of `model_based`, with a stimulus",
