@@ -31,9 +31,12 @@ SLOW = [
     # These compile many programs.
     "test_contract.py",
     "test_gym.py",
+    "analysis/choices/test_contract.py",
     "analysis/choices/test_diffusion.py",
     "analysis/choices/test_drifting.py",
     "analysis/choices/test_glm_hmm.py",
+    "analysis/choices/test_learners.py",
+    "analysis/choices/test_tiny_rnn.py",
     "operations/choices/test_changing_subjects.py",
     "operations/choices/test_figures.py",
     "operations/choices/test_findings.py",

@@ -45,7 +45,7 @@ def _learner(key: str, summary: str, method: str, cost: float, **keys: Any) -> C
         implementation=f"trialflow.analysis.choices.learners:{key.title().replace('_', '')}",
         method=method,
         is_quick=True,
-        seconds=lambda options, trials: cost * (0.2 + 1e-4 * trials),
+        seconds=lambda options, trials: cost * (0.3 + 2e-4 * trials),
         **keys,
     )
 
@@ -56,7 +56,7 @@ WIN_STAY = _learner(
     r"The option $a$ is chosen with a probability in proportion to "
     r"$\exp((\beta r + \kappa)\,[a \text{ was the last choice}] + b_a)$, where $r$ is the last "
     r"reward, $\kappa$ the perseveration and $b$ the bias. The fit is by maximum likelihood.",
-    0.3,
+    0.15,
     needs=("reward",),
 )
 Q_LEARNING = _learner(
@@ -88,5 +88,5 @@ TINY_RNN = ChoiceModelSpec(
         r"$W h + V x + b$. A fifth of the trials that are fitted is set aside, to stop the "
         "training and to choose among its starts (Ji-An, Benna and Mattar, 2025)."
     ),
-    seconds=lambda options, trials: 2 + 2e-4 * trials * options.starts * options.units,
+    seconds=lambda options, trials: 3 + 1e-4 * trials * options.starts * options.units,
 )
