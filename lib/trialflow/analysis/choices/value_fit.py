@@ -125,7 +125,7 @@ def require_distinct_terms(likelihood: ValueLikelihood, theta: Floats) -> None:
     if _smallest_spread(_weighted(slopes, np.array(1 / slopes.shape[1])), slopes) < 1e-6:
         raise CannotFit(
             "these trials cannot tell values from perseveration and bias, as when each session "
-            "has one trial or few rewards are known; check the columns `session` and `reward`"
+            "has one trial or few rewards are known; check the sessions and rewards"
         )
 
 
