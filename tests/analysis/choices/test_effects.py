@@ -61,6 +61,12 @@ def test_the_effect_of_a_reward_and_its_dependence_on_the_kind_of_trial():
     assert holds(effects.reward_interaction(trials, common, ~common), 0.6)
 
 
+def test_short_runs_of_independent_choices_show_no_alternation_on_average():
+    runs = np.random.default_rng(7).random((1_000, 30)) < 0.5
+    found = [effects.previous_choice_effect(trials_of(run, 1)).estimate for run in runs]
+    assert abs(np.mean(found)) < 0.02  # uncorrected, it is −1/30
+
+
 def test_one_session_of_each_kind_supports_no_interval():
     rng = np.random.default_rng(4)
     trials = trials_of(rng.random(400) < 0.5, sessions=2, stimuli={"x": np.arange(400.0) % 4})

@@ -37,6 +37,12 @@ class _Difference(NamedTuple):
     estimate: float
     without: Floats
     """The estimate without each unit in turn."""
+    bias: float
+    """The jackknife's, for units of unequal size.
+
+    In a short run of independent choices, fewer repeats are found than their rate implies. That is
+    slight in one subject, but the mean of many would show it.
+    """
     least_variance: float
     """What independent trials would give if there were no difference."""
     freedom: int
@@ -89,6 +95,7 @@ def reward_interaction(trials: ChoiceTrials, one: Flags, other: Flags) -> Effect
             first.n + second.n,
             first.estimate - second.estimate,
             first.without - second.without,
+            first.bias - second.bias,
             first.least_variance + second.least_variance,
             min(first.freedom, second.freedom),
         )
@@ -160,10 +167,13 @@ def _difference(happened: Flags, side: Flags, strata: Ints, units: Ints) -> _Dif
     sizes, total = all_counts.sum(axis=1), all_hits.sum(axis=1)
     variances = total * (sizes - total) / np.maximum(1, sizes * (sizes - 1))
     units_a_side = (counts[:, weights > 0].sum(axis=1) > 0).sum(axis=0)
+    without = _pooled(all_counts - counts, all_hits - hits)[0]
+    kept = 1 - counts.sum(axis=(1, 2)) / max(1, len(cell))
     return _Difference(
         int(sizes[weights > 0].sum()),
         float(estimate),
-        _pooled(all_counts - counts, all_hits - hits)[0],
+        without,
+        float(kept @ (without - estimate)),
         float(weights @ variances / (weights.sum() ** 2 or 1)),
         int(units_a_side.min()) - 1,
     )
@@ -179,13 +189,13 @@ def _pooled(counts: Floats, hits: Floats) -> tuple[Floats, Floats]:
 
 
 def _effect(difference: _Difference) -> Effect:
-    n, estimate, without, least_variance, freedom = difference
+    n, estimate, without, bias, least_variance, freedom = difference
     if n < FEWEST_TRIALS or freedom < 1 or np.isnan(without).any():
         return Effect(n, estimate)
     jackknife = freedom / (freedom + 1) * float(((without - estimate) ** 2).sum())
     if not (error := math.sqrt(max(jackknife, least_variance))):  # the choice never varied
         return Effect(n, estimate)
-    return with_error(n, estimate, error, freedom)
+    return with_error(n, estimate - bias, error, freedom)
 
 
 def with_error(n: int, estimate: float, error: float, freedom: int) -> Effect:

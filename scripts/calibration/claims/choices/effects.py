@@ -96,9 +96,8 @@ def _claim(
             else:
                 yield Outcome(effect.p_value < ALPHA, effect.lower <= 0 <= effect.upper)
 
-    return Scenario(
-        claim, truth, simulate, 200 if least_power else 1_000 // min(subjects, 2), 20, least_power
-    )
+    studies = 200 if least_power else 1_000 if subjects == 1 else max(200, 3_000 // subjects)
+    return Scenario(claim, truth, simulate, studies, 20 if subjects < 10 else 0, least_power)
 
 
 def _any_effect(rng: np.random.Generator, studies: int) -> Iterator[Outcome]:
@@ -157,6 +156,13 @@ SCENARIOS = [
     ),
     _claim(_STIMULUS, "a trained subject, 300 trials", Subject(1).simulate, _stimulus, 0.9),
     _claim(_PREVIOUS, "blocks shift it, nothing else", Subject(shift=1).simulate, _previous),
+    _claim(
+        _PREVIOUS,
+        "40 subjects of 200 trials that ignore it",
+        Subject(1, 200, shift=1).simulate,
+        _previous,
+        subjects=40,
+    ),
     _claim(_PREVIOUS, "a tenth are repeats", Subject(stay=(0.1, 0.1)).simulate, _previous, 0.9),
     _claim(_REWARD, "repeats that ignore it", Subject(stay=(0.2, 0.2)).simulate, _reward),
     _claim(_REWARD, "a fifth of wins are repeated", Subject(stay=(0, 0.2)).simulate, _reward, 0.8),
