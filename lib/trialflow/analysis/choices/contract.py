@@ -190,7 +190,7 @@ def example_trials(count: int = 1000) -> ChoiceTrials:
         choice=choice,
         session=1 + np.arange(count) * 5 // count,
         counted=np.ones(count, bool),
-        stimuli={"stimulus": stimulus},
+        stimuli={"stimulus": stimulus.astype(float)},
         reward=reward,
         correct=1.0 * (choice == (stimulus > 0)),
         rt=0.25 + rng.gamma(3, 0.15 / (1 + abs(stimulus) / 2)),

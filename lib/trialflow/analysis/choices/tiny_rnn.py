@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -168,10 +168,8 @@ def _first(trials: ChoiceTrials, n_inputs: int, size: int, rng: np.random.Genera
     """Small random weights, by which the units remember from about 2 trials to 8."""
     gates, logits = gru.GATES * size, len(trials.options) - 1
     shapes = (gates, n_inputs), (gates, size), (logits, size)
-    first = Weights(
-        *(rng.normal(0, 0.3, shape) for shape in shapes),  # type: ignore[call-arg]
-        np.zeros((logits, len(trials.stimuli) + 1)),
-    )
+    inward, recurrent, output = (rng.normal(0, 0.3, shape) for shape in shapes)
+    first = Weights(inward, recurrent, output, np.zeros((logits, len(trials.stimuli) + 1)))
     first.input[:size, -1] = -rng.uniform(0, 2, size)
     return first
 
@@ -197,7 +195,7 @@ class _Training:
         loss = flat @ flat / (2 * WEIGHT_SD**2) - np.vdot(self._targets, logs)
         return float(loss / n), gradient / n
 
-    def _after_step(self, flat: Floats) -> None:
+    def _after_step(self, intermediate_result: object) -> None:
         self._history.append(self._lowest)
         if (
             len(self._history) > PATIENCE
@@ -207,12 +205,13 @@ class _Training:
 
     def run(self) -> tuple[float, Weights]:
         """The inner fold's lowest loss, and its weights. It is infinite if it was still falling."""
+        limits: Any = {"maxiter": MAX_STEPS, "maxcor": 30}
         found = optimize.minimize(
             self._loss,
             self._first.flat(),
             method="L-BFGS-B",
             jac=True,
             callback=self._after_step,
-            options={"maxiter": MAX_STEPS, "maxcor": 30},
+            options=limits,
         )
         return math.inf if found.status == 1 else self._lowest, self._best

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import optimize
@@ -114,7 +115,7 @@ def climb(
         gradient[:PERSEVERATION] *= theta[:PERSEVERATION] + _KNEES
         return -total / n, -gradient / n
 
-    limits = {"gtol": slope / math.sqrt(n), "ftol": 1e-14, "maxiter": _MAX_STEPS, "maxcor": 20}
+    limits: Any = {"gtol": slope / math.sqrt(n), "ftol": 1e-14, "maxiter": _MAX_STEPS, "maxcor": 20}
     found = optimize.minimize(loss, first, (), "L-BFGS-B", jac=True, bounds=bounds, options=limits)
     return Maximum(likelihood, held, _natural(found.x), -n * found.fun, found.status != 1)
 

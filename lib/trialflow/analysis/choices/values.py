@@ -34,7 +34,8 @@ class _Running:
         return self._solved(effects, "T")
 
     def _solved(self, given: Floats, trans: str) -> Floats:
-        solution, _ = lapack.dtbtrs(self._bands, given.ravel(), uplo="L", trans=trans, diag="U")
+        column = given.reshape(-1, 1)
+        solution, _ = lapack.dtbtrs(self._bands, column, uplo="L", trans=trans, diag="U")
         return np.asarray(solution).reshape(given.shape)
 
 

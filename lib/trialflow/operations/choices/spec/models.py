@@ -49,7 +49,9 @@ def with_outcome_key(section: ChoicesSection, faults: Faults) -> ChoicesSection:
     Given so to `win_stay` or `q_learning`, which have no use for it, it asks for `model_based` too.
     """
     outcome, wants_model_based = section.outcome, False
-    listed = [{key: dict(given) for key, given in entry.items()} for entry in section.models or ()]
+    listed: list[dict[str, Any]] = [
+        {key: dict(given) for key, given in entry.items()} for entry in section.models or ()
+    ]
     for position, entry in enumerate(listed):
         for key in (key for key in _TAKE_OUTCOME if "outcome" in entry.get(key, ())):
             named, place = entry[key].pop("outcome"), ("models", position, key, "outcome")
