@@ -104,9 +104,7 @@ class QLearning(ChoiceModel):
 
     def parameters(self) -> Iterator[Parameter]:
         """Each interval spans those of all the `fits`, since the rival may be right."""
-        gains = (each.log_likelihood - each.holding(BETA, 0).log_likelihood for each in self.fits)
-        is_unknown = not self.held and min(gains) < CLEAR_LEARNING
-        unknown = [ALPHA, FORGETTING, BETA] if is_unknown else []
+        unknown = [] if self.held or _shows_learning(self.fits) else [ALPHA, FORGETTING, BETA]
         for alike in zip(*(self._estimates(each, unknown) for each in self.fits), strict=True):
             lower, upper = min(each.lower for each in alike), max(each.upper for each in alike)
             yield alike[0]._replace(lower=lower, upper=upper)
@@ -199,6 +197,14 @@ def _with_habit(plain: Maximum) -> list[Maximum]:
     if free.log_likelihood - plain.log_likelihood >= CLEAR_HABIT:
         return [free]
     return [plain, typical if free.log_likelihood - typical.log_likelihood < CLEAR_HABIT else free]
+
+
+def _shows_learning(fits: Sequence[Maximum]) -> bool:
+    """Whether a fit clearly beats every habit that ignores the rewards."""
+    used = fits[0]
+    starts = (np.r_[used.theta[:RATE], rate, used.theta[BETA:]] for rate in (0.5, TYPICAL_RATE))
+    habits = (climb(used.likelihood, start, {BETA: 0}).log_likelihood for start in starts)
+    return max(each.log_likelihood for each in fits) - max(habits) >= CLEAR_LEARNING
 
 
 def _require_variety(trials: ChoiceTrials, stimuli: Sequence[str], rewards: Floats) -> None:

@@ -62,7 +62,7 @@ SCENARIOS = [
         QLearning,
         Learner(beta=0, perseveration=1, perseveration_rate=0.3, bias=0.3),
         "beta",
-        studies=100,
+        studies=200,
     ),
     _scenario("`q_learning`'s alpha and beta", QLearning, Learner(), "alpha beta", studies=100),
     _scenario(
