@@ -1,11 +1,12 @@
 """What a `choices` operation says of subjects, their models and their groups."""
 
-from calibration.claims.choices import changing, curves, effects, groups, learning
+from calibration.claims.choices import changing, comparison, curves, effects, groups, learning
 
 SCENARIOS = [
     *effects.SCENARIOS,
     *curves.SCENARIOS,
     *changing.SCENARIOS,
+    *comparison.SCENARIOS,
     *learning.SCENARIOS,
     *groups.SCENARIOS,
 ]
