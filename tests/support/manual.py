@@ -15,6 +15,7 @@ _PASSAGES = {
     "trials": ("outputs.md#Trials",),
     "train": ("training.md#Tables", "outputs.md#Trials", "outputs.md#Training and behaviour"),
     "behaviour": ("behaviour.md#Tables", "outputs.md#Training and behaviour"),
+    "choices": ("outputs.md#The tables of `choices`",),
     "session": ("outputs.md#Maze sessions",),
 }
 """Where the tables of each operation are explained, if it is no simulation."""
