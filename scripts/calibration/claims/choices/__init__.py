@@ -1,11 +1,20 @@
 """What a `choices` operation says of subjects, their models and their groups."""
 
-from calibration.claims.choices import changing, comparison, curves, effects, groups, learning
+from calibration.claims.choices import (
+    changing,
+    comparison,
+    curves,
+    effects,
+    groups,
+    learners,
+    learning,
+)
 
 SCENARIOS = [
     *effects.SCENARIOS,
     *curves.SCENARIOS,
     *changing.SCENARIOS,
+    *learners.SCENARIOS,
     *comparison.SCENARIOS,
     *learning.SCENARIOS,
     *groups.SCENARIOS,
