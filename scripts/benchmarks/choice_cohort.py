@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.harness import RUN, children_seconds, study, timed, verdict
-from calibration.changing_subjects import STATES, USUAL, chain, choosing, walks
+from calibration.subjects.changing import STATES, USUAL, chain, choosing, walks
 from trialflow import read_record
 
 ANIMALS, TRIALS, FEW_ANIMALS = 40, 5_000, 3

@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.harness import isolated, verdict
 from benchmarks.training_race import PEERS_VARIABLE
-from calibration.changing_subjects import STATES, chain, choosing, walks
+from calibration.subjects.changing import STATES, chain, choosing, walks
 from trialflow.analysis.choices.history import logistic_weights
 from trialflow.analysis.choices.regressors import regressors
-from trialflow.specs.catalogue.latent_choice_models import GlmHmmOptions
+from trialflow.specs.catalogue.choice_models.changing import GlmHmmOptions
 
 HOW_TO_INSTALL = f"""\
 choice_fits: NOT MEASURED; first give the peers an environment of their own:

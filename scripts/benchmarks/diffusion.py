@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import isolated, verdict
-from calibration.claims.choices.observers import COHERENCES, accumulator
+from calibration.subjects.observers import COHERENCES, accumulator
 from trialflow.analysis.choices.diffusion import Diffusion
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.specs.catalogue.stimulus_models import DiffusionOptions
+from trialflow.specs.catalogue.choice_models.stimulus import DiffusionOptions
 
 TRIALS, LEAST_RATIO = 2_600, 5
 TRUTHS = {False: (10, 0.75, 0.3, 0, 0), True: (10, 1.5, 0.22, 2, 1.9)}

@@ -18,12 +18,15 @@ OTHER_MEANINGS = {
     "profile": {"cli/__init__.py"},  # Snakemake's
     "train": {"operations/trials/spec.py", "operations/evolve/tables/gathering.py"},  # split, verb
     "behaviour": {"specs/catalogue/analyses.py", "specs/catalogue/behaviour.py"},  # a network's
-    "trials": {f"operations/choices/spec/{name}.py" for name in ("checks", "fitted_task")},  # a key
+    "trials": {
+        "operations/choices/spec/checks.py",
+        "operations/choices/spec/tasks/fitted.py",
+    },  # a key
 }
 """The modules in which a kind's name means something else."""
 ADVICE = {
     "benchmark": {"operations/evolve/report/page.py", "operations/evolve/spec.py"},
-    "behaviour": {"operations/choices/spec/conditions.py"},
+    "behaviour": {"operations/choices/spec/tasks/conditions.py"},
     "choices": {"operations/behaviour/spec/advice.py"},
     "profile": {"operations/simulation/checks.py"},
     "trials": {"records/series.py"},

@@ -10,7 +10,7 @@ from support.running import run_here
 from trialflow import read_record
 from trialflow.analysis.choices.glm_hmm import GlmHmm
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.specs.catalogue.latent_choice_models import GlmHmmOptions
+from trialflow.specs.catalogue.choice_models.changing import GlmHmmOptions
 
 MOUSE = """\
       trials:

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from calibration.claims.choices.observers import COHERENCES, accumulator
+from calibration.subjects.observers import COHERENCES, accumulator
 from trialflow.analysis.choices.diffusion import Diffusion
 from trialflow.analysis.choices.first_passage import collapsing_densities, fixed_density, time_grid
 from trialflow.analysis.choices.model import CannotFit
-from trialflow.specs.catalogue.stimulus_models import DiffusionOptions
+from trialflow.specs.catalogue.choice_models.stimulus import DiffusionOptions
 
 FIXED, COLLAPSING = (10, 0.75, 0.3, 0, 0), (10, 1.5, 0.2, 2, 1.8)
 

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from calibration.changing_subjects import NAMES, USUAL, choosing, walks
+from calibration.subjects.changing import NAMES, USUAL, choosing, walks
 from trialflow.analysis.choices import walk_evidence
 from trialflow.analysis.choices.comparison import cross_validate
 from trialflow.analysis.choices.drifting import Drifting
 from trialflow.analysis.choices.history import History
 from trialflow.analysis.choices.model import POSITION, CannotFit
 from trialflow.analysis.choices.regressors import regressors
-from trialflow.specs.catalogue.choice_models import HistoryOptions
-from trialflow.specs.catalogue.latent_choice_models import DriftingOptions
+from trialflow.specs.catalogue.choice_models.changing import DriftingOptions
+from trialflow.specs.catalogue.choice_models.history import HistoryOptions
 
 SIGMAS = 2.0 ** np.array([-5, -6, -6, -4.5])
 STEPS, INITIAL = np.array([0.05, 0.01]), np.array([[4.0, 1.0], [1.0, 9.0]])

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from calibration.changing_subjects import NAMES, STATES, TRANSITIONS, USUAL, chain, choosing
+from calibration.subjects.changing import NAMES, STATES, TRANSITIONS, USUAL, chain, choosing
 from trialflow.analysis.choices import state_search
 from trialflow.analysis.choices.glm_hmm import GlmHmm
 from trialflow.analysis.choices.hidden_chain import smoothed
 from trialflow.analysis.choices.history import History
 from trialflow.analysis.choices.model import POSITION, CannotFit
 from trialflow.analysis.choices.regressors import regressors
-from trialflow.specs.catalogue.choice_models import HistoryOptions
-from trialflow.specs.catalogue.latent_choice_models import GlmHmmOptions
+from trialflow.specs.catalogue.choice_models.changing import GlmHmmOptions
+from trialflow.specs.catalogue.choice_models.history import HistoryOptions
 
 TRUE = GlmHmm(NAMES, 1, STATES, np.zeros(STATES.shape), TRANSITIONS, np.full(3, 1 / 3))
 BRISK = np.array([[0.7, 0.2, 0.1], [0.3, 0.6, 0.1], [0.05, 0.15, 0.8]])

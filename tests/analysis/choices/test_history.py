@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration.claims.choices.observers import as_trials, creature_of_habit
+from calibration.subjects.observers import as_trials, creature_of_habit
 from trialflow.analysis.choices.history import History
 from trialflow.analysis.choices.intervals import share_with_ends
 from trialflow.analysis.choices.model import CannotFit
 from trialflow.analysis.statistics import t_interval, wilson_ends
-from trialflow.specs.catalogue.choice_models import HistoryOptions
+from trialflow.specs.catalogue.choice_models.history import HistoryOptions
 
 WEIGHTS = 1.5, 0.5, -0.3, 0.2
 TRIALS = creature_of_habit(np.random.default_rng(0), 1_000, WEIGHTS, 4)

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from calibration.made_learners import Learner
+from calibration.subjects.learners import Learner
 from trialflow.analysis.choices.comparison import cross_validate, is_clearly_above
 from trialflow.analysis.choices.learners import ModelBased, QLearning, WinStay
 from trialflow.analysis.choices.model import CannotFit
 from trialflow.analysis.choices.outcomes import usual_option
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.analysis.choices.values import ValueLikelihood
-from trialflow.specs.catalogue.learner_models import LearnerOptions
+from trialflow.specs.catalogue.choice_models.learners import LearnerOptions
 
 FULL = Learner(0.4, 3, 0.15, 1, 0.3, -0.4, 0.8)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from calibration.claims.choices.observers import CONTRASTS, as_trials, observer
+from calibration.subjects.observers import CONTRASTS, as_trials, observer
 from trialflow.analysis.choices.model import CannotFit
 from trialflow.analysis.choices.psychometric import Psychometric
 

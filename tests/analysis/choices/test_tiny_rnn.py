@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from calibration.made_learners import Learner
+from calibration.subjects.learners import Learner
 from trialflow.analysis.choices.learners import QLearning
 from trialflow.analysis.choices.tiny_rnn import TinyRnn, Unrolled, Weights
 from trialflow.nodes.recurrent_kinds import Gru
-from trialflow.specs.catalogue.learner_models import LearnerOptions, TinyRnnOptions
+from trialflow.specs.catalogue.choice_models.learners import LearnerOptions, TinyRnnOptions
 from trialflow.specs.cognitive.network import Network
 
 

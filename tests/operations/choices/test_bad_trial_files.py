@@ -4,7 +4,7 @@ import pytest
 
 from support.trial_files import choices_plan, column
 from trialflow import InvalidInput
-from trialflow.operations.choices.spec import files
+from trialflow.operations.choices.spec.files import entries
 from trialflow.operations.choices.spec.names import NOT_BY
 from trialflow.operations.choices.tables.columns import COLUMNS
 
@@ -140,6 +140,6 @@ def test_too_many_rows_are_refused_before_they_are_read(tmp_path):
 
 
 def test_the_limit_is_of_all_files(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_TRIALS", 3)
+    monkeypatch.setattr(entries, "MAX_TRIALS", 3)
     with pytest.raises(InvalidInput, match=r"b\.csv: with it the operation passes the limit"):
         choices_plan(tmp_path, {"a.csv": TWO, "b.csv": TWO}, trials=["a.csv", "b.csv"])

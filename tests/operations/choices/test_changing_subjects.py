@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from calibration.changing_subjects import NAMES, STATES, chain, choosing
+from calibration.subjects.changing import NAMES, STATES, chain, choosing
 from support.running import run_here
 from support.trial_files import choices_plan
 from trialflow import InvalidInput, read_record

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from calibration.claims.choices.observers import CONTRASTS, observer
+from calibration.subjects.observers import CONTRASTS, observer
 from trialflow.analysis.statistics import wilson_ends
 from trialflow.operations.choices.run.curves import curves, stay
 from trialflow.operations.choices.run.job import analyse

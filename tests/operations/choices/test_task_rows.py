@@ -7,8 +7,8 @@ from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.operations.choices.run.agents import mirrored_sessions
 from trialflow.operations.choices.run.subjects import Design
 from trialflow.operations.choices.run.task_rows import trial_rows
-from trialflow.operations.choices.spec.fitted_task import LONGEST_SESSION, TRIALS
-from trialflow.operations.choices.spec.task_columns import TaskColumns, clauses_within
+from trialflow.operations.choices.spec.tasks.columns import TaskColumns, clauses_within
+from trialflow.operations.choices.spec.tasks.fitted import LONGEST_SESSION, TRIALS
 from trialflow.operations.cognitive.precision import as_written
 
 PLAYED = {

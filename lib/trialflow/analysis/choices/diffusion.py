@@ -27,7 +27,7 @@ from trialflow.analysis.choices.model import (
 )
 from trialflow.analysis.choices.regressors import BIAS, require_distinct
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.specs.catalogue.stimulus_models import DiffusionOptions
+from trialflow.specs.catalogue.choice_models.stimulus import DiffusionOptions
 
 GUESSES = 0.02
 """The share of trials with an even choice at a uniform time."""

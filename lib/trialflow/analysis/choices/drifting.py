@@ -23,7 +23,7 @@ from trialflow.analysis.choices.standardising import standardiser
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.analysis.choices.walk_evidence import Evidence, Walks, best_walks, weight_errors
 from trialflow.analysis.choices.walk_smoother import predict_drives
-from trialflow.specs.catalogue.latent_choice_models import DriftingOptions
+from trialflow.specs.catalogue.choice_models.changing import DriftingOptions
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from trialflow.analysis.choices.regressors import checked_regressors, regressors
 from trialflow.analysis.choices.standardising import standardiser
 from trialflow.analysis.choices.state_search import best_states, choice_likelihoods
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.specs.catalogue.latent_choice_models import GlmHmmOptions
+from trialflow.specs.catalogue.choice_models.changing import GlmHmmOptions
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from trialflow.analysis.choices.intervals import Z, widening
 from trialflow.analysis.choices.model import CannotFit, ChoiceModel, Parameter, of_two
 from trialflow.analysis.choices.regressors import checked_regressors, regressors, scaled
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.specs.catalogue.choice_models import HistoryOptions
+from trialflow.specs.catalogue.choice_models.history import HistoryOptions
 
 MOST_STEPS = 100
 LARGEST_DRIVE = 500

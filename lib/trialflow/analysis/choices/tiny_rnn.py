@@ -16,7 +16,7 @@ from trialflow.analysis.choices.model import CannotFit, ChoiceModel, Parameter, 
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.analysis.choices.units import Units
 from trialflow.analysis.choices.values import log_softmax
-from trialflow.specs.catalogue.learner_models import TinyRnnOptions
+from trialflow.specs.catalogue.choice_models.learners import TinyRnnOptions
 
 WEIGHT_SD = 2.0
 """Of a normal prior on every weight, which keeps them finite."""

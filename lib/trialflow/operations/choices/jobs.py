@@ -15,10 +15,10 @@ from trialflow.jobs.fingerprints import fingerprints_of
 from trialflow.jobs.job import Attachment, Cost, Job, table_cost
 from trialflow.jobs.labels import first_to_last
 from trialflow.jobs.sizing import Sizing
-from trialflow.operations.choices.spec.conditions import MODEL, Condition
-from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.plan import ChoicesPlan
+from trialflow.operations.choices.spec.tasks.conditions import MODEL, Condition
+from trialflow.operations.choices.spec.tasks.fitted import FittedTask
 from trialflow.operations.cognitive.version import code_version
 from trialflow.operations.cohorts.groups import MAX_GROUPS
 from trialflow.operations.interface import Planning
@@ -61,7 +61,7 @@ _TASK_CODE = (
 )
 
 
-class Subject(NamedTuple):
+class _PlannedSubject(NamedTuple):
     """What the jobs of one subject are made from."""
 
     item: dict[str, Any]
@@ -79,7 +79,7 @@ class _Work(NamedTuple):
     task: FittedTask | None = None
     """What its fitted models then do."""
 
-    def seconds(self, subject: Subject) -> float:
+    def seconds(self, subject: _PlannedSubject) -> float:
         fitting = (each.spec.seconds(each.parsed_options, subject.n_trials) for each in self.models)
         describing = DESCRIBING_SECONDS + TRIAL_SECONDS * subject.n_trials
         doing = AGENT_SECONDS * len(self.models) if self.task else 0
@@ -95,7 +95,9 @@ def tables_job(plan: ChoicesPlan, planning: Planning) -> Job:
     """The job that gathers the tables, which needs those that analyse the subjects."""
     sizing = planning.sizing
     animals = [
-        Subject({"source": own.source, "subject": name}, len(own), attached_table(own.columns))
+        _PlannedSubject(
+            {"source": own.source, "subject": name}, len(own), attached_table(own.columns)
+        )
         for name, own in plan.subjects.items()
     ]
     apart = len(animals) <= SEPARATE_SUBJECTS
@@ -120,7 +122,7 @@ def _comparing_seconds(plan: ChoicesPlan) -> float:
     return (groups - 1) * (PAIR_SECONDS * groups / 2 + CURVE_SECONDS * trials)
 
 
-def _blocks(operation: str, condition: Condition, planning: Planning) -> Iterator[Subject]:
+def _blocks(operation: str, condition: Condition, planning: Planning) -> Iterator[_PlannedSubject]:
     """A condition's subjects. Their sessions are the chunks that any operation would simulate."""
     target, sizing = condition.target, planning.sizing
     workload, sessions = Workload(target, sizing.numerics([target])), condition.sessions
@@ -136,13 +138,13 @@ def _blocks(operation: str, condition: Condition, planning: Planning) -> Iterato
             if first + sessions <= stop:
                 own = item | {"source": MODEL, "subject": next(names)}
                 own |= {"trials": [first, first + sessions], "columns": condition.columns._asdict()}
-                yield Subject(own, condition.subject_trials, None, (*part.needs, *needs))
+                yield _PlannedSubject(own, condition.subject_trials, None, (*part.needs, *needs))
                 needs = []
 
 
 def _analyses(
     plan: ChoicesPlan,
-    subjects: Sequence[Subject],
+    subjects: Sequence[_PlannedSubject],
     task: FittedTask | None,
     job_seconds: float,
     sizing: Sizing,
@@ -155,9 +157,11 @@ def _analyses(
         yield from (_analysis(plan, work, share) for share in _shares(subjects, work, job_seconds))
 
 
-def _shares(subjects: Sequence[Subject], work: _Work, most: float) -> Iterator[list[Subject]]:
+def _shares(
+    subjects: Sequence[_PlannedSubject], work: _Work, most: float
+) -> Iterator[list[_PlannedSubject]]:
     """The subjects of each job."""
-    share: list[Subject] = []
+    share: list[_PlannedSubject] = []
     seconds = 0.0
     for subject in subjects:
         if share and seconds + work.seconds(subject) > most:
@@ -168,7 +172,7 @@ def _shares(subjects: Sequence[Subject], work: _Work, most: float) -> Iterator[l
     yield from [share] if share else []
 
 
-def _analysis(plan: ChoicesPlan, work: _Work, share: Sequence[Subject]) -> Job:
+def _analysis(plan: ChoicesPlan, work: _Work, share: Sequence[_PlannedSubject]) -> Job:
     section = plan.section
     settings = {
         "options": plan.options,

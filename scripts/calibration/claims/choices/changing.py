@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from calibration.changing_subjects import STATES, TRANSITIONS, USUAL, chain, choosing, walks
 from calibration.scenario import Outcome, Scenario
+from calibration.subjects.changing import STATES, TRANSITIONS, USUAL, chain, choosing, walks
 from trialflow.analysis.arrays import Floats
 from trialflow.analysis.choices.comparison import cross_validate, is_clearly_above
 from trialflow.analysis.choices.drifting import Drifting
 from trialflow.analysis.choices.glm_hmm import GlmHmm
 from trialflow.analysis.choices.history import History
-from trialflow.specs.catalogue.choice_models import HistoryOptions
-from trialflow.specs.catalogue.latent_choice_models import DriftingOptions, GlmHmmOptions
+from trialflow.specs.catalogue.choice_models.changing import DriftingOptions, GlmHmmOptions
+from trialflow.specs.catalogue.choice_models.history import HistoryOptions
 
 Weights = Callable[[np.random.Generator], Floats]
 """Gives a subject's weights, as [trial, name]."""

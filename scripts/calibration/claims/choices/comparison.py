@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from calibration.changing_subjects import STATES, USUAL, chain, choosing, walks
-from calibration.claims.choices.observers import CONTRASTS, observer
-from calibration.made_learners import Learner
 from calibration.scenario import Outcome, Scenario
+from calibration.subjects.changing import STATES, USUAL, chain, choosing, walks
+from calibration.subjects.learners import Learner
+from calibration.subjects.observers import CONTRASTS, observer
 from trialflow.analysis.choices.comparison import HeldOut, best_model, cross_validate
 from trialflow.analysis.choices.model import CannotFit
 from trialflow.analysis.choices.trials import ChoiceTrials

@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import special
 
-from calibration.claims.choices.observers import (
+from calibration.scenario import Outcome, Scenario
+from calibration.subjects.observers import (
     COHERENCES,
     CONTRASTS,
     accumulator,
     creature_of_habit,
     observer,
 )
-from calibration.scenario import Outcome, Scenario
 from trialflow.analysis.choices.diffusion import Diffusion
 from trialflow.analysis.choices.history import History
 from trialflow.analysis.choices.intervals import share_with_ends
 from trialflow.analysis.choices.model import CannotFit
 from trialflow.analysis.choices.psychometric import Psychometric
-from trialflow.specs.catalogue.choice_models import HistoryOptions
-from trialflow.specs.catalogue.stimulus_models import DiffusionOptions
+from trialflow.specs.catalogue.choice_models.history import HistoryOptions
+from trialflow.specs.catalogue.choice_models.stimulus import DiffusionOptions
 
 Simulation = Callable[[np.random.Generator, int], Iterator[Outcome]]
 

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from calibration.made_learners import Learner
 from calibration.scenario import Outcome, Scenario
+from calibration.subjects.learners import Learner
 from trialflow.analysis.choices.learners import ModelBased, QLearning, WinStay
 from trialflow.analysis.choices.outcomes import usual_option
-from trialflow.specs.catalogue.learner_models import LearnerOptions
+from trialflow.specs.catalogue.choice_models.learners import LearnerOptions
 
 LEARNS = "A subject learns from rewards, and its interval"
 SESSIONS, LENGTH = 4, 250

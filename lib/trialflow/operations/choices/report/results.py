@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from trialflow.operations.choices.report.wording import named, quoted
-from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.operations.choices.spec.subjects import ANALYSED
+from trialflow.operations.choices.spec.tasks.conditions import MODEL
 from trialflow.operations.choices.tables.effects import FEWEST_SUBJECTS, REWARD, value_name
 from trialflow.records import layout
 from trialflow.records.reading import Record

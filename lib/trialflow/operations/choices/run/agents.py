@@ -19,9 +19,9 @@ from trialflow.operations.choices.run.task_rows import (
     trial_rows,
     variable,
 )
-from trialflow.operations.choices.spec.fitted_task import LONGEST_SESSION, TRIALS, FittedTask
 from trialflow.operations.choices.spec.subjects import OWN_COLUMNS
-from trialflow.operations.choices.spec.task_columns import clauses_within
+from trialflow.operations.choices.spec.tasks.columns import clauses_within
+from trialflow.operations.choices.spec.tasks.fitted import LONGEST_SESSION, TRIALS, FittedTask
 from trialflow.operations.cognitive.precision import as_written
 from trialflow.operations.cognitive.side_by_side import SideBySide
 from trialflow.specs.faults import InvalidInput

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from trialflow.jobs.job import RunningJob
 from trialflow.operations.choices.run.subjects import Design
 from trialflow.operations.choices.run.task_rows import trial_rows
-from trialflow.operations.choices.spec.task_columns import TaskColumns
+from trialflow.operations.choices.spec.tasks.columns import TaskColumns
 from trialflow.operations.columns import CHOICES, TABLE
 from trialflow.operations.simulation.run import workload_of
 from trialflow.operations.simulation.trials import read_chunks

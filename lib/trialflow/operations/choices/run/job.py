@@ -15,14 +15,14 @@ from trialflow.operations.choices.run.fitting import DoTask, Rows, model_rows
 from trialflow.operations.choices.run.learning import learning_rows
 from trialflow.operations.choices.run.psychometric import psychometric
 from trialflow.operations.choices.run.subjects import Design, Subject
-from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.subjects import NOT_WHERE
+from trialflow.operations.choices.spec.tasks.fitted import FittedTask
 from trialflow.operations.choices.tables.columns import typed
 from trialflow.operations.choices.tables.effects import effect_rows
 from trialflow.records.files import building, files_in
 from trialflow.records.tables import parquet_bytes
-from trialflow.specs.catalogue.stimulus_models import PSYCHOMETRIC
+from trialflow.specs.catalogue.choice_models.stimulus import PSYCHOMETRIC
 
 
 def analyse(

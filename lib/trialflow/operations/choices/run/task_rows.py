@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trialflow.operations.choices.run.subjects import Design
 from trialflow.operations.choices.spec.statuses import statuses
-from trialflow.operations.choices.spec.task_columns import TaskColumns
+from trialflow.operations.choices.spec.tasks.columns import TaskColumns
 from trialflow.operations.cognitive.precision import as_written
 from trialflow.user_tables import cells
 

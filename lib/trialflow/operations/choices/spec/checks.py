@@ -1,12 +1,12 @@
 """Check a `choices` operation against the rest of its file."""
 
-from trialflow.operations.choices.spec.cohort import checked_cohort
+from trialflow.operations.choices.spec.files.cohort import checked_cohort
+from trialflow.operations.choices.spec.files.reading import read_trials
 from trialflow.operations.choices.spec.models import checked_models, with_outcome_key
 from trialflow.operations.choices.spec.plan import ChoicesPlan
-from trialflow.operations.choices.spec.reading import read_trials
 from trialflow.operations.choices.spec.regressor_names import check_regressors
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.operations.choices.spec.simulated import with_simulated
+from trialflow.operations.choices.spec.tasks.checks import with_simulated
 from trialflow.operations.cohorts.sources import other_files
 from trialflow.operations.interface import Checking
 from trialflow.specs.faults import Faults

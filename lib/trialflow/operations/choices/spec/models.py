@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.specs.catalogue import DEFAULT_REGISTRY
-from trialflow.specs.catalogue.learner_models import MODEL_BASED, Q_LEARNING, TINY_RNN, WIN_STAY
+from trialflow.specs.catalogue.choice_models.learners import (
+    MODEL_BASED,
+    Q_LEARNING,
+    TINY_RNN,
+    WIN_STAY,
+)
 from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.faults import Faults
 from trialflow.specs.parts import checked_options

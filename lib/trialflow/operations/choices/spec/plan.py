@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from trialflow.operations.choices.spec.conditions import Condition
-from trialflow.operations.choices.spec.fitted_task import FittedTask
 from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.subjects import SubjectTrials
+from trialflow.operations.choices.spec.tasks.conditions import Condition
+from trialflow.operations.choices.spec.tasks.fitted import FittedTask
 from trialflow.specs.paths import portable
 from trialflow.specs.resolution import ResolvedTarget
 from trialflow.specs.schema import to_data

@@ -2,7 +2,7 @@
 
 from trialflow.operations.choices.spec.models import checked_models
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.specs.catalogue.latent_choice_models import DRIFTING
+from trialflow.specs.catalogue.choice_models.changing import DRIFTING
 from trialflow.specs.faults import Faults, unknown
 
 _HISTORY = ("previous_choice", "win_stay")

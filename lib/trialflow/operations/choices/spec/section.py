@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from trialflow.operations.choices.spec.task_keys import FittedTaskKeys, as_task
+from trialflow.operations.choices.spec.tasks.keys import FittedTaskKeys, as_task
 from trialflow.specs.forms import NOTHING, TEXT, also_takes, one_item
 from trialflow.specs.schema import spec
 from trialflow.specs.values import (

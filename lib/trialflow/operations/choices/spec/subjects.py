@@ -15,7 +15,7 @@ OWN_COLUMNS = "session", "trial", "status", "choice", "reward", "correct", "rt"
 """Those that every subject has. Its variables follow."""
 
 
-class Session(NamedTuple):
+class SessionOrigin(NamedTuple):
     """Where a session came from."""
 
     label: str
@@ -29,7 +29,7 @@ class SubjectTrials:
 
     source: str
     """`animal`, or `simulated_file`."""
-    sessions: Mapping[int, Session]
+    sessions: Mapping[int, SessionOrigin]
     """By their numbers, in order of time."""
     columns: Mapping[str, Values]
     """The `OWN_COLUMNS` and the variables, with a row for each trial in order of time.

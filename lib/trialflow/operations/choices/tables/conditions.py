@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.operations.choices.spec.subjects import ANALYSED
+from trialflow.operations.choices.spec.tasks.conditions import MODEL
 
 UNUSABLE = "unusable"
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from trialflow.analysis.cohorts.groups import compare_means
 from trialflow.analysis.statistics import DRAWS, Estimate, holm, share_interval, skewed_interval
-from trialflow.operations.choices.spec.conditions import MODEL
+from trialflow.operations.choices.spec.tasks.conditions import MODEL
 from trialflow.operations.choices.tables.animals import (
     LEARNING_TRIAL,
     MODELS,

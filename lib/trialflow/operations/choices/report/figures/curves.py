@@ -18,7 +18,7 @@ from trialflow.operations.choices.report.figures.panels import Plate
 from trialflow.operations.choices.report.figures.stimulus_axis import StimulusAxis
 from trialflow.operations.choices.report.results import Cohort, Results
 from trialflow.operations.choices.report.wording import listed
-from trialflow.operations.choices.spec.conditions import MODEL
+from trialflow.operations.choices.spec.tasks.conditions import MODEL
 from trialflow.report import style
 
 PARAMETERS = ["bias", "width", "lapse_low", "lapse_high"]

@@ -15,8 +15,8 @@ from trialflow.operations.choices.report.figures.panels import Plate
 from trialflow.operations.choices.report.findings.groups import MEASURE, is_clear, measure_name
 from trialflow.operations.choices.report.results import Cohort, Results
 from trialflow.operations.choices.report.wording import named
-from trialflow.operations.choices.spec.conditions import MODEL
 from trialflow.operations.choices.spec.subjects import ANALYSED
+from trialflow.operations.choices.spec.tasks.conditions import MODEL
 from trialflow.operations.choices.tables import animals
 from trialflow.operations.cohorts.figures import draw_condition, draw_curve, draw_group
 from trialflow.report import style

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from trialflow.analysis.choices.axis import BINS, MOST_VALUES
 from trialflow.analysis.statistics import share_interval, t_interval
 from trialflow.operations.choices.report.results import COLOURS, Cohort, Results
-from trialflow.operations.choices.spec.conditions import MODEL
+from trialflow.operations.choices.spec.tasks.conditions import MODEL
 from trialflow.operations.choices.tables.effects import RARE
 from trialflow.report import style
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from trialflow.jobs.attachments import Values
 from trialflow.operations.choices.spec.arithmetic import columns_in
-from trialflow.operations.choices.spec.cell_values import ColumnCells, RowFault, each_read
+from trialflow.operations.choices.spec.files.cell_values import ColumnCells, RowFault, each_read
+from trialflow.operations.choices.spec.files.rows import EntryRows, FileRows, stacked
 from trialflow.operations.choices.spec.names import OURS, TAKEN, keyed_columns, loose
-from trialflow.operations.choices.spec.rows import FileRows, Rows, stacked
 from trialflow.operations.choices.spec.section import ChoicesSection, TrialFiles
 from trialflow.operations.cohorts.naming import LABELS, FileLabels
 from trialflow.operations.cohorts.sources import OtherFiles, data_tables
@@ -42,9 +42,9 @@ class FileReader:
     _trials: int = 0
     _cells: int = 0
 
-    def read(self, keys: TrialFiles) -> Rows:
+    def read(self, keys: TrialFiles) -> EntryRows:
         """The rows of an entry's files, before anything is derived."""
-        rows, parts = Rows(keys), []
+        rows, parts = EntryRows(keys), []
         expressions = filter(None, (*keys.derive.values(), self.section.where))
         used = {loose(name) for text in expressions for name in columns_in(text)}
         used |= {loose(name) for _, name in keyed_columns(self.section)}
@@ -66,7 +66,7 @@ class FileReader:
             rows.counter = rows.find(heading)
         return rows
 
-    def _cells_of(self, table: Table, rows: Rows) -> list[Sequence[str]]:
+    def _cells_of(self, table: Table, rows: EntryRows) -> list[Sequence[str]]:
         """The cells of each of its columns. It adds the rows' numbers to `rows`."""
         width = len(table.header)
         most = min(MAX_TRIALS - self._trials, (MAX_CELLS - self._cells) // width)
@@ -88,7 +88,7 @@ class FileReader:
         table: Table,
         texts: list[Sequence[str]],
         labels: FileLabels,
-        rows: Rows,
+        rows: EntryRows,
         used: set[str],
     ) -> Mapping[str, Values]:
         keys, start = rows.keys, rows.files[-1].span.start

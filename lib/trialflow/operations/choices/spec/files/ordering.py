@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from trialflow.operations.choices.spec.arithmetic import as_numbers, as_texts
+from trialflow.operations.choices.spec.files.rows import EntryRows
 from trialflow.operations.choices.spec.names import OURS, loose
-from trialflow.operations.choices.spec.rows import Rows
 from trialflow.operations.choices.spec.section import TrialFiles
 from trialflow.operations.cohorts.naming import check_names, read_as_one, session_label
 from trialflow.specs.faults import InvalidInput
@@ -35,7 +35,7 @@ _AS_THEY_ARE = "if the rows are in order of time, set `columns: {trial: null}`"
 class SessionRows:
     """The rows of one session, which are all in one file."""
 
-    rows: Rows
+    rows: EntryRows
     path: Path
     label: str
     spelling: str
@@ -54,7 +54,7 @@ class SessionRows:
 
 
 @dataclass
-class Sessions:
+class SessionIndex:
     """The sessions of an operation's files, as far as they have been added."""
 
     subjects: dict[str, dict[str, SessionRows]] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Sessions:
     warnings: list[str] = field(default_factory=list)
     _spellings: dict[str, str] = field(default_factory=dict)
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: EntryRows) -> None:
         """Add the sessions of an entry. Subjects may take turns in a file."""
         subjects, spellings = (as_texts(rows.columns[key]) for key in ("subject", "session"))
         labels = {spelling: session_label(spelling) for spelling in {*spellings}}
@@ -106,7 +106,7 @@ class Sessions:
             )
 
 
-def unnamed_labels(rows: Rows) -> Iterator[str]:
+def unnamed_labels(rows: EntryRows) -> Iterator[str]:
     """Warn where a file gives no subject or session, but a varying column is called like one."""
     variables = {name: own for name, own in rows.headings.items() if own not in OURS}
     for path, span, _, unnamed in rows.files:
@@ -121,7 +121,7 @@ def unnamed_labels(rows: Rows) -> Iterator[str]:
                 yield read_as_one(path.name, [key], likely)
 
 
-def _counter(rows: Rows) -> Sequence[float] | None:
+def _counter(rows: EntryRows) -> Sequence[float] | None:
     """The trials' numbers. A column that is merely called so may hold something else."""
     if rows.counter is None:
         return None

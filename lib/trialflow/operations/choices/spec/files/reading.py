@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from trialflow.operations.choices.spec import design, options
 from trialflow.operations.choices.spec.arithmetic import as_texts
-from trialflow.operations.choices.spec.assembling import Subjects, own_numbers, subject_trials
-from trialflow.operations.choices.spec.derived import derive, unmatched_texts, up_to_choice
-from trialflow.operations.choices.spec.files import FileReader
+from trialflow.operations.choices.spec.files import design, options
+from trialflow.operations.choices.spec.files.assembling import Subjects, own_numbers, subject_trials
+from trialflow.operations.choices.spec.files.derived import derive, unmatched_texts, up_to_choice
+from trialflow.operations.choices.spec.files.entries import FileReader
+from trialflow.operations.choices.spec.files.meanings import check_times, settle_rewards
+from trialflow.operations.choices.spec.files.ordering import SessionIndex, unnamed_labels
+from trialflow.operations.choices.spec.files.rows import EntryRows, text_columns
 from trialflow.operations.choices.spec.names import check_keys, keyed_columns
-from trialflow.operations.choices.spec.ordering import Sessions, unnamed_labels
-from trialflow.operations.choices.spec.outcomes import check_times, settle_outcomes
-from trialflow.operations.choices.spec.rows import Rows, text_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.subjects import (
     SubjectTrials,
@@ -64,9 +64,9 @@ class _Reading:
 
     def __init__(self, section: ChoicesSection, reader: FileReader) -> None:
         self._section, self._reader = section, reader
-        self._entries: dict[int, Rows] = {}
+        self._entries: dict[int, EntryRows] = {}
         """Those that have rows, by their positions."""
-        self._all: list[Rows] = []
+        self._all: list[EntryRows] = []
         self._subjects: Subjects = {}
         self.found = Readings(section.options)
 
@@ -92,12 +92,12 @@ class _Reading:
 
     def complete(self, faults: Faults) -> None:
         """Derive the remaining columns, and find each row's subject and session."""
-        sessions = Sessions()
+        sessions = SessionIndex()
         for position, rows in self._entries.items():
             with faults.under("trials", position):
                 options.name_choices(rows, self.found.options)
                 derive(rows, [*rows.keys.derive][len(up_to_choice(rows)) :], self.found.options)
-                self._warn(settle_outcomes(rows))
+                self._warn(settle_rewards(rows))
                 self._warn(unmatched_texts(rows, self._section.where))
                 sessions.add(rows)
                 _add_groups(rows, self.found.groups)
@@ -142,13 +142,13 @@ class _Reading:
             self.found.warnings[-1] += f" There are {more:,} more warnings of this kind."
 
 
-def _empty_files(rows: Rows) -> Iterator[str]:
+def _empty_files(rows: EntryRows) -> Iterator[str]:
     for file in (file for file in rows.files if not file.span):
         cause = ", since `keep` or `drop` leaves no row" if file.filtered else ""
         yield f"{file.path.name} has no trials{cause}"
 
 
-def _add_groups(rows: Rows, groups: Groups) -> None:
+def _add_groups(rows: EntryRows, groups: Groups) -> None:
     if "group" not in rows.columns:
         return
     pairs = [*zip(*(as_texts(rows.columns[key]) for key in ("subject", "group")), strict=True)]
@@ -161,7 +161,7 @@ def _add_groups(rows: Rows, groups: Groups) -> None:
             raise rows.fault(message, pairs.index((subject, name))) from None
 
 
-def _file_counts(rows: Rows) -> Iterator[tuple[Path, Mapping[str, int]]]:
+def _file_counts(rows: EntryRows) -> Iterator[tuple[Path, Mapping[str, int]]]:
     statuses = as_texts(rows.columns.get("status", []))
     for path, span, filtered, _ in rows.files:
         yield path, Counter(statuses[span.start : span.stop]) + Counter(filtered=filtered)

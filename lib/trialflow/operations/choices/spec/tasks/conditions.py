@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trialflow.operations.choices.spec.arithmetic import columns_in
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.operations.choices.spec.task_columns import (
+from trialflow.operations.choices.spec.tasks.columns import (
     FileValues,
     TaskColumns,
     TaskMatch,

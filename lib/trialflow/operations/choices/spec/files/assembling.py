@@ -6,16 +6,16 @@ from typing import Any
 
 from trialflow.jobs.attachments import Values
 from trialflow.operations.choices.spec.arithmetic import as_texts
+from trialflow.operations.choices.spec.files.ordering import SessionRows
+from trialflow.operations.choices.spec.files.rows import EntryRows, blank, has_values, stacked
 from trialflow.operations.choices.spec.names import OURS
-from trialflow.operations.choices.spec.ordering import SessionRows
-from trialflow.operations.choices.spec.rows import Rows, blank, has_values, stacked
-from trialflow.operations.choices.spec.subjects import OWN_COLUMNS, Session, SubjectTrials
+from trialflow.operations.choices.spec.subjects import OWN_COLUMNS, SessionOrigin, SubjectTrials
 
 Subjects = Mapping[str, Mapping[int, SessionRows]]
 """Each subject's sessions by their numbers, in order of time."""
 
 
-def own_numbers(rows: Rows, subjects: Subjects) -> dict[str, Sequence[float]]:
+def own_numbers(rows: EntryRows, subjects: Subjects) -> dict[str, Sequence[float]]:
     """The number of each row's `session`, and of its `trial` in that."""
     sessions, trials = [0.0] * len(rows), [0.0] * len(rows)
     for own in subjects.values():
@@ -44,7 +44,7 @@ def subject_trials(
     is_simulated = next(iter(sessions.values())).keys.simulated
     return SubjectTrials(
         "simulated_file" if is_simulated else "animal",
-        {number: Session(own.label, own.path) for number, own in sessions.items()},
+        {number: SessionOrigin(own.label, own.path) for number, own in sessions.items()},
         columns,
     )
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from trialflow.operations.choices.spec.arithmetic import as_texts
-from trialflow.operations.choices.spec.rows import Rows
+from trialflow.operations.choices.spec.files.rows import EntryRows
 from trialflow.specs.faults import Faults, InvalidInput, invalid
 from trialflow.user_tables import cells
 
@@ -27,7 +27,7 @@ def check_given(options: Sequence[str], faults: Faults) -> None:
             faults.add(f"{name!r} is listed twice; remove one", "options", position)
 
 
-def found_options(entries: Sequence[Rows]) -> tuple[str, ...]:
+def found_options(entries: Sequence[EntryRows]) -> tuple[str, ...]:
     """The choices in the files, sorted. Where there is only one, `values` may name the other."""
     names: dict[float | str, str] = {}
     for rows in entries:
@@ -55,7 +55,7 @@ def found_options(entries: Sequence[Rows]) -> tuple[str, ...]:
     return tuple(names[key] for key in sorted(names, key=lambda key: (isinstance(key, str), key)))
 
 
-def _refuse_no_answers(names: dict[float | str, str], entries: Sequence[Rows]) -> None:
+def _refuse_no_answers(names: dict[float | str, str], entries: Sequence[EntryRows]) -> None:
     for key, name in names.items():
         is_between = key == 0 and names.keys() == {-1, 0, 1}
         if is_between or cells.heading(name) in _NO_ANSWERS:
@@ -67,7 +67,7 @@ def _refuse_no_answers(names: dict[float | str, str], entries: Sequence[Rows]) -
             )
 
 
-def doubts(entries: Sequence[Rows], options: Sequence[str]) -> Iterator[str]:
+def doubts(entries: Sequence[EntryRows], options: Sequence[str]) -> Iterator[str]:
     """The warning for more than two options, where none were given."""
     if len(options) > 2:
         counts = Counter(name for rows in entries for name in _choices(rows))
@@ -79,7 +79,7 @@ def doubts(entries: Sequence[Rows], options: Sequence[str]) -> Iterator[str]:
         )
 
 
-def name_choices(rows: Rows, options: Sequence[str]) -> None:
+def name_choices(rows: EntryRows, options: Sequence[str]) -> None:
     """Spell each choice as its option is, and refuse one that is no option."""
     known, choices = {cells.code(name): name for name in options}, _choices(rows)
     spelt = {name: name and known.get(cells.code(name)) for name in dict.fromkeys(choices)}
@@ -88,7 +88,7 @@ def name_choices(rows: Rows, options: Sequence[str]) -> None:
     rows.columns["choice"] = [spelt[name] or "" for name in choices]
 
 
-def _no_option(rows: Rows, name: str, options: Sequence[str]) -> InvalidInput:
+def _no_option(rows: EntryRows, name: str, options: Sequence[str]) -> InvalidInput:
     return rows.fault(
         f"choice is {name[:40]!r}, but the options are {', '.join(options)}; say in `values` which "
         f"it means, add it to `options`, or for no answer set {_as_none(name[:40])}",
@@ -96,7 +96,7 @@ def _no_option(rows: Rows, name: str, options: Sequence[str]) -> InvalidInput:
     )
 
 
-def _choices(rows: Rows) -> Sequence[str]:
+def _choices(rows: EntryRows) -> Sequence[str]:
     return as_texts(rows.columns["choice"])
 
 

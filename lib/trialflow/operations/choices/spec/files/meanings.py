@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from trialflow.operations.choices.spec.rows import Rows
+from trialflow.operations.choices.spec.files.rows import EntryRows
 from trialflow.operations.choices.spec.subjects import ANALYSED
 
 LONGEST_MEDIAN_SECONDS = 100
@@ -16,7 +16,7 @@ _FEWEST_TIMES = 10
 """A shorter session is not judged by itself."""
 
 
-def settle_outcomes(rows: Rows) -> Iterator[str]:
+def settle_rewards(rows: EntryRows) -> Iterator[str]:
     """Make 0 of a -1 that stands against 1, refuse other codes, and yield any warnings."""
     for key in (key for key in ("reward", "correct") if key in rows.columns):
         values: Any = rows.columns[key]
@@ -44,18 +44,18 @@ def settle_outcomes(rows: Rows) -> Iterator[str]:
             _settle_correct(rows, values)
 
 
-def _meanings(rows: Rows, key: str) -> dict[str, str | None]:
+def _meanings(rows: EntryRows, key: str) -> dict[str, str | None]:
     given = rows.keys.values.items()
     return next((own for name, own in given if rows.find(name) == key), {})
 
 
-def _first(rows: Rows, flags: Iterable[bool]) -> int:
+def _first(rows: EntryRows, flags: Iterable[bool]) -> int:
     """The position of the first answered trial that is flagged, or -1."""
     pairs = enumerate(zip(flags, rows.columns["choice"], strict=True))
     return next((position for position, (flag, choice) in pairs if flag and choice), -1)
 
 
-def _settle_correct(rows: Rows, values: Sequence[float]) -> None:
+def _settle_correct(rows: EntryRows, values: Sequence[float]) -> None:
     """An unanswered trial often has a code of its own, which needs no explaining."""
     if (position := _first(rows, (x == x and x not in (0, 1) for x in values))) >= 0:
         raise rows.fault(
@@ -67,7 +67,9 @@ def _settle_correct(rows: Rows, values: Sequence[float]) -> None:
     rows.columns["correct"] = array("d", (x if x in (0, 1) else math.nan for x in values))
 
 
-def check_times(rows: Rows, sessions: Iterable[Sequence[int]], statuses: Sequence[str]) -> None:
+def check_times(
+    rows: EntryRows, sessions: Iterable[Sequence[int]], statuses: Sequence[str]
+) -> None:
     """Refuse reaction times in another unit, or negative ones that would be analysed."""
     times: Any = rows.columns.get("rt")
     if times is None:

@@ -1,12 +1,9 @@
-"""The built-in models of a subject's choices, from the simplest on."""
+"""The regression of choices on the stimuli and the trials before."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from trialflow.specs.catalogue.latent_choice_models import DRIFTING, GLM_HMM
-from trialflow.specs.catalogue.learner_models import MODEL_BASED, Q_LEARNING, TINY_RNN, WIN_STAY
-from trialflow.specs.catalogue.stimulus_models import DIFFUSION, PSYCHOMETRIC
 from trialflow.specs.choice_models import ChoiceModelSpec
 from trialflow.specs.schema import spec
 from trialflow.specs.values import Integer
@@ -38,16 +35,4 @@ The $x_i$ are the stimuli and $b$ is the `bias`. The previous choice $c$ and its
 each ±1, and 0 at a session's start; $w_c$ is `previous_choice` and $w_r$ `win_stay` (Busse et al.,
 2011). Each of the `lags` has two such weights. It is fitted by maximum likelihood. The 95%
 intervals are Wald's, widened if five or more sessions differ by more than chance.""",
-)
-
-CHOICE_MODELS = (
-    PSYCHOMETRIC,
-    HISTORY,
-    WIN_STAY,
-    Q_LEARNING,
-    MODEL_BASED,
-    GLM_HMM,
-    DRIFTING,
-    DIFFUSION,
-    TINY_RNN,
 )

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from trialflow.jobs.attachments import Values
-from trialflow.operations.choices.spec.design import why_idle
-from trialflow.operations.choices.spec.reading import Readings
+from trialflow.operations.choices.spec.files.design import why_idle
+from trialflow.operations.choices.spec.files.reading import Readings
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.subjects import STATUSES, SubjectTrials
 from trialflow.operations.cohorts.exclusions import Absence, Exclusions, checked_exclusions

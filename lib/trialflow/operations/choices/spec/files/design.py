@@ -12,9 +12,9 @@ from trialflow.operations.choices.spec.arithmetic import (
     columns_in,
     numbered_choices,
 )
-from trialflow.operations.choices.spec.derived import IF_TEXT
+from trialflow.operations.choices.spec.files.derived import IF_TEXT
+from trialflow.operations.choices.spec.files.rows import EntryRows
 from trialflow.operations.choices.spec.names import OURS, keyed_columns
-from trialflow.operations.choices.spec.rows import Rows
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.statuses import statuses
 from trialflow.operations.choices.spec.subjects import (
@@ -38,7 +38,7 @@ _WHY_NOT = {
 }
 
 
-def name_columns(rows: Rows, section: ChoicesSection, faults: Faults) -> None:
+def name_columns(rows: EntryRows, section: ChoicesSection, faults: Faults) -> None:
     """Give the rows each column that the keys name, spelt as they spell it."""
     for key, name in keyed_columns(section):
         with faults.under(key):
@@ -55,7 +55,10 @@ def name_columns(rows: Rows, section: ChoicesSection, faults: Faults) -> None:
 
 
 def row_statuses(
-    rows: Rows, own: dict[str, Sequence[float]], section: ChoicesSection, options: Sequence[str]
+    rows: EntryRows,
+    own: dict[str, Sequence[float]],
+    section: ChoicesSection,
+    options: Sequence[str],
 ) -> list[str]:
     """What becomes of each row. `own` has the numbers of each one's `session` and `trial`."""
     columns: dict[str, Any] = rows.columns | own
@@ -112,7 +115,7 @@ def design_warnings(name: str, subject: SubjectTrials, section: ChoicesSection) 
             )
 
 
-def spelling_warnings(rows: Rows, section: ChoicesSection) -> Iterator[str]:
+def spelling_warnings(rows: EntryRows, section: ChoicesSection) -> Iterator[str]:
     """Of two values of `by` or `outcome` that may be one. They stay two, as `Aa` and `aa` must."""
     for _, name in keyed_columns(section):
         values, seen = rows.columns.get(name), dict[str, str]()

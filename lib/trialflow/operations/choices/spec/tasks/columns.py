@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from trialflow.operations.choices.spec.arithmetic import as_texts, columns_in, is_text
-from trialflow.operations.choices.spec.design import MAX_CURVES
+from trialflow.operations.choices.spec.files.design import MAX_CURVES
 from trialflow.operations.choices.spec.names import TAKEN, keyed_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.statuses import statuses

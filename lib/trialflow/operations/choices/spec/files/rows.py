@@ -28,7 +28,7 @@ class FileRows(NamedTuple):
 
 
 @dataclass
-class Rows:
+class EntryRows:
     """Rows in the order of their files. What is missing is NaN or empty, as for a subject."""
 
     keys: TrialFiles

@@ -13,9 +13,9 @@ from trialflow.operations.choices.spec.arithmetic import (
     numbered_choices,
     sought_texts,
 )
-from trialflow.operations.choices.spec.cell_values import ColumnCells
+from trialflow.operations.choices.spec.files.cell_values import ColumnCells
+from trialflow.operations.choices.spec.files.rows import EntryRows
 from trialflow.operations.choices.spec.names import OURS
-from trialflow.operations.choices.spec.rows import Rows
 from trialflow.specs.faults import InvalidInput, invalid
 from trialflow.user_tables import cells
 from trialflow.user_tables.columns import Column
@@ -23,13 +23,13 @@ from trialflow.user_tables.columns import Column
 IF_TEXT = "if it is text, put it in quotes"
 
 
-def up_to_choice(rows: Rows) -> list[str]:
+def up_to_choice(rows: EntryRows) -> list[str]:
     """The derived columns that are needed before the options can be known."""
     names = [*rows.keys.derive]
     return names[: names.index("choice") + 1] if "choice" in names else []
 
 
-def derive(rows: Rows, names: Iterable[str], options: Sequence[str]) -> None:
+def derive(rows: EntryRows, names: Iterable[str], options: Sequence[str]) -> None:
     """Add these of the entry's derived columns, in turn."""
     for name in names:
         try:
@@ -38,7 +38,7 @@ def derive(rows: Rows, names: Iterable[str], options: Sequence[str]) -> None:
             raise invalid(str(error), "derive", name) from None
 
 
-def _column(rows: Rows, name: str, options: Sequence[str]) -> Values:
+def _column(rows: EntryRows, name: str, options: Sequence[str]) -> Values:
     keys, text = rows.keys, rows.keys.derive[name]
     operands: dict[str, Operand] = {}
     for each in columns_in(text):
@@ -56,7 +56,7 @@ def _column(rows: Rows, name: str, options: Sequence[str]) -> Values:
     return ColumnCells(column, as_texts(own), rows.fault, ".").ours(name, options)
 
 
-def unmatched_texts(rows: Rows, where: str | None) -> Iterator[str]:
+def unmatched_texts(rows: EntryRows, where: str | None) -> Iterator[str]:
     """Warn of a text in an expression that no cell has, since it may be misspelt."""
     for text in filter(None, (*rows.keys.derive.values(), where)):
         for name, word in sought_texts(text):

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from trialflow.operations.choices.spec.conditions import (
+from trialflow.operations.choices.spec.plan import ChoicesPlan
+from trialflow.operations.choices.spec.tasks.columns import FileValues
+from trialflow.operations.choices.spec.tasks.conditions import (
     Condition,
     checked_condition,
     label_names,
     named_targets,
 )
-from trialflow.operations.choices.spec.fitted_task import checked_task, found_task
-from trialflow.operations.choices.spec.plan import ChoicesPlan
-from trialflow.operations.choices.spec.task_columns import FileValues
+from trialflow.operations.choices.spec.tasks.fitted import checked_task, found_task
 from trialflow.operations.interface import Checking
 from trialflow.specs.faults import Faults
 

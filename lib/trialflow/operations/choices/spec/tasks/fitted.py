@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.subjects import OWN_COLUMNS
-from trialflow.operations.choices.spec.task_columns import (
+from trialflow.operations.choices.spec.tasks.columns import (
     FileValues,
     TaskColumns,
     TaskMatch,
     clauses_within,
 )
-from trialflow.operations.choices.spec.task_keys import FittedTaskKeys
+from trialflow.operations.choices.spec.tasks.keys import FittedTaskKeys
 from trialflow.operations.cognitive.lookup import CognitiveTasks
 from trialflow.specs.cognitive.sessions import DEFAULT_TRIALS
 from trialflow.specs.cognitive.simulated import CognitiveOptions

@@ -1,0 +1,1 @@
+"""Read the files of `trials` into subjects."""

@@ -1,0 +1,1 @@
+"""The keys `conditions` and `task`, by which models do a cognitive task."""
