@@ -18,10 +18,7 @@ OTHER_MEANINGS = {
     "profile": {"cli/__init__.py"},  # Snakemake's
     "train": {"operations/trials/spec.py", "operations/evolve/tables/gathering.py"},  # split, verb
     "behaviour": {"specs/catalogue/analyses.py", "specs/catalogue/behaviour.py"},  # a network's
-    "trials": {
-        "operations/choices/spec/checks.py",
-        "operations/choices/spec/tasks/fitted.py",
-    },  # a key
+    "trials": {f"operations/choices/spec/{name}.py" for name in ("checks", "tasks/fitted")},  # key
 }
 """The modules in which a kind's name means something else."""
 ADVICE = {

@@ -1,4 +1,4 @@
-"""Simulated subjects whose weights switch or drift. They share no code with the models' fits."""
+"""Simulated subjects whose weights switch or drift."""
 
 import math
 

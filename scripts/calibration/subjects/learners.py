@@ -1,4 +1,4 @@
-"""Simulated subjects that learn from rewards, a trial at a time, with none of the fits' code."""
+"""Simulated subjects that learn from rewards, a trial at a time."""
 
 import math
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Learner(NamedTuple):
 
     def trials(
         self,
-        generator: np.random.Generator,
+        rng: np.random.Generator,
         sessions: int = 10,
         length: int = 200,
         options: int = 2,
@@ -34,7 +34,7 @@ class Learner(NamedTuple):
         rows = [
             row
             for _ in range(sessions)
-            for row in self._session(generator, length, options, common, payments)
+            for row in self._session(rng, length, options, common, payments)
         ]
         shown, choice, port, reward, probabilities = map(np.array, zip(*rows, strict=True))
         trials = ChoiceTrials(
@@ -50,15 +50,15 @@ class Learner(NamedTuple):
 
     def _session(
         self,
-        generator: np.random.Generator,
+        rng: np.random.Generator,
         length: int,
         options: int,
         common: float,
         payments: tuple[float, float],
     ) -> list[tuple[float, int, int, float, list[float]]]:
         values, habits, rows = [0.0] * options, [0.0] * options, []
-        good = int(generator.integers(options))
-        for seen, pick, route, luck, swap in generator.random((length, 5)).tolist():
+        good = int(rng.integers(options))
+        for seen, pick, route, luck, swap in rng.random((length, 5)).tolist():
             logits = [
                 self.beta * value + self.perseveration * habit
                 for value, habit in zip(values, habits, strict=True)

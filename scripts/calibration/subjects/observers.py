@@ -1,4 +1,4 @@
-"""Simulated subjects who judge a stimulus. None uses the code that is fitted to them."""
+"""Simulated subjects who judge a stimulus."""
 
 import math
 

@@ -18,8 +18,13 @@ from trialflow.analysis.choices.model import (
     Parameter,
     require_trials,
 )
-from trialflow.analysis.choices.regressors import checked_regressors, regressors, scaled
-from trialflow.analysis.choices.standardising import standardiser
+from trialflow.analysis.choices.regressors import (
+    checked_regressors,
+    named_regressors,
+    regressors,
+    scaled,
+    standardiser,
+)
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.analysis.choices.walk_evidence import Evidence, Walks, best_walks, weight_errors
 from trialflow.analysis.choices.walk_smoother import predict_drives
@@ -85,7 +90,7 @@ class Drifting(ChoiceModel):
         begun = trials.counted.cumsum() > 0
         gaps, first = begun.astype(float), int(begun.argmax())
         gaps[first] = abs(first - self.positions[0])
-        design, drives = _design(trials, self.names, self.lags), np.empty(len(trials))
+        design, drives = named_regressors(trials, self.names, self.lags), np.empty(len(trials))
         choices = np.where(trials.counted, trials.choice, -1.0)
         start = self.weights[0], self.walks.first_covariance / np.outer(self.sizes, self.sizes)
         spare = np.empty(len(self.names))
@@ -133,7 +138,7 @@ class _Replay(ChoiceModel):
         return self.fitted.parameters()
 
     def probabilities(self, trials: ChoiceTrials) -> Floats:
-        design = _design(trials, self.fitted.names, self.fitted.lags)
+        design = named_regressors(trials, self.fitted.names, self.fitted.lags)
         return _of_drives((design * self.weights[: len(trials)]).sum(axis=1))
 
 
@@ -141,11 +146,6 @@ def _require_known(names: Sequence[str], columns: Mapping[str, Floats]) -> None:
     for name in (name for name in names if name not in columns):
         known = ", ".join(f"`{each}`" for each in columns)
         raise CannotFit(f"these trials have no regressor `{name}`; list only some of {known}")
-
-
-def _design(trials: ChoiceTrials, names: Sequence[str], lags: int) -> Floats:
-    columns = regressors(trials, lags)
-    return np.column_stack([columns[name] for name in names])
 
 
 def _of_drives(drives: Floats) -> Floats:

@@ -12,8 +12,11 @@ from trialflow.analysis.choices.hidden_chain import filtered, smoothed
 from trialflow.analysis.choices.history import logistic_weights
 from trialflow.analysis.choices.intervals import Z
 from trialflow.analysis.choices.model import POSITION, ChoiceModel, Parameter, require_trials
-from trialflow.analysis.choices.regressors import checked_regressors, regressors
-from trialflow.analysis.choices.standardising import standardiser
+from trialflow.analysis.choices.regressors import (
+    checked_regressors,
+    named_regressors,
+    standardiser,
+)
 from trialflow.analysis.choices.state_search import best_states, choice_likelihoods
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.specs.catalogue.choice_models.changing import GlmHmmOptions
@@ -70,14 +73,15 @@ class GlmHmm(ChoiceModel):
             yield Parameter("share", self.shares[row], state=row + 1)
 
     def probabilities(self, trials: ChoiceTrials) -> Floats:
-        design = self._design(trials)
+        design = named_regressors(trials, self.names, self.lags)
         likelihoods = choice_likelihoods(_signed(design, trials), self.weights)
         states = filtered(likelihoods, self.transitions, trials.starts).predicted
         in_state = [choice_likelihoods(side * design, self.weights) for side in (-1, 1)]
         return np.column_stack([(states * each).sum(axis=1) for each in in_state])
 
     def tables(self, trials: ChoiceTrials) -> Mapping[str, Mapping[str, ArrayLike]]:
-        likelihoods = choice_likelihoods(_signed(self._design(trials), trials), self.weights)
+        design = named_regressors(trials, self.names, self.lags)
+        likelihoods = choice_likelihoods(_signed(design, trials), self.weights)
         states = smoothed(likelihoods, self.transitions, trials.starts).states[trials.counted]
         position, state = np.indices(states.shape).reshape(2, -1)
         columns = {
@@ -86,10 +90,6 @@ class GlmHmm(ChoiceModel):
             "probability": states.clip(0, 1).ravel(),
         }
         return {"states": columns}
-
-    def _design(self, trials: ChoiceTrials) -> Floats:
-        columns = regressors(trials, self.lags)
-        return np.column_stack([columns[name] for name in self.names])
 
 
 def _count(states: int, weights: int) -> int:

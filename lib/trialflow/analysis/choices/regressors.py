@@ -34,6 +34,12 @@ def regressors(trials: ChoiceTrials, lags: int = 1) -> dict[str, Floats]:
     return columns | {BIAS: np.ones(len(trials))}
 
 
+def named_regressors(trials: ChoiceTrials, names: Iterable[str], lags: int) -> Floats:
+    """[trial, regressor]: those of the `regressors` that a fit has, in its order."""
+    columns = regressors(trials, lags)
+    return np.column_stack([columns[name] for name in names])
+
+
 def checked_regressors(
     trials: ChoiceTrials, lags: int = 1, names: Iterable[str] | None = None
 ) -> dict[str, Floats]:
@@ -65,6 +71,23 @@ def scaled(columns: Mapping[str, Floats], trials: ChoiceTrials) -> tuple[Floats,
     sizes = np.sqrt(np.mean(design**2, axis=0))
     sizes[sizes == 0] = 1
     return design / sizes, sizes
+
+
+def standardiser(columns: Mapping[str, Floats], trials: ChoiceTrials) -> Floats:
+    """The matrix by which the regressors get a mean of 0 and an SD of 1 over the counted trials.
+
+    Times the weights of those, it gives the weights in the file's units. The bias stays a column
+    of 1. Without a bias no mean can be taken out, and each root mean square becomes 1.
+    """
+    design, sizes = scaled(columns, trials)
+    if BIAS not in columns:
+        return np.diag(1 / sizes)
+    bias = [*columns].index(BIAS)
+    means, spreads = design.mean(axis=0), design.std(axis=0)
+    means[bias], spreads[bias] = 0, 1
+    matrix = np.diag(1 / (sizes * spreads))
+    matrix[bias] -= means / spreads
+    return matrix
 
 
 def require_distinct(columns: Mapping[str, Floats], trials: ChoiceTrials) -> None:

@@ -47,7 +47,7 @@ def mirrored_sessions(trials: ChoiceTrials) -> list[Ints]:
     return [parts[int((n + 0.5) * len(parts) / kept)] for n in range(kept)]
 
 
-class _Sessions:
+class _AgentSessions:
     """The sessions of one fitted model, whose arrays are filled a trial at a time."""
 
     def __init__(self, subject: Subject, task: FittedTask, lengths: Ints) -> None:
@@ -136,7 +136,7 @@ class Agents:
         rng = np.random.default_rng(derive_seed(subject.design.seed, f"task {subject.name}"))
         mirrored = mirrored_sessions(subject.trials)
         agent = fitted.as_agent(np.concatenate(mirrored))
-        sessions = _Sessions(subject, self._task, np.array([*map(len, mirrored)]))
+        sessions = _AgentSessions(subject, self._task, np.array([*map(len, mirrored)]))
 
         def choose(index: int, shown: Played) -> Ints:
             sessions.show(index, shown)
@@ -153,7 +153,9 @@ class Agents:
             raise CannotFit(error.faults[0].message) from None
         return self._as_subject(subject, sessions, agent.reaction_times(sessions.trials, rng))
 
-    def _as_subject(self, subject: Subject, sessions: _Sessions, seconds: Floats | None) -> Subject:
+    def _as_subject(
+        self, subject: Subject, sessions: _AgentSessions, seconds: Floats | None
+    ) -> Subject:
         trials, columns = sessions.trials, self._task.columns
         if seconds is None:
             seconds = np.full(len(trials), np.nan)

@@ -13,7 +13,7 @@ from trialflow.analysis.choices.intervals import share_with_ends
 from trialflow.operations.choices.run.subjects import Subject
 
 
-def cells(
+def split_by(
     subject: Subject, positions: Ints, last: Mapping[str, Floats]
 ) -> Iterator[tuple[dict[str, Any], Ints]]:
     """Split some answered trials by each `by`, and then by the arrays `last`, which are theirs.
@@ -46,7 +46,7 @@ def curves(subject: Subject, like: Subject | None = None) -> pd.DataFrame:
     correct = next(each for each in (trials.correct, trials.success, unknown) if each is not None)
     rt = unknown if trials.rt is None else trials.rt
     rows = []
-    for row, own in cells(subject, counted, {"value": value}):
+    for row, own in split_by(subject, counted, {"value": value}):
         session, times = trials.session[own], rt[own][~np.isnan(rt[own])]
         row["share"], row["ci_lower"], row["ci_upper"] = share_with_ends(last[own], session)
         accuracy = share_with_ends(correct[own], session)
@@ -66,7 +66,7 @@ def stay(subject: Subject) -> pd.DataFrame:
     previous = np.flatnonzero(trials.counted & ~trials.starts) - 1
     success = np.full(len(trials), math.nan) if trials.success is None else trials.success
     rows = []
-    for row, own in cells(subject, previous, {"reward": success[previous]}):
+    for row, own in split_by(subject, previous, {"reward": success[previous]}):
         repeats = (trials.choice[own + 1] == trials.choice[own]).astype(float)
         ends = share_with_ends(repeats, trials.session[own])
         row["stay"], row["ci_lower"], row["ci_upper"] = ends

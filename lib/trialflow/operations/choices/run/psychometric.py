@@ -5,7 +5,7 @@ import pandas as pd
 
 from trialflow.analysis.choices.model import CannotFit
 from trialflow.analysis.choices.psychometric import Psychometric
-from trialflow.operations.choices.run.curves import cells
+from trialflow.operations.choices.run.curves import split_by
 from trialflow.operations.choices.run.fitting import fit
 from trialflow.operations.choices.run.subjects import Subject
 from trialflow.operations.choices.spec.models import Model
@@ -16,7 +16,7 @@ def psychometric(subject: Subject, model: Model) -> pd.DataFrame:
     trials, rows = subject.trials, []
     if not (trials.stimuli and len(trials.options) == 2 and trials.counted.any()):
         return pd.DataFrame()
-    for row, own in cells(subject, np.flatnonzero(trials.counted), {}):
+    for row, own in split_by(subject, np.flatnonzero(trials.counted), {}):
         part = trials.counting(np.isin(np.arange(len(trials)), own))
         try:
             fitted = fit(model, part, subject.design.seed)

@@ -15,10 +15,9 @@ from trialflow.analysis.statistics import share_interval, t_interval
 from trialflow.operations.choices.report.results import COLOURS, Cohort, Results
 from trialflow.operations.choices.spec.tasks.conditions import MODEL
 from trialflow.operations.choices.tables.effects import RARE
+from trialflow.operations.cohorts.figures import MAX_LINES
 from trialflow.report import style
 
-MAX_LINES = 40
-"""The most subjects of a cohort that get a thin line."""
 SHARES = ("share", "accuracy", "stay")
 
 

@@ -24,7 +24,7 @@ _IDLE = "its subject has no trial to analyse"
 
 
 @dataclass(frozen=True)
-class Cohort:
+class KeptSubjects:
     """The subjects of the files, less those that are excluded or have nothing to analyse."""
 
     subjects: Mapping[str, SubjectTrials]
@@ -38,8 +38,8 @@ class Cohort:
 
 def checked_cohort(
     section: ChoicesSection, readings: Readings, file: Checking, faults: Faults
-) -> Cohort:
-    """The cohort, after adding any faults of `exclude` and `groups`."""
+) -> KeptSubjects:
+    """The subjects that are kept, after adding any faults of `exclude` and `groups`."""
     everyone, excluded = readings.subjects, _exclusions(section, readings, faults)
     groups, warnings = readings.groups.checked(
         [*everyone], file.maze.subjects, section.groups, file.folder, faults
@@ -64,7 +64,7 @@ def checked_cohort(
         faults.add("leaves nothing to analyse; exclude less", "exclude")
     if (count := len({groups[name] for name in subjects if name in groups})) > MAX_GROUPS:
         warnings.append(f"There are {count:,} groups, and no more than {MAX_GROUPS} are compared.")
-    return Cohort(subjects, tuple(files), tuple(absences), groups, tuple(warnings))
+    return KeptSubjects(subjects, tuple(files), tuple(absences), groups, tuple(warnings))
 
 
 def _exclusions(section: ChoicesSection, readings: Readings, faults: Faults) -> Exclusions:
