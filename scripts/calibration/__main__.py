@@ -3,6 +3,8 @@
 import argparse
 import sys
 
+from threadpoolctl import threadpool_limits
+
 from calibration import table
 from calibration.areas import AREAS, scenarios
 from calibration.scenario import Result, run
@@ -13,7 +15,8 @@ def calibrate(area: str, words: str) -> list[Result]:
     results = []
     for scenario in scenarios(area):
         if words in f"{scenario.claim}: {scenario.truth}":
-            results.append(result := run(scenario, scenario.studies))
+            with threadpool_limits(1):  # as in jobs; threads only slow such small fits
+                results.append(result := run(scenario, scenario.studies))
             print(table.row(result), *(f"MISSED: {miss}" for miss in result.misses()), flush=True)
     return results
 
