@@ -1,11 +1,12 @@
 import gc
 import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from unittest import mock
 
 import jax
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from support.projects import run
 from support.running import one_process_path
@@ -72,6 +73,13 @@ def own_registry():
     with ExitStack() as stack:
         for table in DEFAULT_REGISTRY._tables.values():
             stack.enter_context(mock.patch.dict(table))
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread_for_fits(request):
+    """As in a job. On a busy machine, BLAS's threads make a small fit ten times as slow."""
+    with threadpool_limits(1) if request.path.parent.name == "choices" else nullcontext():
         yield
 
 
