@@ -62,6 +62,22 @@ def test_it_recovers_fixed_bounds(monkey):
     assert values(fit(monkey)) == pytest.approx(FIXED[:3], rel=0.05)
 
 
+def test_its_intervals_match_the_spread_of_fits_to_separate_trials(monkey):
+    parts = [fit(monkey.counting(np.arange(6_000) % 20 == n), guess_span=4) for n in range(20)]
+    errors = [[(own.upper - own.lower) / 3.92 for own in each.parameters()] for each in parts]
+    spreads = np.std([*map(values, parts)], axis=0, ddof=1)
+    assert spreads / np.mean(errors, axis=0) == pytest.approx(1, abs=0.5)  # 3 standard errors
+
+
+def test_sessions_that_differ_in_speed_widen_its_intervals(monkey):
+    session = np.arange(6_000) // 600
+    uneven = replace(monkey, rt=monkey.rt + session / 100)
+    one, ten = (
+        [*fit(replace(uneven, session=own)).parameters()][2] for own in (0 * session, session)
+    )
+    assert ten.upper - ten.lower > 3 * (one.upper - one.lower)
+
+
 def test_it_recovers_collapsing_bounds(hurried):
     """The bound, the leak and the non-decision time trade off, so they are less certain."""
     trials, fitted = hurried

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from trialflow.analysis.arrays import Floats
+from trialflow.analysis.arrays import Floats, Ints
 from trialflow.analysis.choices import first_passage
 from trialflow.analysis.choices.axis import Axis
 from trialflow.analysis.choices.first_passage import Passages, fixed_density, time_grid
+from trialflow.analysis.choices.intervals import Z, widening
 from trialflow.analysis.choices.model import (
     TRIALS_PER_PARAMETER,
     CannotFit,
@@ -37,6 +38,8 @@ HORIZON = 10.0
 """Densities are tabulated at least so far. A later time does not lengthen the guesses' span."""
 GRID_ERROR = 0.01
 """The most that a grid twice as fine may change the log likelihood, for each trial."""
+NUDGE = 1e-3
+"""The step by which slopes are found, as a share of each parameter's scale."""
 
 
 class Process(NamedTuple):
@@ -80,6 +83,10 @@ class _Observed:
         return sizes if len(sizes) <= MOST_DRIFTS else np.linspace(0, 1, MOST_DRIFTS) ** 1.5
 
     def log_likelihood(self, process: Process, on_grid: bool = False, fineness: int = 1) -> float:
+        return float(self.logs(process, on_grid, fineness).sum())
+
+    def logs(self, process: Process, on_grid: bool = False, fineness: int = 1) -> Floats:
+        """Each trial's log likelihood."""
         timed = ~np.isnan(self.time)
         time, toward = self.time[timed], self.toward[timed]
         if on_grid:
@@ -92,8 +99,36 @@ class _Observed:
             )
             share = special.expit(2 * process.drift * process.bound * self.toward[~timed])
         guess = GUESSES / 2 / self.guess_span  # also beyond the span, so a stray time pulls no fit
-        total = np.log((1 - GUESSES) * density + guess).sum() + np.log(_with_guesses(share)).sum()
-        return float(total)
+        likelihoods = np.empty(len(timed))
+        likelihoods[timed], likelihoods[~timed] = (
+            (1 - GUESSES) * density + guess,
+            _with_guesses(share),
+        )
+        return np.log(likelihoods)
+
+    def margins(self, best: Process, session: Ints) -> Floats:
+        """Half the length of the 95% interval of each parameter of fixed bounds, or NaN.
+
+        They are the sandwich's, since real times never quite follow a diffusion.
+        """
+        point = np.array(best[:3])
+        sizes = NUDGE * np.array([max(1, abs(best.drift)), best.bound, best.bound**2])
+
+        def slopes(at: Floats) -> Floats:
+            ends = [
+                [self.logs(Process(*at + way * step)) for step in np.diag(sizes)] for way in (1, -1)
+            ]
+            return np.asarray(np.subtract(*ends).T / 2)
+
+        scores = slopes(point)
+        bends = np.array(
+            [(slopes(point - each) - slopes(point + each)).sum(axis=0) for each in np.diag(sizes)]
+        )
+        information = (bends + bends.T) / 4
+        if not np.linalg.eigvalsh(information)[0] > 0:
+            return np.full(3, math.nan)
+        errors = sizes * np.linalg.norm(np.linalg.solve(information, scores.T), axis=1)
+        return np.asarray(Z * errors * widening(scores, np.ones(len(scores)), session))
 
     def climb(self, start: Process, collapses: bool) -> tuple[float, Process, bool]:
         """The nearest peak's log likelihood and place, and whether the search converged."""
@@ -153,6 +188,8 @@ class Diffusion(ChoiceModel):
     time_unit: float
     guess_span: float
     """In seconds, like `time_unit`."""
+    margins: Floats
+    """Half the length of each parameter's 95% interval, or NaN."""
 
     @classmethod
     def fit(cls, trials: ChoiceTrials, options: DiffusionOptions, rng: np.random.Generator) -> Self:
@@ -166,8 +203,11 @@ class Diffusion(ChoiceModel):
             raise CannotFit("`rt` hardly varies; it needs the times of freely timed answers")
         units = float(abs(trials.stimulus[trials.counted]).max()), float(np.median(rt[rt > 0]))
         span = options.guess_span or float(math.ceil(rt[rt <= HORIZON * units[1]].max()))
-        process = _observed(trials, *units, span).likeliest(options.collapse)
-        return cls(process, options.collapse, *units, span)
+        observed, margins = _observed(trials, *units, span), np.full(count, math.nan)
+        process = observed.likeliest(options.collapse)
+        if not options.collapse:  # whose parameters trade off along a curved ridge
+            margins = observed.margins(process, trials.session[trials.counted])
+        return cls(process, options.collapse, *units, span, margins)
 
     @property
     def n_parameters(self) -> int:
@@ -176,10 +216,11 @@ class Diffusion(ChoiceModel):
     def parameters(self) -> Iterator[Parameter]:
         time, root = self.time_unit, math.sqrt(self.time_unit)
         units = 1 / (root * self.stimulus_unit), root, time, 1 / time, 1 / time
-        for name, value, unit in zip(
-            Process._fields[: self.n_parameters], self.process, units, strict=False
+        for name, value, margin, unit in zip(
+            Process._fields, self.process, self.margins, units, strict=False
         ):
-            yield Parameter(name, float(value * unit))
+            lower = value - margin if name == "drift" else np.maximum(value - margin, 0)
+            yield Parameter(name, value * unit, lower * unit, (value + margin) * unit)
 
     @functools.cached_property
     def _passages(self) -> Passages:

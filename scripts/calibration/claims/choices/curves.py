@@ -80,8 +80,11 @@ def _repeats(habit: float, sessions: int, wander: float = 0) -> Simulation:
 def _recovers_diffusion(rng: np.random.Generator) -> Outcome:
     truth = 10, 0.75, 0.3
     trials = accumulator(rng, rng.choice(COHERENCES, 2_000), (*truth, 0, 0))
-    found = [each.value for each in Diffusion.fit(trials, DiffusionOptions(), rng).parameters()]
-    return Outcome(np.allclose(found, truth, rtol=0.1))
+    found = [*Diffusion.fit(trials, DiffusionOptions(), rng).parameters()]
+    holds = [own.lower <= true <= own.upper for own, true in zip(found, truth, strict=True)]
+    return Outcome(
+        np.allclose([own.value for own in found], truth, rtol=0.1), float(np.mean(holds))
+    )
 
 
 _SHARE, _CURVE = "The share of choices at one stimulus", "A psychometric curve's four parameters"
@@ -108,10 +111,10 @@ SCENARIOS = [
         _REPEATS, "0.4, in 10 sessions of 100 trials", _repeats(0.4, 10), 200, least_power=0.9
     ),
     Scenario(
-        "A diffusion's three parameters are each within 10%",
+        "A diffusion's three parameters are each within 10%; their intervals",
         "2,000 trials at six coherences",
         _repeated(_recovers_diffusion),
-        30,
+        100,
         least_power=0.9,
     ),
 ]
