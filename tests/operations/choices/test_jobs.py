@@ -1,12 +1,15 @@
 """Which jobs an operation has, and which of them an edit runs again."""
 
+import re
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 
+import trialflow
 from support.trial_files import choices_plan
 from trialflow import InvalidInput
-from trialflow.operations.choices.jobs import SEPARATE_SUBJECTS, STAGE
+from trialflow.operations.choices.jobs import _CODE, _TASK_CODE, SEPARATE_SUBJECTS, STAGE
 from trialflow.workflow.planning import plan_jobs
 from trialflow.workflow.study import load_study
 
@@ -40,6 +43,22 @@ def test_a_slow_model_has_jobs_of_its_own_and_leaves_the_others(tmp_path):
     after = jobs(tmp_path, {"a": 1, "b": 1}, models=["history", "tiny_rnn"])
     assert dict(before.items() & after.items()) == before
     assert after.keys() - before.keys() == {"c: a, tiny_rnn", "c: b, tiny_rnn"}
+
+
+def test_the_code_that_decides_results_is_in_their_digest():
+    """Otherwise an edit to it would leave stale results standing."""
+    elsewhere = "cogtask", "operations.simulation", "worlds.cognitive"  # in a task's own digest
+    no_numbers = "analysis.arrays", "jobs", "rig.journal.entries", "specs.faults", "specs.user_code"
+    known = *_CODE, *_TASK_CODE, *(f"trialflow.{name}" for name in (*elsewhere, *no_numbers))
+    folders = "analysis/choices analysis/cohorts operations/choices/run operations/choices/tables"
+    imported = {
+        f"{module}.{name}"
+        for folder in folders.split()
+        for path in (Path(trialflow.__file__).parent / folder).rglob("*.py")
+        for module, name in re.findall(r"from (trialflow\S*) import (\w*)", path.read_text())
+    }
+    assert imported
+    assert {name for name in imported if not name.startswith(known)} == set()
 
 
 def test_the_subjects_of_a_large_cohort_share_jobs(tmp_path):

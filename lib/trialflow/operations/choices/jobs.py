@@ -52,12 +52,18 @@ _CODE = (
     "trialflow.operations.choices",
     "trialflow.operations.cognitive.precision",
     "trialflow.operations.cohorts",
+    "trialflow.operations.columns",
     "trialflow.records",
+    "trialflow.specs.catalogue.choice_models",
+    "trialflow.specs.choice_models",
+    "trialflow.specs.cognitive.expressions",
+    "trialflow.specs.seeds",
+    "trialflow.specs.significance",
+    "trialflow.user_tables.cells",
 )
 _TASK_CODE = (
     "trialflow.operations.cognitive.choices",
     "trialflow.operations.cognitive.side_by_side",
-    "trialflow.specs.seeds",
 )
 
 
