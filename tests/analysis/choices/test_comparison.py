@@ -71,4 +71,11 @@ def test_the_coin_and_the_fit_see_only_the_other_folds():
 )
 def test_the_best_model_leads_and_clearly_beats_all_as_simple(bits, best):
     scores = {name: HeldOut(np.full(5, 100), own) for name, own in bits.items()}
-    assert best_model(scores, {"simple": 3, "rival": 3, "rich": 9}) == best
+    sizes = {"simple": 3, "rival": 3, "rich": 9}
+    assert best_model(scores, {name: sizes[name] for name in scores}) == best
+
+
+@pytest.mark.parametrize(("size", "best"), [(3, None), (5, None), (9, "scored")])
+def test_a_model_without_a_score_has_not_been_beaten(size, best):
+    scores = {"scored": HeldOut(np.full(5, 100), 0.1 + WOBBLE)}
+    assert best_model(scores, {"scored": 5, "unscored": size}) == best

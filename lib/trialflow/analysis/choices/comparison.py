@@ -57,14 +57,23 @@ def _mean_log(probabilities: Floats, trials: ChoiceTrials, held_out: Flags) -> f
     return float(np.log((1 - GUESSES) * chosen + GUESSES / len(trials.options)).mean())
 
 
-def cross_validate(fit: Callable[[ChoiceTrials], ChoiceModel], trials: ChoiceTrials) -> HeldOut:
-    """Fit a model without each fold in turn, and score its predictions of that fold."""
+def cross_validate(
+    fit: Callable[[ChoiceTrials], ChoiceModel],
+    trials: ChoiceTrials,
+    coded: Callable[[Flags], ChoiceTrials] | None = None,
+) -> HeldOut:
+    """Fit a model without each fold in turn, and score its predictions of that fold.
+
+    If the trials' codes were found from their choices, `coded` finds them from some trials alone.
+    """
     fold, bits = folds(trials), np.empty(FOLDS)
     for number in range(FOLDS):
-        held_out, training = fold == number, trials.counting(fold != number)
+        held_out = fold == number
+        whole = coded(~held_out) if coded else trials
+        training = whole.counting(~held_out)
         counts = np.bincount(trials.choice[training.counted], minlength=len(trials.options))
         coin = np.broadcast_to(counts / counts.sum(), (len(trials), len(counts)))
-        predicted = fit(training).probabilities(trials)
+        predicted = fit(training).probabilities(whole)
         gain = _mean_log(predicted, trials, held_out) - _mean_log(coin, trials, held_out)
         bits[number] = gain / math.log(2)
     return HeldOut(np.bincount(fold[trials.counted], minlength=FOLDS), bits)
@@ -79,6 +88,7 @@ def best_model(scores: Mapping[str, HeldOut], n_parameters: Mapping[str, int]) -
     """The model with the most bits, if it clearly beats the coin and each that is as simple.
 
     Models that make the same predictions count as one, under the name of the simplest or first.
+    One that was fitted but has no score has not been beaten.
     """
     distinct: dict[str, HeldOut] = {}
     for name in sorted(scores, key=n_parameters.__getitem__):
@@ -87,6 +97,8 @@ def best_model(scores: Mapping[str, HeldOut], n_parameters: Mapping[str, int]) -
     if not distinct:
         return None
     top = max(distinct, key=lambda name: distinct[name].mean_bits)
+    if any(name not in scores and n <= n_parameters[top] for name, n in n_parameters.items()):
+        return None
     bits = distinct.pop(top).bits
     rivals = [own.bits for name, own in distinct.items() if n_parameters[name] <= n_parameters[top]]
     return top if all(is_clearly_above(bits, own) for own in (np.zeros(FOLDS), *rivals)) else None

@@ -3,19 +3,19 @@
 import numpy as np
 from scipy import stats
 
-from trialflow.analysis.arrays import Ints
+from trialflow.analysis.arrays import Flags, Ints
 
 LEVEL = 0.001
 """The chance that any outcome is given to an option, if none follows the choice."""
 
 
-def usual_option(choice: Ints, outcome: Ints) -> Ints:
+def usual_option(choice: Ints, outcome: Ints, seen: Flags | None = None) -> Ints:
     """For each trial, the option after which its outcome is clearly likeliest; or else -1.
 
     Outcomes are numbered from 0, with -1 for none. The likeliest option is compared with the next
-    by Fisher's exact test.
+    by Fisher's exact test, in the trials that may be `seen` or else in all.
     """
-    known = outcome >= 0
+    known = outcome >= 0 if seen is None else seen & (outcome >= 0)
     if len(np.unique(choice[known])) < 2:
         return np.full(len(choice), -1)
     counts = np.zeros((choice.max() + 1, outcome.max() + 1), np.int64)
@@ -28,4 +28,4 @@ def usual_option(choice: Ints, outcome: Ints) -> Ints:
         own - 1, chosen[first] + chosen[second], own + other, chosen[first]
     )
     usual = np.where(p_value * counts.size < LEVEL, first, -1)
-    return np.where(known, usual[outcome], -1)
+    return np.where(outcome >= 0, usual[outcome], -1)

@@ -51,6 +51,8 @@ def model_rows(subject: Subject, model: Model, do_task: DoTask | None = None) ->
     """The model's rows of each table, or a row of `skipped`."""
     try:
         fitted = fit(model, subject.trials, subject.design.seed)
+        # Intervals and bands take further fits, which may fail too.
+        parameters, tables = [*fitted.parameters()], fitted.tables(subject.trials)
     except CannotFit as reason:
         yield "skipped", pd.DataFrame({"reason": [str(reason)]})
         return
@@ -61,8 +63,8 @@ def model_rows(subject: Subject, model: Model, do_task: DoTask | None = None) ->
         notes.append(f"It cannot do the task: {reason}.")
     yield from _scores(subject, model, fitted, notes)
     renamed = {"name": "parameter", "lower": "ci_lower", "upper": "ci_upper"}
-    yield "parameters", pd.DataFrame([*fitted.parameters()]).rename(columns=renamed)
-    for name, columns in fitted.tables(subject.trials).items():
+    yield "parameters", pd.DataFrame(parameters).rename(columns=renamed)
+    for name, columns in tables.items():
         if not model.is_built_in:
             require_table(model.key, name, columns, len(subject.trials))
         rows = pd.DataFrame(dict(columns))
@@ -85,7 +87,7 @@ def _scores(
     try:
         if not model.is_built_in:
             require_promises(model.key, refit, trials)
-        held_out = cross_validate(refit, trials)
+        held_out = cross_validate(refit, trials, subject.coded_from)
     except CannotFit as reason:
         notes = [f"It has no held-out score: without one of the folds, {reason}.", *notes]
     else:

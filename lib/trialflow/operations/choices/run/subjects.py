@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from trialflow.analysis.arrays import Floats, Ints
+from trialflow.analysis.arrays import Flags, Floats
 from trialflow.analysis.choices.outcomes import usual_option
 from trialflow.analysis.choices.trials import ChoiceTrials
 from trialflow.operations.choices.spec.subjects import ANALYSED, OWN_COLUMNS
@@ -44,7 +44,7 @@ class Subject:
         """Its answered trials, as arrays."""
         rows, design = self.answered, self.design
         choice = pd.Index(design.options).get_indexer(pd.Index(rows["choice"])).astype(np.int64)
-        return ChoiceTrials(
+        trials = ChoiceTrials(
             options=tuple(design.options),
             choice=choice,
             session=rows["session"].to_numpy(np.int64),
@@ -53,14 +53,20 @@ class Subject:
             reward=_if_any(rows["reward"]),
             correct=_if_any(rows["correct"]),
             rt=_if_any(rows["rt"]),
-            outcome=_usual(choice, rows[design.outcome]) if design.outcome else None,
             variables={name: rows[name].to_numpy() for name in rows.columns.drop([*OWN_COLUMNS])},
         )
+        return self._with_outcome(trials)
+
+    def coded_from(self, known: Flags) -> ChoiceTrials:
+        """Its `trials`, with only these to show which option usually leads to each outcome."""
+        return self._with_outcome(self.trials, known)
+
+    def _with_outcome(self, trials: ChoiceTrials, known: Flags | None = None) -> ChoiceTrials:
+        if not self.design.outcome or self.answered[self.design.outcome].isna().all():
+            return trials
+        codes = pd.factorize(self.answered[self.design.outcome])[0]
+        return replace(trials, outcome=usual_option(trials.choice, codes, known))
 
 
 def _if_any(column: "pd.Series[float]") -> Floats | None:
     return np.asarray(column, np.float64) if column.notna().any() else None
-
-
-def _usual(choice: Ints, outcomes: "pd.Series[str]") -> Ints | None:
-    return usual_option(choice, pd.factorize(outcomes)[0]) if outcomes.notna().any() else None
