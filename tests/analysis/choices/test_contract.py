@@ -6,7 +6,6 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from trialflow.analysis.choices.contract import Guarded, broken_promises, example_trials
 from trialflow.analysis.choices.model import CannotFit
@@ -39,12 +38,6 @@ ODD = {
     "three options": {"options": ("a", "b", "c"), "choice": TRIALS.choice + (PLACES % 7 == 0)},
     "three trials": {"counted": PLACES < 3, "choice": np.where(PLACES < 3, PLACES % 2, 1)},
 }
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    with threadpool_limits(1):
-        yield
 
 
 def fit(key, trials):

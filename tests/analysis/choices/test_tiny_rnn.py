@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from calibration.subjects.learners import Learner
 from trialflow.analysis.choices.learners import QLearning
@@ -12,12 +11,6 @@ from trialflow.analysis.choices.tiny_rnn import TinyRnn, Unrolled, Weights
 from trialflow.nodes.recurrent_kinds import Gru
 from trialflow.specs.catalogue.choice_models.learners import LearnerOptions, TinyRnnOptions
 from trialflow.specs.cognitive.network import Network
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    with threadpool_limits(1):
-        yield
 
 
 @pytest.fixture(scope="module")

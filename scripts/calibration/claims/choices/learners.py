@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from calibration.scenario import Outcome, Scenario
 from calibration.subjects.learners import Learner
@@ -29,12 +28,11 @@ def _fitted(
     common = 0.8 if learner.is_model_based else 1.0
     for _ in range(count):
         trials, _ = learner.trials(generator, SESSIONS, LENGTH, common=common)
-        with threadpool_limits(1):
-            found = {}
-            for each in model.fit(trials, LearnerOptions(), generator).parameters():
-                found[each.name] = each
-                if found.keys() >= {"beta", *names}:
-                    break
+        found = {}
+        for each in model.fit(trials, LearnerOptions(), generator).parameters():
+            found[each.name] = each
+            if found.keys() >= {"beta", *names}:
+                break
         covered = [found[n].lower <= getattr(learner, n) <= found[n].upper for n in names]
         has_value = not math.isnan(found["beta"].value)
         yield Outcome(has_value and found["beta"].lower > 0, sum(covered) / len(names))
