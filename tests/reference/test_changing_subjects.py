@@ -27,7 +27,8 @@ MOUSE = """\
       models: [{glm_hmm: {states: [2, 3]}}]
 """
 RAT = """\
-      trials: rat.csv
+      trials: %s
+      where: overall_trial <= 10000
       stimulus: [s1, s2]
       models: [{drifting: {regressors: [bias, s1, s2]}}]
 """
@@ -82,9 +83,8 @@ def test_without_the_prior_it_has_them_to_the_last_digit(mouse):
 
 
 def test_the_rat_has_the_drift_that_psytrack_finds(tmp_path):
-    lines = reference("choices/delayed_comparison_rat.csv").read_text().splitlines(keepends=True)
-    (tmp_path / "rat.csv").write_text("".join(lines[:10_001]))
-    tables = tables_of(tmp_path, RAT)
+    file = json.dumps(str(reference("choices/delayed_comparison_rat.csv")))
+    tables = tables_of(tmp_path, RAT % file)
     sigmas = tables["parameters"].set_index("parameter")["value"].to_dict()
     expected = {"log2_sigma_bias": -5.81, "log2_sigma_s1": -8.28, "log2_sigma_s2": -8.44}
     assert sigmas == pytest.approx(expected, abs=0.1)

@@ -50,7 +50,8 @@ def table(tmp_path_factory):
             where="rt > 0.1 and rt < 1.65",
             models=[{"diffusion": {"collapse": [False, True]}}],
         ),
-        "monkeys": monkeys(trials={"derive": {"right": "correct"}}, by="right", models=[]),
+        "monkeys": monkeys(models=[]),
+        "apart": monkeys(by="correct", models=[]),
         "rats": {"trials": rats | {"keep": {"violation": 0}}, "by": "common", "models": []},
     }
     study = {
@@ -93,10 +94,9 @@ def test_the_mouses_history_regression(table):
 
 
 def test_the_monkeys_accuracy_and_times(table):
-    counts = table("monkeys", "curves").pivot(index="value", columns="right", values="n")
     accuracy = [0.4995, 0.6420, 0.7766, 0.9413, 0.9951, 1]
-    assert (counts["right"] / counts.sum(axis=1)).tolist() == pytest.approx(accuracy, abs=1e-4)
-    times = table("monkeys", "curves").query("right == 'right'")["rt_mean"].tolist()
+    assert table("monkeys", "curves")["accuracy"].tolist() == pytest.approx(accuracy, abs=1e-4)
+    times = table("apart", "curves").query("correct == 1")["rt_mean"].tolist()
     assert times == pytest.approx([0.8283, 0.8064, 0.7584, 0.6749, 0.5417, 0.4231], abs=1e-4)
 
 

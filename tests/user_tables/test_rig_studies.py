@@ -77,6 +77,12 @@ def test_visits_come_from_the_other_rigs_too(tmp_path):
     assert plan.animals["B"][0].visits.rewards == [None] * 3, "the time of a state is no reward"
 
 
+def test_the_time_of_a_state_cannot_be_named_as_the_reward(tmp_path):
+    write_bpod(tmp_path / "a.mat", [({"Reward": [0.5, 1]}, {"Tup": 1})] * 2, TrialTypes=[1, 2])
+    with pytest.raises(InvalidInput, match=r'Reward holds times.*"not missing\(Reward\)"'):
+        choices(tmp_path, files="a.mat", columns={"choice": "TrialTypes", "reward": "Reward"})
+
+
 def test_a_pattern_names_the_subject_and_session(examples):
     keys = {"columns": {"choice": "animal_response"}, "drop": {"choice": 2}}
     plan = choices(examples, files="nwb/M{subject}-{session}.nwb", **keys)

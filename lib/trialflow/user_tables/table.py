@@ -56,7 +56,7 @@ class Table:
         self._meanings = {
             self._chosen(name, "values"): meanings
             for name, meanings in keys.values.items()
-            if name in self.at or name not in ours
+            if name in self.at or name not in ours or name in _renamed(keys)
         }
         self._keep, self._drop = self._filters(keys.keep, "keep"), self._filters(keys.drop, "drop")
 
@@ -96,6 +96,10 @@ class Table:
         found = {key: at for key, at in found.items() if at not in self._source.not_ours}
         found |= {key: self.require(n, "correct `columns`") for key, n in named.items() if n}
         return {key: position for key, position in found.items() if position is not None}
+
+    def holds_times(self, position: int) -> bool:
+        """Whether a column has the times of a rig's state or event, or of its session's start."""
+        return position in self._source.not_ours
 
     def find(self, name: str) -> int | None:
         """The position of the column that the file calls so."""
@@ -264,6 +268,11 @@ class _Choice:
         """Whether a cell matches. `Y` matches `1` and `yes`, but `N` does not match `F`."""
         alike = self._alike_to_letter if _is_letter(require_value(cell)) else self._alike
         return cells.code(cell) in self._codes or cells.comparable(cell) in alike
+
+
+def _renamed(keys: TableFiles) -> set[str]:
+    """The headings that `columns` makes one of ours. `subject` and `session` may be the path's."""
+    return {name for name in keys.columns.values() if name} - {"subject", "session"}
 
 
 def _is_letter(text: str) -> bool:

@@ -89,6 +89,12 @@ def test_a_subject_that_never_varies_has_no_test(count):
     assert rows["p_holm"].count() == 0
 
 
+def test_no_interval_passes_100_percentage_points():
+    choice = np.random.default_rng(0).random(300) < 0.5
+    rows = effect_rows(trials_of(choice, stimuli={"x": 1.0 * choice}), pd.DataFrame())
+    assert rows.query("effect == 'stimulus'")["ci_upper"].item() == 1
+
+
 def test_a_block_that_biases_the_choices_is_no_effect_of_the_trial_before():
     rng = np.random.default_rng(6)
     block, stimulus = np.arange(N) // 50 % 2, rng.choice([-1.0, 1.0], N)

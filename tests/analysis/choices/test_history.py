@@ -37,6 +37,12 @@ def test_a_two_by_two_table_gives_its_log_odds_ratio_and_woolfs_interval():
     assert fit(trials, lags=0)["x"] == pytest.approx((ratio, ratio - margin, ratio + margin))
 
 
+def test_a_reward_that_the_choice_decides_adds_no_weight():
+    without = fit(replace(TRIALS, reward=None, correct=None))
+    for paid in (TRIALS.choice, 1 - TRIALS.choice):
+        assert fit(replace(TRIALS, reward=3.0 * paid)) == without
+
+
 def test_the_unit_of_the_stimulus_changes_only_its_weight():
     found = fit(replace(TRIALS, stimuli={"x": 1e9 * X}))
     assert 1e9 * np.array(found["x"]) == pytest.approx(fit(TRIALS)["x"])

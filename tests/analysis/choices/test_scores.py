@@ -35,6 +35,12 @@ def test_always_the_usual_answer_is_chance(rng, options, favour):
     assert not is_claimed(found)
 
 
+def test_correctness_as_the_choice_has_no_chance(rng):
+    correct = rng.random(N) < 0.8
+    for choice in (correct, ~correct):
+        assert scores(choice, correct=correct).tests() == {}
+
+
 def test_a_bias_earns_what_it_should(rng):
     choice, answer = rng.random(N) < 0.9, rng.random(N) < 0.8
     found = scores(choice, correct=choice == answer)

@@ -78,6 +78,15 @@ FAULTS = {
     "text in arithmetic": (TWO + "a,?x\n", keys(derive={"y": "x + 1"}), "row 4: x is '\\?x'"),
     "no expression": (TWO, {"where": "x >"}, "where: 'x >' is not an expression"),
     "where leaves nothing": (TWO, {"where": "x > 5"}, "v.csv: .*2 left out by `where`"),
+    "a date without quotes": (TWO, {"where": "x < 2026-11-25"}, "where: .*as in '2026-11-25'"),
+    "a column as the subject": (TWO, keys(subject="x"), r"v.csv: .*`columns: \{subject: x\}`"),
+    "a key as a column": (TWO, keys(columns={"outcome": "x"}), "`outcome: x` beside `trials`"),
+    "by reward": (TWO, {"by": "reward"}, "by: 'reward' needs no `by`"),
+    "by a choice that is no correctness": (
+        "correct\n1\n2\n",
+        keys(columns={"choice": "correct"}) | {"by": "correct"},
+        "by: .*v.csv: its column correct is the choice",
+    ),
     "no trials": ("choice,x\n", {}, "v.csv has no trials"),
     "keep leaves nothing": (TWO, keys(keep={"x": 5}), "`keep` or `drop` leaves no row"),
     "trials out of order": (

@@ -76,10 +76,27 @@ def test_subjects_that_agree_share_a_finding_and_simulated_ones_are_marked():
     ]
     found = said("a", "b", ("model", "net", "net"), effects=effects)
     both, other = found
-    assert both.endswith("of a and net (simulated) depended on common.")
+    assert both.endswith(
+        "of a and net (simulated) differed with common, which is no proof of a strategy."
+    )
     assert "when common was 1 than when it was 0" in found[both]
     assert "65) in a and 40 (35 to 45) in net (simulated)." in found[both]
     assert other.endswith("of b did not clearly depend on common.")
+
+
+@pytest.mark.parametrize(
+    ("models", "words"),
+    [
+        ([model("q_learning", 0.3)], "set outcome, and fit both model_based and q_learning"),
+        ([model("q_learning", 0.3), model("model_based", 0.2)], "q_learning for 0 of 1 subject."),
+        ([model("q_learning", 0.3), model("model_based", 0.4)], "q_learning for 1 of 1 subject."),
+    ],
+)
+def test_a_crossing_is_not_taken_for_a_model_based_subject(models, words):
+    crossing = effect("reward_by", "common", -0.1, value="0", other="1")
+    evidence = next(iter(said(effects=[crossing], models=models).values()))
+    assert "a model-free learner, which ignores the transition, shows" in evidence
+    assert words in evidence
 
 
 def test_three_subjects_are_judged_by_their_mean_and_not_by_their_trials():
@@ -122,6 +139,19 @@ def test_a_group_has_a_best_model_only_if_most_agree(wins, claim):
     rows = [model(m, 0.3, m == "x" and n < wins, subject=f"s{n}") for n in range(4) for m in "xy"]
     found = said(*(f"s{n}" for n in range(4)), models=rows)
     assert f"x is best for {wins} and no model for {4 - wins}" in found[claim]
+
+
+def test_a_group_without_any_best_model():
+    (evidence,) = said("a", "b", "c", models=[model("x", 0.01)]).values()
+    assert evidence == "None is best for any of the 3 subjects with a score."
+
+
+@pytest.mark.parametrize("beta", [2.0, math.nan])
+def test_a_learning_model_that_is_best_without_its_rewards_shows_no_learning(beta):
+    models = [model("q_learning", 0.3, True), model("win_stay", 0.0)]
+    parameters = [{"model": "q_learning", "parameter": "beta", "value": beta}]
+    (evidence,) = said(models=models, parameters=parameters).values()
+    assert ("no evidence of learning" in evidence) == math.isnan(beta)
 
 
 def test_all_that_is_left_out_is_counted_and_each_reason_is_given_once():

@@ -236,6 +236,13 @@ def test_single_trials_are_refused_with_the_key_to_add(tmp_path):
         checked(tmp_path, {"conditions": ["single"]}, single=single)
 
 
+def test_a_label_that_is_never_right_needs_no_option(tmp_path):
+    go = {"node": "null_random", "task": "cogtask", "task_options": {"task": "GoNoGo", "trials": 9}}
+    keys = {"conditions": ["go"], "options": ["wait", "lick"]}
+    (condition,) = load_study(study(tmp_path, keys, go=go)).operations[0].plan.simulated
+    assert condition.columns.first_label == 0
+
+
 WARNED = {
     "reaches 30 in the files and 0.3 in ports": RAT.assign(tilt=100 * RAT["tilt"]),
     "calls for opposite choices": RAT.assign(tilt=-RAT["tilt"]),

@@ -58,6 +58,19 @@ def test_label_0_is_the_first_option_where_it_can_be_due():
     assert (rows["choice"], rows["correct"]) == (["b", "a", "b"], [1, 1, 0])
 
 
+def test_a_label_that_has_no_option_is_no_answer():
+    played, design = PLAYED | {"choice": np.array([0, 2, 1])}, Design(("a", "b"), [], [], None, 0)
+    rows = trial_rows(played, COLUMNS._replace(first_label=0), design)
+    assert rows["choice"].fillna("").tolist() == ["a", "", "b"]
+
+
+def test_where_counts_through_all_sessions():
+    played = PLAYED | {"session": np.array([1, 1, 2]), "trial": np.array([1, 2, 1])}
+    columns = COLUMNS._replace(where="overall_trial > 1")
+    rows = trial_rows(played, columns, Design(("a", "b"), [], [], None, 0))
+    assert rows["status"].tolist() == ["where", "no_answer", "analysed"]
+
+
 def test_a_task_that_only_pays_has_nothing_correct():
     assert rows_of(has_labels=False)["correct"] == [None] * 3
 

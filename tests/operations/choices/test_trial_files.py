@@ -135,6 +135,33 @@ def test_where_reads_sessions_and_trials(tmp_path):
         assert column(plan, "status") == ["where"] * 3 + ["analysed"]
 
 
+def test_where_counts_through_each_subjects_sessions(tmp_path):
+    text = "subject,session,choice\nr,2,a\nr,2,b\nq,1,a\nr,1,b\nr,1,\nq,1,b\n"
+    plan = choices_plan(tmp_path, text, where="overall_trial <= 3")
+    assert column(plan, "status", "r") == ["analysed", "no_answer", "analysed", "where"]
+    assert (column(plan, "status", "q"), plan.warnings) == (["analysed"] * 2, ())
+    (warning,) = choices_plan(tmp_path, text, where="trial <= 3").warnings
+    assert "`overall_trial`" in warning
+
+
+def test_a_files_own_overall_trial_comes_first(tmp_path):
+    plan = choices_plan(tmp_path, "overall_trial,choice\n7,a\n8,b\n", where="overall_trial > 7")
+    assert column(plan, "status") == ["where", "analysed"]
+
+
+@pytest.mark.parametrize("named", ["choice", "correct"])
+def test_correctness_as_the_choice_is_still_correctness(tmp_path, named):
+    keys = {"columns": {"choice": "correct"}, "values": {named: {"0": "error", "1": "hit"}}}
+    plan = choices_plan(tmp_path, "x,correct\n1,1.0\n2,0.0\n3,\n", keys, by="correct")
+    assert column(plan, "choice") == ["hit", "error", None]
+    assert column(plan, "correct") == [1, 0, None]
+
+
+def test_a_subject_may_have_the_name_of_a_constant_column(tmp_path):
+    plan = choices_plan(tmp_path, "rat,choice\n7,a\n7,b\n", {"subject": "rat"})
+    assert [*plan.subjects] == ["rat"]
+
+
 def test_derive_reads_either_name_after_values(tmp_path):
     text = "L,R,resp,key_resp.rt,RT\n0.4,0.7,1,5,250\n,0.3,-1,6,500\n"
     keys = {

@@ -47,7 +47,7 @@ def checked_regressors(
 
     Otherwise it raises `CannotFit`: for too few trials, a constant regressor, one that follows from
     others, or separation. Where every trial had the same success, `win_stay` is left out, since it
-    would only repeat `previous_choice`.
+    would only repeat `previous_choice`; and where the choice decides it, since it would be `bias`.
     """
     for name in trials.stimuli:
         if name in regressors(replace(trials, stimuli={}), lags):
@@ -55,7 +55,9 @@ def checked_regressors(
     columns, success = regressors(trials, lags), trials.success
     if names is not None:
         columns = {name: columns[name] for name in names}
-    elif success is not None and len(np.unique(success[~np.isnan(success)])) < 2:
+    elif success is not None and (
+        len(np.unique(success[~np.isnan(success)])) < 2 or trials.choice_decides(success)
+    ):
         history = columns.keys() - trials.stimuli.keys()
         useless = {name for name in history if name.startswith(WIN_STAY)}
         columns = {name: values for name, values in columns.items() if name not in useless}

@@ -29,7 +29,7 @@ class Scores:
     session: Ints
     success: Flags
     chance: Floats | None
-    """None if a reward is not known to mean a right answer."""
+    """None if a reward is not known to mean a right answer, or if one option was always right."""
 
     @classmethod
     def of(cls, trials: ChoiceTrials) -> Self | None:
@@ -70,7 +70,7 @@ def in_steps(chance: Floats) -> Floats:
 
 
 def _chance(trials: ChoiceTrials, column: str, success: Floats, scored: Flags) -> Floats | None:
-    if len(trials.options) < 2:
+    if len(trials.options) < 2 or trials.choice_decides(np.where(scored, success, np.nan)):
         return None
     if column == CORRECT:
         return habit_chance(trials, success, scored)

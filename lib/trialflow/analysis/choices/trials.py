@@ -57,6 +57,16 @@ class ChoiceTrials:
             return self.correct
         return np.where(np.isnan(self.reward), np.nan, self.reward > 0)
 
+    def choice_decides(self, success: Floats) -> bool:
+        """Whether one of two options always succeeded, and the other always failed.
+
+        So it is if an offer pays only when it is taken, or if the choice is correctness itself.
+        """
+        is_known = ~np.isnan(success)
+        choice = self.choice[is_known]
+        is_last = (success[is_known] > 0) == (choice == 1)
+        return len(self.options) == len(np.unique(choice)) == 2 and len(np.unique(is_last)) == 1
+
     def counting(self, trials: Flags) -> Self:
         """The same trials, of which only these stay counted."""
         return replace(self, counted=self.counted & trials)

@@ -21,7 +21,10 @@ NO_CHANCE = (
     "chance. If one option was right in each trial, give a column `correct`, as in "
     "`derive: {correct: reward > 0}`."
 )
-ONE_OPTION = "There is one option, so nothing is tested against chance. List all the `options`."
+ONE_ANSWER = (
+    "The same option was right in every trial, as when the choice is correctness itself. Skill "
+    "cannot then be told from a bias, so nothing is tested against chance."
+)
 
 
 def learning_rows(subject: Subject) -> Iterator[Rows]:
@@ -48,7 +51,7 @@ def learning_rows(subject: Subject) -> Iterator[Rows]:
     points: dict[str, Any] = {"trial": np.arange(len(success)) + 1, "session": scores.session}
     points |= {key: getattr(curve, key) for key in ("estimate", "lower", "upper")}
     if scores.chance is None:
-        row["note"] = NO_CHANCE if scores.scored_by == REWARD else ONE_OPTION
+        row["note"] = NO_CHANCE if scores.scored_by == REWARD else ONE_ANSWER
     else:
         row["chance"], points["chance"] = scores.chance.mean(), baseline
     shown = np.linspace(0, len(success) - 1, min(len(success), CURVE_POINTS)).round().astype(int)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trialflow.operations.choices.run.subjects import Design
 from trialflow.operations.choices.spec.statuses import statuses
+from trialflow.operations.choices.spec.subjects import OVERALL_TRIAL
 from trialflow.operations.choices.spec.tasks.columns import TaskColumns
 from trialflow.operations.cognitive.precision import as_written
 from trialflow.user_tables import cells
@@ -45,8 +46,8 @@ def _text(number: float | None) -> str:
 
 def trial_rows(played: Played, columns: TaskColumns, design: Design) -> pd.DataFrame:
     """The `OWN_COLUMNS` and the variables of every trial."""
-    names = np.array([""] * columns.first_label + [*design.options], object)
-    choice = names[played["choice"]]
+    names = np.array([""] * columns.first_label + [*design.options, ""], object)
+    choice = names.take(played["choice"], mode="clip")
     is_scored = (choice != "") & columns.has_labels
     table = {
         "session": played["session"],
@@ -57,6 +58,7 @@ def trial_rows(played: Played, columns: TaskColumns, design: Design) -> pd.DataF
         "rt": played["rt"] / 1_000,
     } | {name: variable(played, name, columns) for name in columns.variables}
     plain = {name: values.tolist() for name, values in table.items()}
+    plain.setdefault(OVERALL_TRIAL, [*range(1, len(choice) + 1)])
     rows = pd.DataFrame(table).replace("", None)
     rows.insert(2, "status", statuses(plain, design.options, design.stimulus, columns.where))
     return rows.astype(dict.fromkeys(("choice", *columns.texts), "str"))

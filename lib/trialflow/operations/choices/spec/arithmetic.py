@@ -8,6 +8,7 @@ import ast
 import functools
 import math
 import operator
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +29,7 @@ _FUNCTIONS: dict[str, Callable[..., float]] = {
     "max": max,
 }
 _MISSING = "missing"
+_TEXT_OR_DATE = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])((?:19|20)\d\d-\d\d?-\d\d?)(?![\w.])""")
 _LANGUAGE = Language(
     {name: (2 if name in ("min", "max") else 1,) for name in (*_FUNCTIONS, _MISSING)},
     has_texts=True,
@@ -79,6 +81,8 @@ class NotANumber(InvalidInput):
 
 def columns_in(text: str) -> list[str]:
     """The columns that an expression reads. One that is not well formed raises `InvalidInput`."""
+    for date in filter(None, _TEXT_OR_DATE.findall(text)):
+        raise invalid(f"{date} would be a subtraction; put a date in quotes, as in '{date}'")
     return sorted(names_in(text, _LANGUAGE))
 
 
@@ -88,6 +92,15 @@ def sought_texts(text: str) -> Iterator[tuple[str, str]]:
         match node:
             case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [ast.Constant(str(word))]):
                 yield name, word
+
+
+def numbers_beside(text: str, name: str) -> Iterator[float]:
+    """The numbers with which an expression compares a column."""
+    for node in ast.walk(parse_expression(text, _LANGUAGE)):
+        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+        if name in map(ast.unparse, sides):
+            constants = (side.value for side in sides if isinstance(side, ast.Constant))
+            yield from (each for each in constants if isinstance(each, int | float))
 
 
 def evaluate(text: str, columns: Mapping[str, Operand], rows: int) -> Sequence[Any]:

@@ -47,6 +47,9 @@ def check_keys(section: ChoicesSection, faults: Faults) -> None:
     with faults.under("where"):
         columns_in(section.where or "1")
     for position, keys in enumerate(section.trials):
+        for key in (key for key in ("stimulus", "by", "outcome") if key in keys.columns):
+            remedy = f"write `{key}: {keys.columns[key]}` beside `trials`"
+            faults.add(f"is a key of the operation; {remedy}", "trials", position, "columns", key)
         for name, text in keys.derive.items():
             at = "trials", position, "derive", name
             if name in TAKEN and name not in OURS:
@@ -59,6 +62,11 @@ def _objection(key: str, name: str) -> str | None:
     renaming = f"give your column another, as in `derive: {{my_{name}: {name}}}`"
     if key == "by" and name in ("subject", "group"):
         return "needs no `by`, since each subject has its own curves; remove it"
+    if key == "by" and name == "reward":
+        return (
+            "needs no `by`, since repeats are always split by the previous reward; remove it. To "
+            "split curves by the trial's own reward, use a copy, as in `derive: {paid: reward}`"
+        )
     if key == "stimulus" and name in ("choice", "reward", "correct", "rt"):
         return "follows from the choice, so it cannot guide it; name what the subject was shown"
     if key == "stimulus" and _PARAMETER.fullmatch(name):

@@ -13,6 +13,8 @@ STATUSES = ANALYSED, NO_ANSWER, NO_STIMULUS, NOT_WHERE
 
 OWN_COLUMNS = "session", "trial", "status", "choice", "reward", "correct", "rt"
 """Those that every subject has. Its variables follow."""
+OVERALL_TRIAL = "overall_trial"
+"""In `where`, a trial's number from 1 through all its subject's sessions."""
 
 
 class SessionOrigin(NamedTuple):

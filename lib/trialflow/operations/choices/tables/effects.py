@@ -52,8 +52,15 @@ def effect_rows(trials: ChoiceTrials, by: pd.DataFrame) -> pd.DataFrame:
     coded = {name: pd.factorize(by[name], sort=True) for name in names}
     is_empty = not trials.counted.any()
     rows = [] if is_empty else [*_overall(trials, coded), *_between_values(trials, coded)]
-    table = typed_table(rows, EFFECTS).dropna(subset="estimate")
+    table = _within_range(typed_table(rows, EFFECTS).dropna(subset="estimate"))
     return table.assign(p_holm=holm(table["p_value"]))
+
+
+def _within_range(table: pd.DataFrame) -> pd.DataFrame:
+    """Two shares differ by at most 1, and two such differences by at most 2."""
+    most = np.where(table["effect"] == REWARD_BY, 2.0, 1.0)
+    names = "estimate", "ci_lower", "ci_upper"
+    return table.assign(**{name: table[name].clip(-most, most) for name in names})
 
 
 def _row(effect: effects.Effect, *keys: str) -> Row:
@@ -100,6 +107,6 @@ def group_effects(table: pd.DataFrame) -> pd.DataFrame:
         for key, own in table.dropna(subset="p_value").groupby(keys, sort=False, dropna=False)
         if len(own) >= FEWEST_SUBJECTS
     )
-    means = typed_table(rows, GROUP_EFFECTS)
+    means = _within_range(typed_table(rows, GROUP_EFFECTS))
     tests = means.groupby(["source", "group"], dropna=False)["p_value"]
     return means.assign(p_holm=tests.transform(holm))

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from trialflow.operations.choices.report.results import Cohort, Results
 from trialflow.operations.choices.report.wording import alike, estimate, listed
 from trialflow.operations.choices.tables.effects import (
@@ -14,7 +16,14 @@ from trialflow.operations.choices.tables.effects import (
     STIMULUS,
 )
 from trialflow.report.content import Finding, rows_of
+from trialflow.report.wording import count
+from trialflow.specs.catalogue.choice_models.learners import MODEL_BASED, Q_LEARNING
 from trialflow.specs.significance import ALPHA
+
+_MODEL_FREE_TOO = (
+    "In a two-step task a model-free learner, which ignores the transition, shows such a "
+    "difference too, and not only a model-based one."
+)
 
 
 class Tested(NamedTuple):
@@ -179,7 +188,23 @@ def _reward_by(results: Results, tests: Sequence[Tested]) -> Finding:
             f"{_amounts(tests)}.{_despite_intervals(tests)}",
         )
     return Finding(
-        f"{lead} depended on {variable}.",
+        f"{lead} differed with {variable}, which is no proof of a strategy.",
         f"It favoured repeating the choice more when {variable} was {one} than when it was "
-        f"{other}, by {_amounts(tests)}.",
+        f"{other}, by {_amounts(tests)}. {_MODEL_FREE_TOO} {_what_tells(results, tests)}",
+    )
+
+
+def _what_tells(results: Results, tests: Sequence[Tested]) -> str:
+    """How the two learners did on these subjects' held-out trials, or how to find out."""
+    keys = {model["name"]: model["key"] for model in results.settings["models"]}
+    scores = pd.concat(test.cohort.rows(results["models"]) for test in tests)
+    bits = scores.groupby(["subject", scores["model"].map(keys)])["held_out_bits"].max().unstack()
+    based, free = MODEL_BASED.key, Q_LEARNING.key
+    bits = bits.reindex(columns=[based, free]).dropna()
+    if bits.empty:
+        return f"To tell the two apart, set outcome, and fit both {based} and {free}."
+    ahead = int((bits[based] > bits[free]).sum())
+    return (
+        f"On held-out trials, {based} scores above the model-free {free} for {ahead:,} of "
+        f"{count(len(bits), 'subject')}."
     )

@@ -1,6 +1,6 @@
 """Which model predicts held-out choices best. It rests on the table `models`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from trialflow.operations.choices.report.results import Cohort, Results
 from trialflow.operations.choices.report.wording import alike, estimate, listed
 from trialflow.report.content import Finding, rows_of
+from trialflow.report.wording import count
 
 BEST, ONLY, UNCLEAR, COIN = "best", "only", "unclear", "coin"
 MEANING = (
@@ -60,11 +61,25 @@ def _of_subjects(verdict: Verdict, scores: Sequence[tuple[Cohort, pd.DataFrame]]
 
 def _of_group(cohort: Cohort, scores: pd.DataFrame, is_named: bool) -> str:
     wins, total = scores["model"][scores["best"]].value_counts(), scores["subject"].nunique()
+    where = f" in {cohort.name}" if is_named else ""
+    if wins.empty:
+        return f"None is best for any of the {count(total, 'subject')} with a score{where}."
     counts = [*wins.items(), ("no model", total - int(wins.sum()))]
     (first, most), *others = (each for each in counts if each[1])
     parts = [f"{first} is best for {most:,}", *(f"{name} for {n:,}" for name, n in others)]
-    where = f" in {cohort.name}" if is_named else ""
-    return f"Of {total:,} subjects{where}, {listed(parts)}."
+    return f"Of {count(total, 'subject')}{where}, {listed(parts)}."
+
+
+def _without_learning(results: Results, model: str, cohorts: Iterable[Cohort]) -> Iterator[str]:
+    """A learning model also has stimuli and habits, and can be best by those alone."""
+    own = pd.concat(cohort.rows(results["parameters"]) for cohort in cohorts)
+    betas = own["value"][(own["model"] == model) & (own["parameter"] == "beta")]
+    if idle := int(betas.isna().sum()):
+        whose = f" for {idle:,} of {len(betas):,} subjects" if len(betas) > 1 else ""
+        yield (
+            f"But rewards did not clearly matter in its fit{whose}, so there it predicts by its "
+            "other terms, and is no evidence of learning."
+        )
 
 
 def best_models(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding]:
@@ -79,6 +94,7 @@ def best_models(results: Results, cohorts: Sequence[Cohort]) -> Iterator[Finding
             sentences.append(_of_subjects(verdict, same))
         else:
             sentences += [_of_group(cohort, own, len(same) > 1) for cohort, own in same]
+        sentences += _without_learning(results, verdict.model, (cohort for cohort, _ in same))
         if verdict.kind in (BEST, UNCLEAR):
             sentences, meaning = sentences + meaning, []
         yield Finding(_claim(verdict, listed(c.name for c, _ in same)), " ".join(sentences))

@@ -9,20 +9,28 @@ from trialflow.operations.choices.spec.arithmetic import as_texts
 from trialflow.operations.choices.spec.files.ordering import SessionRows
 from trialflow.operations.choices.spec.files.rows import EntryRows, blank, has_values, stacked
 from trialflow.operations.choices.spec.names import OURS
-from trialflow.operations.choices.spec.subjects import OWN_COLUMNS, SessionOrigin, SubjectTrials
+from trialflow.operations.choices.spec.subjects import (
+    OVERALL_TRIAL,
+    OWN_COLUMNS,
+    SessionOrigin,
+    SubjectTrials,
+)
 
 Subjects = Mapping[str, Mapping[int, SessionRows]]
 """Each subject's sessions by their numbers, in order of time."""
 
 
 def own_numbers(rows: EntryRows, subjects: Subjects) -> dict[str, Sequence[float]]:
-    """The number of each row's `session`, and of its `trial` in that."""
-    sessions, trials = [0.0] * len(rows), [0.0] * len(rows)
+    """The number of each row's `session`, of its `trial` in that, and among all its subject's."""
+    sessions, trials, overall = ([0.0] * len(rows) for _ in range(3))
     for own in subjects.values():
+        before = 0
         for number, session in own.items():
             for trial, position in enumerate(session.positions if session.rows is rows else (), 1):
                 sessions[position], trials[position] = number, trial
-    return {"session": sessions, "trial": trials}
+                overall[position] = before + trial
+            before += len(session.positions)
+    return {"session": sessions, "trial": trials, OVERALL_TRIAL: overall}
 
 
 def subject_trials(

@@ -11,6 +11,7 @@ from trialflow.operations.choices.spec.arithmetic import (
     as_texts,
     columns_in,
     numbered_choices,
+    numbers_beside,
 )
 from trialflow.operations.choices.spec.files.derived import IF_TEXT
 from trialflow.operations.choices.spec.files.rows import EntryRows
@@ -22,6 +23,7 @@ from trialflow.operations.choices.spec.subjects import (
     NO_ANSWER,
     NO_STIMULUS,
     NOT_WHERE,
+    OVERALL_TRIAL,
     SubjectTrials,
 )
 from trialflow.specs.faults import Faults, invalid
@@ -45,6 +47,8 @@ def name_columns(rows: EntryRows, section: ChoicesSection, faults: Faults) -> No
             if name in _OWN_NUMBERS:
                 continue
             column = rows.require(name, "or make it with `derive`")
+            if name in OURS and column != name:
+                raise invalid(f"{rows.shown}: its column {name} is the {column}; remove it here")
             values = rows.columns[column]
             if key == "stimulus" and isinstance(values, list):
                 with rows.naming_the_row():
@@ -60,16 +64,30 @@ def row_statuses(
     section: ChoicesSection,
     options: Sequence[str],
 ) -> list[str]:
-    """What becomes of each row. `own` has the numbers of each one's `session` and `trial`."""
-    columns: dict[str, Any] = rows.columns | own
+    """What becomes of each row. `own` has the `own_numbers` of each."""
+    columns: dict[str, Any] = own | rows.columns
     columns["session"] = Numbered(as_texts(rows.columns["session"]), own["session"])
     for name in columns_in(section.where or "1"):
-        if name != "trial" or rows.find(name):  # a file's own `trial` comes before our count
+        if name not in ("trial", OVERALL_TRIAL) or rows.find(name):  # the file's own comes first
             columns[name] = columns[column := rows.require(name, IF_TEXT)]
             if column == "choice" != name:
                 columns[name] = numbered_choices(columns[name], options)
     with rows.naming_the_row():
         return statuses(columns, options, section.stimulus, section.where)
+
+
+def counting_warnings(
+    rows: EntryRows, own: dict[str, Sequence[float]], where: str | None
+) -> Iterator[str]:
+    """Of a `where` that seems to take `trial` for a count through all sessions."""
+    if where and not rows.find("trial"):
+        longest, most = max(own["trial"]), max(own[OVERALL_TRIAL])
+        for number in (n for n in numbers_beside(where, "trial") if longest < n <= most):
+            yield (
+                f"In `where`, trial counts from 1 in each session, and no session of "
+                f"{rows.keys.files} reaches {number:,g}. To count through all of a subject's "
+                f"sessions, write `{OVERALL_TRIAL}`."
+            )
 
 
 def check_curves(name: str, subject: SubjectTrials, by: Sequence[str]) -> None:
@@ -89,7 +107,7 @@ def why_idle(name: str, subject: SubjectTrials) -> str | None:
     if counts[ANALYSED]:
         return None
     reasons = " and ".join(f"{count:,} {_WHY_NOT[status]}" for status, count in counts.items())
-    return f"{_files(subject)}: subject {name} has no trial to analyse, but {reasons}"
+    return f"{_files(subject)}: subject {name} has no trial to analyse: it has {reasons}"
 
 
 def design_warnings(name: str, subject: SubjectTrials, section: ChoicesSection) -> Iterator[str]:

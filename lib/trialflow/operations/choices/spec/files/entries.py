@@ -1,5 +1,7 @@
 """Read the files of one entry of `trials` into rows."""
 
+import math
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +17,8 @@ from trialflow.operations.choices.spec.section import ChoicesSection, TrialFiles
 from trialflow.operations.cohorts.naming import LABELS, FileLabels
 from trialflow.operations.cohorts.sources import OtherFiles, data_tables
 from trialflow.specs.faults import InvalidInput
+from trialflow.user_tables import cells
+from trialflow.user_tables.columns import Column
 from trialflow.user_tables.formats import PARQUET_SUFFIXES, Source
 from trialflow.user_tables.header import NoHeader
 from trialflow.user_tables.table import Table
@@ -53,6 +57,7 @@ class FileReader:
         for table, named in tables:
             start, labels = len(rows), FileLabels(table, named, keys.subject)
             texts = self._cells_of(table, rows)
+            _refuse_column_as_subject(table, texts, keys.subject)
             unnamed = [key for key in labels.lacking if key not in keys.derive]
             rows.files.append(
                 FileRows(table.path, range(start, len(rows)), table.filtered, unnamed)
@@ -110,7 +115,9 @@ class FileReader:
         for key, at in ours.items():
             rows.headings.setdefault(table.header[at], key)
             if key not in LABELS:
+                _refuse_times(table, key, at)
                 columns[key] = _cells(table, at, texts, fault).ours(key, self.section.options)
+        columns |= _correctness(table, ours, texts)
         for at, name in self._variables(table, {*ours.values()}, used):
             own_names = [table.header[at], *(key for key in table.at if table.at[key] == at)]
             is_used = not used.isdisjoint(map(loose, (name, *own_names)))
@@ -149,6 +156,40 @@ def _opened(keys: TrialFiles, path: Path, source: Source | None) -> Table:
         except NoHeader:
             continue
     return Table(path, keys, (*ours, *read[:1]), (*read, "choice")[0])
+
+
+def _refuse_column_as_subject(table: Table, texts: list[Sequence[str]], name: str | None) -> None:
+    """`subject: monkey` would pool the monkeys of the column that is called so."""
+    if name and (at := table.find(name)) is not None and len({*texts[at]} - {""}) > 1:
+        raise table.fault(
+            f"`subject: {name}` would make one subject of all its rows, but its column {name} "
+            f"varies; write `columns: {{subject: {name}}}` instead, or choose another name"
+        )
+
+
+def _refuse_times(table: Table, key: str, at: int) -> None:
+    if key in ("choice", "reward", "correct") and table.holds_times(at):
+        name = table.header[at]
+        raise table.fault(
+            f"{name} holds times, so it cannot be `{key}`; ask whether it occurred, as in "
+            f'`derive: {{{key}: "not missing({name})"}}`'
+        )
+
+
+def _correctness(
+    table: Table, ours: Mapping[str, int], texts: list[Sequence[str]]
+) -> dict[str, Values]:
+    """A column `correct` that is taken for the choice is still `correct`, if it is yes or no."""
+    at, keys = ours.get("choice"), table.keys
+    if at is None or loose(table.header[at]) != "correct" or "correct" in keys.columns:
+        return {}
+    column = Column("correct", {}, keys)
+    amounts = {cell: column.amount(cell) for cell in {*texts[at]} if not cells.is_missing(cell)}
+    found = {*amounts.values()}
+    if "correct" in keys.derive or not (found <= {0, 1} or found <= {-1, 1}):
+        return {}
+    meant = {cell: float(amount == 1) for cell, amount in amounts.items()}
+    return {"correct": array("d", (meant.get(cell, math.nan) for cell in texts[at]))}
 
 
 def _cells(table: Table, at: int, texts: list[Sequence[str]], fault: RowFault) -> ColumnCells:

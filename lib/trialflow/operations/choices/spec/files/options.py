@@ -72,7 +72,7 @@ def doubts(entries: Sequence[EntryRows], options: Sequence[str]) -> Iterator[str
     if len(options) > 2:
         counts = Counter(name for rows in entries for name in _choices(rows))
         rarest = min(options, key=counts.__getitem__)
-        listed = ", ".join(f"{name} ({counts[name]:,} trials)" for name in options[:8])
+        listed = ", ".join(f"{name} ({counts[name]:,})" for name in options[:8])
         yield (
             f"The choices have {len(options)} options: {listed}. If one means no answer, say so, "
             f"as in {_as_none(rarest)}; otherwise list them all in `options`."

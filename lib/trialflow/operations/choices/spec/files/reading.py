@@ -119,6 +119,7 @@ class _Reading:
                 numbers = own_numbers(rows, self._subjects)
                 statuses = design.row_statuses(rows, numbers, self._section, self.found.options)
                 rows.columns["status"] = statuses
+                self._warn(design.counting_warnings(rows, numbers, self._section.where))
                 with faults.under("trials", position):
                     check_times(rows, (s.positions for s in sessions if s.rows is rows), statuses)
 
@@ -133,7 +134,8 @@ class _Reading:
                 design.check_curves(name, found.subjects[name], section.by)
         subjects = found.subjects.items()
         if all(idle := [design.why_idle(*pair) for pair in subjects]):
-            faults.add(f"{idle[0]}; correct `values`, `stimulus` or `where`", "trials")
+            remedy = "add files with more trials, or correct `values`, `stimulus` or `where`"
+            faults.add(f"{idle[0]}; {remedy}", "trials")
         self._warn(each for pair in subjects for each in design.design_warnings(*pair, section))
 
     def _warn(self, warnings: Iterator[str]) -> None:

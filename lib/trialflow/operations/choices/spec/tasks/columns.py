@@ -12,7 +12,7 @@ from trialflow.operations.choices.spec.files.design import MAX_CURVES
 from trialflow.operations.choices.spec.names import TAKEN, keyed_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
 from trialflow.operations.choices.spec.statuses import statuses
-from trialflow.operations.choices.spec.subjects import OWN_COLUMNS, SubjectTrials
+from trialflow.operations.choices.spec.subjects import OVERALL_TRIAL, OWN_COLUMNS, SubjectTrials
 from trialflow.operations.cognitive.checking import checked_session_variables
 from trialflow.specs.cognitive.simulated import CognitiveOptions, variable_facts
 from trialflow.specs.cognitive.variables import SessionVariable
@@ -29,7 +29,7 @@ class TaskColumns(NamedTuple):
     """How a task's trials become rows of the trial table."""
 
     first_label: int
-    """That of the first option. Any lower label is no answer."""
+    """That of the first option. A label that has no option is no answer."""
     has_labels: bool
     """False if the task only pays rewards, so that no choice is `correct`."""
     variables: Sequence[str]
@@ -94,6 +94,10 @@ class TaskMatch:
         self.task, self._section, self._files = task, section, files
         self.labels = task.choices()
         found = checked_session_variables(task.request(), task.response_phase, self.labels.start)
+        # GoNoGo has an output that is never right, for which a rig has no option.
+        due = found.by_name["label"].values if task.random_play().has_labels else ()
+        if due and {*due} <= {*(named := self.labels[: len(files.options)])}:
+            self.labels = named
         self.rewards = found.by_name["reward"].values
         self.variables = {
             f"variable_{name}" if name in TAKEN else name: each
@@ -143,7 +147,7 @@ class TaskMatch:
         """The columns in which its trials have values."""
         session = self.task.facts().session
         lacking = {"status", *(["rt"] if not session or session.respond != "any_time" else [])}
-        return {*OWN_COLUMNS, *self.variables} - lacking
+        return {*OWN_COLUMNS, OVERALL_TRIAL, *self.variables} - lacking
 
     def columns(self, where: str | None) -> TaskColumns:
         """How its trials become rows, if this `where` applies to them."""
@@ -167,7 +171,7 @@ class TaskMatch:
                 "with as many choices, or name an option for each label"
             )
             return
-        read = [("where", name) for name in columns_in(where or "1")]
+        read = [("where", name) for name in columns_in(where or "1") if name != OVERALL_TRIAL]
         for key, name in (*keyed_columns(section), *read):
             if name not in {*self.variables, *OWN_COLUMNS}:
                 faults.add_another(self._lacks(name, key))
@@ -197,7 +201,7 @@ class TaskMatch:
         return None
 
     def _try(self, where: str, faults: Faults) -> None:
-        row: dict[str, list[Value]] = {name: [1.0] for name in (*self.variables, *OWN_COLUMNS)}
+        row: dict[str, list[Value]] = {name: [1.0] for name in (*self.names, *OWN_COLUMNS)}
         for name in (name for name in self.variables if self._recoded[name]):
             row[name] = [next(filter(None, self._values(name)), 1.0)]
         with faults.under():

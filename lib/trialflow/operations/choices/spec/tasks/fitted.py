@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.operations.choices.spec.subjects import OWN_COLUMNS
+from trialflow.operations.choices.spec.subjects import OVERALL_TRIAL, OWN_COLUMNS
 from trialflow.operations.choices.spec.tasks.columns import (
     FileValues,
     TaskColumns,
@@ -69,7 +69,9 @@ def checked_task(
     faults.raise_if_any()
     match = TaskMatch(task, section, files)
     # A fitted model has a reaction time if it models one, whatever the task.
-    where = clauses_within(section.where, match.names - {"session", "trial"} | {"rt"})
+    where = clauses_within(
+        section.where, match.names - {"session", "trial", OVERALL_TRIAL} | {"rt"}
+    )
     match.check(where, faults)
     faults.raise_if_any()
     for name in section.stimulus:
@@ -94,4 +96,4 @@ def _usual_options(match: TaskMatch, outcome: str) -> list[tuple[float, int]]:
     """They are the task's own, since an animal's rig may have had its ports crossed."""
     own = match.variables[outcome]
     pairs = zip(own.values, own.usual_choices, strict=True)
-    return [(value, label - match.labels.start) for value, label in pairs if label >= 0]
+    return [(value, label - match.labels.start) for value, label in pairs if label in match.labels]
