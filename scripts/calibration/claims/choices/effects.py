@@ -11,7 +11,7 @@ from calibration.scenario import Outcome, Scenario
 from trialflow.analysis.choices import effects
 from trialflow.analysis.choices.effects import Effect
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.operations.choices.tables.effects import effect_rows
+from trialflow.operations.choices.tables.effects import SHIFT, effect_rows
 from trialflow.specs.significance import ALPHA
 
 CONTRASTS = np.array([0, 6.25, 12.5, 25, 100])
@@ -107,6 +107,14 @@ def _any_effect(rng: np.random.Generator, studies: int) -> Iterator[Outcome]:
         yield Outcome(bool((rows["p_holm"] < ALPHA).any()))
 
 
+def _real_shift(rng: np.random.Generator, studies: int) -> Iterator[Outcome]:
+    for _ in range(studies):
+        trials = Subject(shift=0.6).simulate(rng)
+        rows = effect_rows(trials, pd.DataFrame(dict(trials.variables)))
+        [row] = rows[rows["effect"] == SHIFT].to_dict("records")  # of False less True
+        yield Outcome(row["p_holm"] < ALPHA and row["estimate"] < 0)
+
+
 def _two_step(interaction: float) -> Callable[[np.random.Generator], ChoiceTrials]:
     """A reward makes a repeat 20 points likelier, and that much more again after a common trial."""
 
@@ -145,7 +153,7 @@ SCENARIOS = [
         Subject(block=300, daily=0.5).simulate,
         _shift,
     ),
-    _claim(_SHIFT, "0.6 in log odds, 3,000 trials", Subject(shift=0.6).simulate, _shift, 0.9),
+    Scenario(_SHIFT, "0.6 in log odds, 3,000 trials", _real_shift, 1_000, least_power=0.9),
     _claim(_GROUP, "6 animals whose shifts average 0", _own_shift(0), _shift, subjects=6),
     _claim(_GROUP, "6 animals, 1.2 ± 0.5 in log odds", _own_shift(1.2), _shift, 0.8, 6),
     _claim(
