@@ -15,6 +15,8 @@ from trialflow.analysis.statistics import wilson_ends
 Z = float(special.ndtri(0.975))
 FEWEST_SESSIONS = 5
 """Fewer do not show how sessions differ. An interval is then for those sessions alone."""
+LARGEST_SHARE = 0.8
+"""Nor do they if one has more of the trials than this, as beside a few that were broken off."""
 
 
 def widening(slopes: Floats, residuals: Floats, session: Ints) -> Floats:
@@ -27,7 +29,8 @@ def widening(slopes: Floats, residuals: Floats, session: Ints) -> Floats:
     """
     order = np.argsort(session, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(session[order])) + 1)
-    if len(parts) < FEWEST_SESSIONS:
+    sizes = np.array([len(part) for part in parts], float)
+    if len(parts) < FEWEST_SESSIONS or sizes.max() > LARGEST_SHARE * sizes.sum():
         return np.ones(slopes.shape[1])
     slopes = slopes / np.maximum(np.linalg.norm(slopes, axis=0), np.finfo(float).tiny)
     total, steps = slopes.T @ slopes, []
@@ -36,7 +39,6 @@ def widening(slopes: Floats, residuals: Floats, session: Ints) -> Floats:
         steps.append(np.linalg.lstsq(total - own.T @ own, own.T @ residuals[part])[0])
     between = np.square(steps).sum(axis=0) * (len(parts) - 1) / len(parts)
     within = np.diag(np.linalg.pinv(total, hermitian=True))
-    sizes = np.array([len(part) for part in parts], float)
     as_many_equal = max(sizes.sum() ** 2 / (sizes @ sizes), FEWEST_SESSIONS)
     ratio = np.divide(between, within, out=np.zeros(len(within)), where=within > 0)
     return np.asarray(np.maximum(1, np.sqrt(ratio) * special.stdtrit(as_many_equal - 1, 0.975) / Z))

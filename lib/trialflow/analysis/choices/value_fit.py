@@ -18,7 +18,11 @@ _KNEES = np.array([0.002, 0.01, 0.01, 0.5])
 """Those four are searched on a scale that is linear below these values, and logarithmic above."""
 _PRECISE, _ROUGH = 1e-3, 2e-2
 """The steepest slope that is left, in units of the square root of the number of trials."""
+_CONVERGED = 5e-2
+"""The steepest at a fit that is reported."""
 _MAX_STEPS = 1000
+_SEARCHES = 3
+"""A search may stall on a slope, and then begins afresh from there."""
 
 
 def _searched(theta: Floats) -> Floats:
@@ -116,8 +120,17 @@ def climb(
         return -total / n, -gradient / n
 
     limits: Any = {"gtol": slope / math.sqrt(n), "ftol": 1e-14, "maxiter": _MAX_STEPS, "maxcor": 20}
-    found = optimize.minimize(loss, first, (), "L-BFGS-B", jac=True, bounds=bounds, options=limits)
-    return Maximum(likelihood, held, _natural(found.x), -n * found.fun, found.status != 1)
+    point = first
+    for _ in range(_SEARCHES):
+        end = optimize.minimize(
+            loss, point, (), "L-BFGS-B", jac=True, bounds=bounds, options=limits
+        )
+        point = end.x
+        uphill = point - np.clip(point - end.jac, *bounds.T)
+        is_flat = bool(abs(uphill).max() * math.sqrt(n) < _CONVERGED)
+        if is_flat or end.nit == _MAX_STEPS:
+            break
+    return Maximum(likelihood, held, _natural(point), -n * end.fun, is_flat and end.status != 1)
 
 
 def require_distinct_terms(likelihood: ValueLikelihood, theta: Floats) -> None:
