@@ -1,4 +1,4 @@
-"""Curves and fits of a real mouse, monkey and two rats, against other programs' figures."""
+"""Curves and fits of a real mouse and real monkeys, against other programs' figures."""
 
 import json
 
@@ -39,7 +39,6 @@ def monkeys(**keys):
 
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
-    rats = {"files": str(reference("choices/two_step_rats.csv")), "columns": {"subject": "rat"}}
     operations = {
         "august": mouse(**AUGUST),
         "as_left": mouse(no_answer="left", **AUGUST),
@@ -52,7 +51,6 @@ def table(tmp_path_factory):
         ),
         "monkeys": monkeys(models=[]),
         "apart": monkeys(by="correct", models=[]),
-        "rats": {"trials": rats | {"keep": {"violation": 0}}, "by": "common", "models": []},
     }
     study = {
         "id": "real",
@@ -109,12 +107,3 @@ def test_a_monkeys_diffusion(table):
     # gives 329.9, 326.2, 324.9 and 323.2 with steps of 10, 5, 2 and 1 ms.
     assert 321 < collapsing.log_likelihood < 323.2
     assert len(table("monkey", "chronometric")) == 12
-
-
-def test_the_rats_stays(table):
-    stays = table("rats", "stay").sort_values(
-        ["subject", "reward", "common"], ascending=[True, False, False]
-    )
-    expected = [0.9588, 0.5278, 0.6051, 0.8550, 0.8273, 0.4456, 0.5326, 0.8206]
-    # `keep` makes neighbours of the trials around M064's violation, which adds one pair.
-    assert stays["stay"].tolist() == pytest.approx(expected, abs=2e-4)

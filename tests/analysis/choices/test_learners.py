@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from calibration.subjects.learners import Learner
 from trialflow.analysis.choices.comparison import cross_validate, is_clearly_above
@@ -17,12 +16,6 @@ from trialflow.analysis.choices.values import ValueLikelihood
 from trialflow.specs.catalogue.choice_models.learners import LearnerOptions
 
 FULL = Learner(0.4, 3, 0.15, 1, 0.3, -0.4, 0.8)
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    with threadpool_limits(1):
-        yield
 
 
 def made(learner, *arguments, **keys):

@@ -17,7 +17,7 @@ from trialflow.operations.choices.spec.models import Model
 from trialflow.specs.choice_models import NEEDS
 from trialflow.specs.seeds import derive_seed
 
-Rows = tuple[str, pd.DataFrame]
+TableRows = tuple[str, pd.DataFrame]
 """The name of a table, and some rows for it."""
 DoTask = Callable[[Subject, ChoiceModel], Mapping[str, pd.DataFrame]]
 """Gives a fitted model's rows of the tables of a task, or raises `CannotFit`."""
@@ -47,7 +47,9 @@ def fit(model: Model, trials: ChoiceTrials, seed: int) -> ChoiceModel:
     return fitted
 
 
-def model_rows(subject: Subject, model: Model, do_task: DoTask | None = None) -> Iterator[Rows]:
+def model_rows(
+    subject: Subject, model: Model, do_task: DoTask | None = None
+) -> Iterator[TableRows]:
     """The model's rows of each table, or a row of `skipped`."""
     try:
         fitted = fit(model, subject.trials, subject.design.seed)
@@ -76,7 +78,7 @@ def model_rows(subject: Subject, model: Model, do_task: DoTask | None = None) ->
 
 def _scores(
     subject: Subject, model: Model, fitted: ChoiceModel, notes: list[str]
-) -> Iterator[Rows]:
+) -> Iterator[TableRows]:
     trials = subject.trials
     row: dict[str, object] = {
         "n": trials.counted.sum(),

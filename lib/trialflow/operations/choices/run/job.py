@@ -11,7 +11,7 @@ from trialflow.jobs.job import RunningJob
 from trialflow.jobs.progress import Progress
 from trialflow.operations.choices.jobs import attachment_name
 from trialflow.operations.choices.run.curves import curves, stay
-from trialflow.operations.choices.run.fitting import DoTask, Rows, model_rows
+from trialflow.operations.choices.run.fitting import DoTask, TableRows, model_rows
 from trialflow.operations.choices.run.learning import learning_rows
 from trialflow.operations.choices.run.psychometric import psychometric
 from trialflow.operations.choices.run.subjects import Design, Subject
@@ -27,7 +27,7 @@ from trialflow.specs.catalogue.choice_models.stimulus import PSYCHOMETRIC
 
 def analyse(
     subject: Subject, models: Sequence[Model], describes: bool = True, do_task: DoTask | None = None
-) -> Iterator[Rows]:
+) -> Iterator[TableRows]:
     """The subject's rows of each table."""
     if describes:
         yield "trials", subject.rows[subject.rows["status"] != NOT_WHERE]

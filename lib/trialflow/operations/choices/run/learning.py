@@ -10,7 +10,7 @@ import pandas as pd
 from trialflow.analysis.choices.scores import REWARD, Scores
 from trialflow.analysis.cohorts.evidence import learning_trial
 from trialflow.analysis.cohorts.learning import learning_curve
-from trialflow.operations.choices.run.fitting import Rows
+from trialflow.operations.choices.run.fitting import TableRows
 from trialflow.operations.choices.run.subjects import Subject
 from trialflow.operations.choices.spec.subjects import ANALYSED, STATUSES
 
@@ -27,7 +27,7 @@ ONE_ANSWER = (
 )
 
 
-def learning_rows(subject: Subject) -> Iterator[Rows]:
+def learning_rows(subject: Subject) -> Iterator[TableRows]:
     """Without `correct` or `reward`, a subject has only its `sessions`."""
     scores = Scores.of(subject.trials)
     yield "sessions", _sessions(subject.rows, scores)

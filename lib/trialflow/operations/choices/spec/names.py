@@ -17,7 +17,7 @@ TAKEN = frozenset((*OURS, *OWN_COLUMNS, "source"))
 _ESTIMATES = "accuracy", "bias", "width", "lapse_low", "lapse_high"
 NOT_BY = (TAKEN - {"session", "correct"}) | {
     *("model", "value", "n", "share", "ci_lower", "ci_upper", "rt_mean", "rt_median"),
-    *("accuracy_lower", "accuracy_upper", "stay", "log_likelihood", "note"),
+    *("stay", "log_likelihood", "note"),
     *(name + ending for name in _ESTIMATES for ending in ("", "_lower", "_upper")),
 }
 """The tables of curves have these columns, beside those of `by`."""

@@ -16,9 +16,7 @@ from trialflow.operations.choices.spec.files.ordering import SessionIndex, unnam
 from trialflow.operations.choices.spec.files.rows import EntryRows, text_columns
 from trialflow.operations.choices.spec.names import check_keys, keyed_columns
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.operations.choices.spec.subjects import (
-    SubjectTrials,
-)
+from trialflow.operations.choices.spec.subjects import SubjectTrials
 from trialflow.operations.cohorts.groups import Groups
 from trialflow.operations.cohorts.numbering import numbered_sessions, refuse_negative
 from trialflow.operations.cohorts.sources import OtherFiles
