@@ -10,7 +10,6 @@ from support.projects import CHECKOUT
 from trialflow import DEFAULT_REGISTRY
 from trialflow.operations.behaviour.tables import columns as behaviour
 from trialflow.operations.choices.tables import columns as choices
-from trialflow.operations.choices.tables.effects import GROUP_EFFECTS
 from trialflow.operations.sessions import tables as sessions
 from trialflow.operations.simulation.atlas import tables as atlas
 from trialflow.operations.simulation.profile import tables as profile
@@ -26,7 +25,7 @@ DECLARED = {
     | {"subjects": behaviour.SUBJECTS, "files": behaviour.FILES}
     | {"groups": behaviour.GROUPS, "group_contrasts": behaviour.GROUP_CONTRASTS},
     "choices": {name: choices.WHO | columns for name, columns in choices.COLUMNS.items()}
-    | {"files": choices.FILES, "group_effects": GROUP_EFFECTS}
+    | {"files": choices.FILES, "group_effects": choices.GROUP_EFFECTS}
     | {"groups": choices.GROUPS, "group_contrasts": choices.GROUP_CONTRASTS},
 }
 

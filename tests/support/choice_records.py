@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from trialflow.operations.choices.tables import columns
-from trialflow.operations.choices.tables.effects import GROUP_EFFECTS
 from trialflow.operations.columns import typed_table
 from trialflow.records.reading import Record
 from trialflow.records.tables import write_table
@@ -15,7 +14,7 @@ _WHOLE = {
     "files": columns.FILES,
     "groups": columns.GROUPS,
     "group_contrasts": columns.GROUP_CONTRASTS,
-    "group_effects": GROUP_EFFECTS,
+    "group_effects": columns.GROUP_EFFECTS,
 }
 
 

@@ -7,7 +7,8 @@ from scipy import special, stats
 
 from trialflow.analysis.choices import effects
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.operations.choices.tables.effects import effect_rows, group_effects
+from trialflow.operations.choices.run.effects import effect_rows
+from trialflow.operations.choices.tables.effects import group_effects
 
 N = 20_000
 

@@ -11,7 +11,8 @@ from calibration.scenario import Outcome, Scenario
 from trialflow.analysis.choices import effects
 from trialflow.analysis.choices.effects import Effect
 from trialflow.analysis.choices.trials import ChoiceTrials
-from trialflow.operations.choices.tables.effects import SHIFT, effect_rows
+from trialflow.operations.choices.run.effects import effect_rows
+from trialflow.operations.choices.tables.effects import SHIFT
 from trialflow.specs.significance import ALPHA
 
 CONTRASTS = np.array([0, 6.25, 12.5, 25, 100])

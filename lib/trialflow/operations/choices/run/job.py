@@ -11,6 +11,7 @@ from trialflow.jobs.job import RunningJob
 from trialflow.jobs.progress import Progress
 from trialflow.operations.choices.jobs import attachment_name
 from trialflow.operations.choices.run.curves import curves, stay
+from trialflow.operations.choices.run.effects import effect_rows
 from trialflow.operations.choices.run.fitting import DoTask, TableRows, model_rows
 from trialflow.operations.choices.run.learning import learning_rows
 from trialflow.operations.choices.run.psychometric import psychometric
@@ -19,7 +20,6 @@ from trialflow.operations.choices.spec.models import Model
 from trialflow.operations.choices.spec.subjects import NOT_WHERE
 from trialflow.operations.choices.spec.tasks.fitted import FittedTask
 from trialflow.operations.choices.tables.columns import typed
-from trialflow.operations.choices.tables.effects import effect_rows
 from trialflow.records.files import building, files_in
 from trialflow.records.tables import parquet_bytes
 from trialflow.specs.catalogue.choice_models.stimulus import PSYCHOMETRIC

@@ -10,6 +10,7 @@ import pandas as pd
 from trialflow.analysis.arrays import Floats, Ints
 from trialflow.analysis.choices.scores import CORRECT, in_steps
 from trialflow.operations.choices.spec.subjects import ANALYSED
+from trialflow.operations.choices.tables.columns import CURVE_PARAMETERS
 from trialflow.operations.choices.tables.effects import value_name
 from trialflow.operations.cohorts.comparisons import (
     LearningTrials,
@@ -21,7 +22,6 @@ from trialflow.operations.cohorts.comparisons import (
 SCORE, LEARNING_TRIAL, RT = "score", "learning_trial", "rt"
 PERFORMANCE, PSYCHOMETRIC, MODELS = "performance", "psychometric", "models"
 """The families of measures."""
-CURVE_PARAMETERS = ("bias", "width", "lapse_low", "lapse_high")
 _ANIMAL = ["source", "subject"]
 
 Tables = Mapping[str, pd.DataFrame]

@@ -5,12 +5,19 @@ from collections.abc import Mapping
 import pandas as pd
 
 from trialflow.operations.choices.spec.subjects import STATUSES
-from trialflow.operations.choices.tables.effects import EFFECTS
 from trialflow.operations.columns import of_type
 
 WHO = of_type("str", "source", "subject", "group")
 """The columns that say whose row it is. They begin every table of a subject."""
 _MODEL = {"model": "str"}
+CURVE_PARAMETERS = ("bias", "width", "lapse_low", "lapse_high")
+EFFECT_KEYS = ("effect", "variable", "value", "other")
+"""The columns that say which effect a row is of."""
+EFFECTS = (
+    of_type("str", *EFFECT_KEYS)
+    | {"n": "int64"}
+    | of_type("float64", "estimate", "ci_lower", "ci_upper", "p_value", "p_holm")
+)
 
 COLUMNS: dict[str, dict[str, str]] = {
     "trials": of_type("int64", "session", "trial")
@@ -20,11 +27,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     | of_type("float64", "share", "ci_lower", "ci_upper")
     | of_type("float64", "accuracy", "accuracy_lower", "accuracy_upper", "rt_mean", "rt_median"),
     "psychometric": {"n": "int64"}
-    | {
-        name + ending: "float64"
-        for name in ("bias", "width", "lapse_low", "lapse_high")
-        for ending in ("", "_lower", "_upper")
-    }
+    | {name + ending: "float64" for name in CURVE_PARAMETERS for ending in ("", "_lower", "_upper")}
     | {"log_likelihood": "float64", "note": "str"},
     "stay": {"reward": "float64", "n": "int64"}
     | of_type("float64", "stay", "ci_lower", "ci_upper"),
@@ -67,6 +70,8 @@ FILES = of_type("str", "file", "sha256") | of_type(
     "int64", "rows", "filtered", "excluded", *STATUSES
 )
 """The columns of the table `files`."""
+GROUP_EFFECTS = of_type("str", "source", "group") | EFFECTS
+"""The columns of the table `group_effects`."""
 _GROUP_MEASURE = of_type("str", "source", "family", "model", "measure", "by", "group")
 """`family` is `performance` (score, learning_trial, rt), `psychometric` or `models`."""
 GROUPS = (
