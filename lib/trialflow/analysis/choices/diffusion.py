@@ -118,7 +118,7 @@ class _Observed:
             ends = [
                 [self.logs(Process(*at + way * step)) for step in np.diag(sizes)] for way in (1, -1)
             ]
-            return np.asarray(np.subtract(*ends).T / 2)
+            return np.asarray(np.subtract(ends[0], ends[1]).T / 2)
 
         scores = slopes(point)
         bends = np.array(

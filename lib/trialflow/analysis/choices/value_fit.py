@@ -126,7 +126,7 @@ def climb(
             loss, point, (), "L-BFGS-B", jac=True, bounds=bounds, options=limits
         )
         point = end.x
-        uphill = point - np.clip(point - end.jac, *bounds.T)
+        uphill = point - np.clip(point - np.asarray(end.jac), bounds[:, 0], bounds[:, 1])
         is_flat = bool(abs(uphill).max() * math.sqrt(n) < _CONVERGED)
         if is_flat or end.nit == _MAX_STEPS:
             break
