@@ -9,13 +9,12 @@ to 1.
 import functools
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from trialflow.analysis.arrays import Floats
+from trialflow.analysis.arrays import Floats, Ints
 
 MIDDLE, LOG_WIDTH, LEFT, RIGHT = range(4)
 NARROWEST, WIDEST = 1e-4, 100.0
@@ -68,7 +67,7 @@ class Tally:
     """The width below which a curve is a step between two neighbouring values."""
 
     @classmethod
-    def of(cls, stimulus: Floats, choice: ArrayLike) -> Self:
+    def of(cls, stimulus: Floats, choice: Ints) -> Self:
         """From single trials."""
         values, place = np.unique(stimulus, return_inverse=True)
         last = np.bincount(place, choice)
@@ -128,14 +127,18 @@ class Tally:
             last, first, slopes = curve(scaled * units, self.stimulus)
             last, first = last + 1e-30, first + 1e-30  # keeps a wild trial step finite
             total = self.last @ np.log(last) + self.first @ np.log(first)
-            return -total / n, slopes @ (self.first / first - self.last / last) * units / n
+            return float(-total / n), slopes @ (self.first / first - self.last / last) * units / n
 
         bounds = optimize.Bounds(*limits.T / units)
-        tolerance = {"ftol": 1e-13, "gtol": 1e-8 if pinned is None else 1e-3 / n, "maxiter": 500}
+        tolerance: Any = {
+            "ftol": 1e-13,
+            "gtol": 1e-8 if pinned is None else 1e-3 / n,
+            "maxiter": 500,
+        }
         found = optimize.minimize(
             cost, start / units, jac=True, method="L-BFGS-B", bounds=bounds, options=tolerance
         )
-        slope = found.x - np.clip(found.x - found.jac, bounds.lb, bounds.ub)
+        slope = found.x - np.clip(found.x - np.asarray(found.jac), bounds.lb, bounds.ub)
         point = found.x * units
         point[LEFT:] = np.arcsin(abs(np.sin(point[LEFT:])))
         return Peak(-found.fun * n, point, bool(abs(slope).max() < 1e-4))
