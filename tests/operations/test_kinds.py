@@ -15,10 +15,15 @@ EVERYDAY = {"trials", "session", "choices"}
 """Words of every module. They name a kind only in a phrase such as "a trials operation"."""
 OTHER_MEANINGS = {
     "benchmark": {"specs/catalogue/probes.py", "specs/catalogue/tasks.py"},  # a tag of tasks
-    "profile": {"cli/__init__.py"},  # Snakemake's
+    "profile": {
+        "cli/__init__.py",  # Snakemake's
+        "specs/catalogue/choice_models/stimulus.py",  # of a likelihood
+    },
     "train": {"operations/trials/spec.py", "operations/evolve/tables/gathering.py"},  # split, verb
     "behaviour": {"specs/catalogue/analyses.py", "specs/catalogue/behaviour.py"},  # a network's
-    "trials": {f"operations/choices/spec/{name}.py" for name in ("checks", "tasks/fitted")},  # key
+    "trials": {  # a key of `choices`
+        f"operations/choices/spec/{name}.py" for name in ("checks", "names", "tasks/fitted")
+    },
 }
 """The modules in which a kind's name means something else."""
 ADVICE = {

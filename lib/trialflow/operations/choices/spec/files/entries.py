@@ -117,7 +117,7 @@ class FileReader:
             if key not in LABELS:
                 _refuse_times(table, key, at)
                 columns[key] = _cells(table, at, texts, fault).ours(key, self.section.options)
-        columns |= _correctness(table, ours, texts)
+        columns |= _correctness(table, keys, ours, texts)
         for at, name in self._variables(table, {*ours.values()}, used):
             own_names = [table.header[at], *(key for key in table.at if table.at[key] == at)]
             is_used = not used.isdisjoint(map(loose, (name, *own_names)))
@@ -177,10 +177,10 @@ def _refuse_times(table: Table, key: str, at: int) -> None:
 
 
 def _correctness(
-    table: Table, ours: Mapping[str, int], texts: list[Sequence[str]]
+    table: Table, keys: TrialFiles, ours: Mapping[str, int], texts: list[Sequence[str]]
 ) -> dict[str, Values]:
     """A column `correct` that is taken for the choice is still `correct`, if it is yes or no."""
-    at, keys = ours.get("choice"), table.keys
+    at = ours.get("choice")
     if at is None or loose(table.header[at]) != "correct" or "correct" in keys.columns:
         return {}
     column = Column("correct", {}, keys)
