@@ -147,7 +147,7 @@ def test_the_two_step_task_tells_the_two_learners_apart(is_model_based):
     ("model", "change", "reason"),
     [
         (QLearning, lambda t: {"reward": t.reward * 0 + 1}, "`reward` is the same in every trial"),
-        (QLearning, lambda t: {"reward": None, "correct": 1.0 * t.choice}, "is `correct` itself"),
+        (QLearning, lambda t: {"reward": None, "correct": 1.0 * t.choice}, "is correctness itself"),
         (QLearning, lambda t: {"options": ("a", "b", "c")}, "c was never chosen"),
         (QLearning, lambda t: {"stimuli": {"x": t.reward * 0}}, "`x` is the same in every trial"),
         (QLearning, lambda t: {"stimuli": {"beta": t.stimulus}}, "the name of a parameter"),

@@ -215,6 +215,6 @@ def _require_variety(trials: ChoiceTrials, stimuli: Sequence[str], rewards: Floa
         column = "correct" if trials.reward is None else "reward"
         raise CannotFit(f"`{column}` is the same in every trial, so there is nothing to learn from")
     if trials.stimuli and trials.reward is None and trials.choice_decides(rewards):
-        raise CannotFit("the choice is `correct` itself, and it needs the side that was chosen")
+        raise CannotFit("the choice is correctness itself, and it needs the side that was chosen")
     for name in (name for name in stimuli if name in (*NAMES.values(), BIAS)):
         raise CannotFit(f"the stimulus `{name}` has the name of a parameter; `derive` another")
