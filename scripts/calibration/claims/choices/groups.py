@@ -66,9 +66,7 @@ def _pool(kind: Kind) -> tuple[dict[str, Animal], pd.DataFrame]:
     return {name: each for (_, name), each in animals(tables).items()}, fitted_values(tables, ())
 
 
-def _differ(
-    truth: str, other: Kind, measure: str | None = None, power: float | None = None
-) -> Scenario:
+def _differ(truth: str, other: Kind, measure: str | None = None) -> Scenario:
     """With a `measure`, that one must be claimed. Without, a claim of any is false."""
 
     def simulate(rng: np.random.Generator, studies: int) -> Iterator[Outcome]:
@@ -84,13 +82,14 @@ def _differ(
             yield Outcome(measure in claims if measure else bool(claims))
 
     claim = "Two groups of animals differ in their trials"
-    return Scenario(claim, truth, simulate, 100 if measure else 60, least_power=power)
+    return Scenario(
+        claim, truth, simulate, 100 if measure else 60, least_power=0.8 if measure else None
+    )
 
 
 SCENARIOS = [
     _differ("identical groups of 6, on any of 11 measures", Kind()),
     _differ("identical groups of 6 that improve, with 4 sessions and with 2", Kind(sessions=2)),
-    # Six animals miss the usual 80% here: 200 studies gave 74%. So the target was lowered.
-    _differ("groups of 6, one half as sensitive; in score", Kind(skill=0.5), "score", 0.7),
-    _differ("groups of 6, one with a bias of 1.5 logits; in bias", Kind(bias=1.5), "bias", 0.8),
+    _differ("groups of 6, one half as sensitive; in score", Kind(skill=0.5), "score"),
+    _differ("groups of 6, one with a bias of 1.5 logits; in bias", Kind(bias=1.5), "bias"),
 ]
