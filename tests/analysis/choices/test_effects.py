@@ -77,10 +77,26 @@ def test_one_session_of_each_kind_supports_no_interval():
 
 
 def test_trials_that_are_not_counted_are_only_history():
-    trials = trials_of([0, 0, 1, 1] * 100, sessions=1)
-    repeats, switches = (trials.counting(np.arange(400) % 2 == n) for n in (1, 0))
-    assert effects.previous_choice_effect(repeats)[:2] == (200, 1)
-    assert effects.previous_choice_effect(switches)[:2] == (199, -1)
+    repeats = np.random.default_rng(8).random(1_000) < 0.5
+    trials = trials_of((~repeats).cumsum() % 2, sessions=1)
+    assert effects.previous_choice_effect(trials.counting(repeats)).estimate == pytest.approx(1)
+    assert effects.previous_choice_effect(trials.counting(~repeats)).estimate == pytest.approx(-1)
+
+
+def test_a_habit_of_repeating_is_measured_in_full():
+    switches = np.random.default_rng(9).random(N) < 0.1
+    assert holds(effects.previous_choice_effect(trials_of(switches.cumsum() % 2)), 0.9 - 0.1)
+
+
+def test_a_bias_that_differs_by_day_is_no_effect_of_the_trial_before():
+    rng = np.random.default_rng(10)
+    stimulus, bias = rng.normal(size=N), np.repeat(rng.normal(0, 2, 40), N // 40)
+    choice = rng.random(N) < special.expit(stimulus + bias)
+    assert np.corrcoef(choice[1:], choice[:-1])[0, 1] > 0.25
+    won = 1.0 * (choice == (stimulus > 0))
+    trials = trials_of(choice, 40, stimuli={"x": stimulus}, reward=won)
+    assert holds(effects.previous_choice_effect(trials), 0)
+    assert holds(effects.reward_effect(trials), 0)
 
 
 @pytest.mark.parametrize("count", [1, 2, 500])
@@ -101,7 +117,7 @@ def test_a_block_that_biases_the_choices_is_no_effect_of_the_trial_before():
     block, stimulus = np.arange(N) // 50 % 2, rng.choice([-1.0, 1.0], N)
     choice = rng.random(N) < 0.25 + 0.5 * block + 0.2 * stimulus
     trials = trials_of(choice, stimuli={"x": stimulus})
-    assert effects.previous_choice_effect(trials).lower > 0.15
+    assert effects.previous_choice_effect(trials).lower > 0  # a block is too short to cancel
     by = pd.DataFrame({"block": block, "correct": choice == (stimulus > 0)})
     rows = effect_rows(trials, by).set_index("variable")["estimate"]
     assert rows.to_dict() == pytest.approx({"x": 0.4, "choice": 0, "block": -0.5}, abs=0.03)

@@ -36,9 +36,8 @@ def test_only_effects_that_pass_the_correction_are_claimed():
         "The choices of rat depended on contrast and the previous reward.": (
             "“right” was chosen more often at high values of contrast than at low ones, by 58 "
             "percentage points (95% CI 53 to 63). A choice was repeated less often after a reward "
-            "than after none at the same stimulus, by 12 (7 to 17). A bias that drifts can also "
-            "look like an effect of the trial before. There was no clear effect of the previous "
-            "choice."
+            "than after none at the same stimulus, by 12 (7 to 17). There was no clear effect of "
+            "the previous choice."
         )
     }
 

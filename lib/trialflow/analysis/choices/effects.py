@@ -5,7 +5,7 @@ error is the jackknife's over sessions, since a bias that drifts makes neighbour
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ MOST_UNITS = 40
 """More sessions than this are joined with their neighbours."""
 FEWEST_TRIALS = 20
 """Of a difference, and about how many share a bin of a stimulus that has many values."""
+OLDER = (4, 5, 6, 7)
+"""How far back the trials are against which the previous one is set."""
 
 
 class Effect(NamedTuple):
@@ -47,6 +49,16 @@ class _Difference(NamedTuple):
     """What independent trials would give if there were no difference."""
     freedom: int
 
+    def less(self, other: "_Difference") -> "_Difference":
+        return _Difference(
+            self.n + other.n,
+            self.estimate - other.estimate,
+            self.without - other.without,
+            self.bias - other.bias,
+            self.least_variance + other.least_variance,
+            min(self.freedom, other.freedom),
+        )
+
 
 def stimulus_effect(trials: ChoiceTrials, name: str) -> Effect:
     """The share of the last option where a stimulus is above its mean, less that where it is not.
@@ -62,19 +74,64 @@ def stimulus_effect(trials: ChoiceTrials, name: str) -> Effect:
     return _effect(_difference(trials.choice == 1, is_high, strata, _units(trials)))
 
 
-def previous_choice_effect(trials: ChoiceTrials, alike: Iterable[Ints] = ()) -> Effect:
+def previous_choice_effect(trials: ChoiceTrials, alike: Sequence[Ints] = ()) -> Effect:
     """The share of the last option after that option, less its share after the other.
 
-    Here and below, trials are compared only with those that have the same code in each of `alike`.
+    Here and below, trials are compared only if those before them had the same codes in `alike`.
+    A trial's own code is not used, since it may be a result of the choice.
+    Both effects are taken `_beyond_older_trials`.
     """
-    strata = _joint(trials, [*_bins([*trials.stimuli.values()]), *alike])
-    units = np.where(trials.starts, -1, _units(trials))
-    return _effect(_difference(trials.choice == 1, _previous(trials) == 1, strata, units))
+    stimuli = _bins([*trials.stimuli.values()])
+
+    def after(lag: int, other: int, units: Ints) -> _Difference:
+        known = [np.roll(code, back) for code in alike for back in (lag, other)]
+        strata = _joint(trials, [*stimuli, *known, np.roll(trials.choice, other)])
+        return _difference(trials.choice == 1, np.roll(trials.choice, lag) == 1, strata, units)
+
+    return _beyond_older_trials(trials, after)
 
 
-def reward_effect(trials: ChoiceTrials, alike: Iterable[Ints] = ()) -> Effect:
+def reward_effect(trials: ChoiceTrials, alike: Sequence[Ints] = ()) -> Effect:
     """The share of repeated choices after a success, less that after a failure."""
-    return _effect(_after_success(trials, _units(trials), alike))
+    stimuli, success = _bins([*trials.stimuli.values()]), _success(trials)
+
+    def after(lag: int, other: int, units: Ints) -> _Difference:
+        known = [np.roll(code, back) for code in (*alike, trials.choice) for back in (lag, other)]
+        own, others = np.roll(success, lag), np.roll(success, other)
+        strata = _joint(trials, [*stimuli, *known, (others == 1).astype(np.int64)])
+        repeats = trials.choice == np.roll(trials.choice, lag)
+        return _difference(repeats, own == 1, strata, np.where(np.isnan(own + others), -1, units))
+
+    return _beyond_older_trials(trials, after)
+
+
+def _beyond_older_trials(
+    trials: ChoiceTrials, after: Callable[[int, int, Ints], _Difference]
+) -> Effect:
+    """What goes with the previous trial, less what goes with one of the `OLDER` ones.
+
+    A bias that drifts, or differs by day, makes a choice follow all nearby trials alike, and so
+    cancels. `after` gives the difference for one lag, among trials that are alike at the other.
+    """
+    pairs, every = [], _units(trials)
+    for lag in OLDER:
+        is_within = np.roll(trials.session, lag) == trials.session
+        units = np.where(is_within & (np.arange(len(trials)) >= lag), every, -1)
+        last, older = after(1, lag, units), after(lag, 1, units)
+        if not np.isnan((net := last.less(older)).without).any():
+            pairs.append(net._replace(n=last.n, least_variance=last.least_variance))
+    if not pairs:
+        return Effect(0)
+    return _effect(
+        _Difference(
+            max(each.n for each in pairs),
+            float(np.mean([each.estimate for each in pairs])),
+            np.mean([each.without for each in pairs], axis=0),
+            0.0,  # that of a short series cancels too
+            min(each.least_variance for each in pairs) * (1 + 1 / len(pairs)),
+            min(each.freedom for each in pairs),
+        )
+    )
 
 
 def shift(trials: ChoiceTrials, one: Flags, other: Flags, alike: Iterable[Ints] = ()) -> Effect:
@@ -85,29 +142,23 @@ def shift(trials: ChoiceTrials, one: Flags, other: Flags, alike: Iterable[Ints] 
 
 
 def reward_interaction(trials: ChoiceTrials, one: Flags, other: Flags) -> Effect:
-    """The `reward_effect` after one kind of trial, less that after another."""
+    """How much more a success favours a repeat after one kind of trial than after another."""
     units = _units_of_kinds(trials, one, other)
     first, second = (
         _after_success(trials, np.where(np.roll(kind, 1), units, -1)) for kind in (one, other)
     )
-    return _effect(
-        _Difference(
-            first.n + second.n,
-            first.estimate - second.estimate,
-            first.without - second.without,
-            first.bias - second.bias,
-            first.least_variance + second.least_variance,
-            min(first.freedom, second.freedom),
-        )
-    )
+    return _effect(first.less(second))
 
 
-def _after_success(trials: ChoiceTrials, units: Ints, alike: Iterable[Ints] = ()) -> _Difference:
-    success = np.full(len(trials), np.nan) if trials.success is None else np.roll(trials.success, 1)
-    previous = _previous(trials)
-    strata = _joint(trials, [*_bins([*trials.stimuli.values()]), previous, *alike])
+def _after_success(trials: ChoiceTrials, units: Ints) -> _Difference:
+    success, previous = np.roll(_success(trials), 1), _previous(trials)
+    strata = _joint(trials, [*_bins([*trials.stimuli.values()]), previous])
     units = np.where(trials.starts | np.isnan(success), -1, units)
     return _difference(trials.choice == previous, success == 1, strata, units)
+
+
+def _success(trials: ChoiceTrials) -> Floats:
+    return np.full(len(trials), np.nan) if trials.success is None else trials.success
 
 
 def _size(values: Floats) -> float:

@@ -70,11 +70,11 @@ def _stimulus(trials: ChoiceTrials) -> Effect:
 
 
 def _previous(trials: ChoiceTrials) -> Effect:
-    return effects.previous_choice_effect(trials, [np.roll(trials.variables["kind"], 1)])
+    return effects.previous_choice_effect(trials, [trials.variables["kind"]])
 
 
 def _reward(trials: ChoiceTrials) -> Effect:
-    return effects.reward_effect(trials, [np.roll(trials.variables["kind"], 1)])
+    return effects.reward_effect(trials, [trials.variables["kind"]])
 
 
 def _claim(
@@ -143,6 +143,8 @@ def _own_shift(mean: float) -> Callable[[np.random.Generator], ChoiceTrials]:
 _SHIFT, _GROUP = "A subject's curve shifts with `by`", "A group's curve shifts with `by`"
 _STIMULUS, _PREVIOUS = "Choices depend on the stimulus", "Choices depend on the previous choice"
 _REWARD, _REWARD_BY = "Choices depend on the previous reward", "A reward's effect depends on `by`"
+_WANDERER = Subject(daily=0.5, drift=0.05)
+_WANDERING = "12 subjects with no memory, whose bias drifts and differs by day"
 
 SCENARIOS = [
     Scenario("Choices depend on anything", "a subject that guesses", _any_effect, 300, 20),
@@ -172,8 +174,10 @@ SCENARIOS = [
         _previous,
         subjects=40,
     ),
+    _claim(_PREVIOUS, _WANDERING, _WANDERER.simulate, _previous, subjects=12),
     _claim(_PREVIOUS, "a tenth are repeats", Subject(stay=(0.1, 0.1)).simulate, _previous, 0.9),
     _claim(_REWARD, "repeats that ignore it", Subject(stay=(0.2, 0.2)).simulate, _reward),
+    _claim(_REWARD, _WANDERING, _WANDERER.simulate, _reward, subjects=12),
     _claim(_REWARD, "a fifth of wins are repeated", Subject(stay=(0, 0.2)).simulate, _reward, 0.8),
     _claim(_REWARD_BY, "a model-free learner", _two_step(0), _interaction),
     _claim(_REWARD_BY, "20 points more, 3,000 trials", _two_step(0.2), _interaction, 0.7),

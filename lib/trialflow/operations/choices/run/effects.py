@@ -47,8 +47,7 @@ def effect_rows(trials: ChoiceTrials, by: pd.DataFrame) -> pd.DataFrame:
 
 def _overall(trials: ChoiceTrials, coded: Coded) -> Iterator[Row]:
     # A block that biases the choices would otherwise pass for an effect of the trial before.
-    # That trial's value is taken, since this one's may be a result of the choice.
-    blocks = [np.roll(codes, 1) for codes, _ in coded.values()] if trials.stimuli else []
+    blocks = [codes for codes, _ in coded.values()] if trials.stimuli else []
     if len(trials.options) == 2:
         for name in trials.stimuli:
             yield effect_row(effects.stimulus_effect(trials, name), STIMULUS, name)

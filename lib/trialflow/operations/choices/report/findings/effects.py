@@ -126,8 +126,6 @@ def _guides(results: Results, by_effect: Sequence[Sequence[Tested]]) -> Finding:
         f"{_direction(same[0], results)}, by {_amounts(same, not position)}."
         for position, same in enumerate(clear)
     ]
-    if any(same[0].row.effect != STIMULUS for same in clear):
-        sentences.append("A bias that drifts can also look like an effect of the trial before.")
     if unclear:
         sentences.append(f"There was no clear effect of {listed(unclear, 'or')}.")
     causes = listed(_cause(same[0].row) for same in clear)
