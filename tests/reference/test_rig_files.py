@@ -66,6 +66,7 @@ def test_nwb(tables, trials):
     assert [(mouse["choice"] == side).sum() for side in ("left", "right")] == [73, 145]
     assert ((mouse["status"] == "no_answer").sum(), mouse["reward"].sum()) == (7, 76)
     assert tables["files"]["rows"].tolist()[:2] == [225, 1]
+    assert trials["705599"]["status"].tolist() == ["no_answer"]
 
 
 def test_bpod(trials):

@@ -17,7 +17,7 @@ c,2026-01-30,none
 def test_exclusions_leave_the_subjects_and_are_counted(tmp_path):
     plan = choices_plan(tmp_path, TRIALS, exclude={"a/2026-01-30": "jam", "b": "ill"})
     assert ([*plan.subjects], column(plan, "choice"), column(plan, "session")) == (
-        ["a"],
+        ["a", "c"],
         ["right"],
         [2],
     )
@@ -26,9 +26,16 @@ def test_exclusions_leave_the_subjects_and_are_counted(tmp_path):
     assert [[*map(row.get, keys)] for row in plan.absences] == [
         ["a", "excluded", 2, None],
         ["b", "excluded", 1, None],
-        ["c", "unusable", 1, 1],
     ]
     assert [row["note"] for row in plan.absences[:2]] == ["jam", "ill"]
+
+
+def test_a_subject_that_where_leaves_out_is_listed_and_has_no_job(tmp_path):
+    plan = choices_plan(tmp_path, TRIALS, where="subject != 'b'")
+    assert [*plan.subjects] == ["a", "c"]
+    assert [(row["subject"], row["status"], row["where"]) for row in plan.absences] == [
+        ("b", "unusable", 1)
+    ]
 
 
 @pytest.mark.parametrize(

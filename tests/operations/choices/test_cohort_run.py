@@ -8,6 +8,8 @@ import pytest
 from scipy import special
 
 from support.running import gathering_apart, run_here
+from support.trial_files import choices_plan
+from trialflow import read_record
 from trialflow.operations.choices.tables.groups import TOO_FEW, group_tables
 
 NAMES = [
@@ -148,3 +150,21 @@ def test_a_reward_rate_is_not_set_beside_accuracies(tables):
 
 def test_new_groups_fit_nothing_again(folder, tables):
     assert run(folder, dict.fromkeys(GROUP, "all")) == ["gather_tables"]
+
+
+def test_a_subject_that_never_answered_keeps_its_trials_and_is_in_no_comparison(tmp_path):
+    groups = {"a": "x", "b": "x", "c": "y", "d": "y"}
+    rows = [
+        f"{name},{group},{n % 2},{n % 3 > 0}" for name, group in groups.items() for n in range(60)
+    ]
+    lines = ["subject,group,choice,correct", *rows, "mute,x,,", "mute,x,,"]
+    choices_plan(tmp_path, {"v.csv": "\n".join(lines)})
+    study = json.loads((tmp_path / "config.yaml").read_text()) | {"execution": {"reports": []}}
+    (tmp_path / "config.yaml").write_text(json.dumps(study))
+    run_here(tmp_path / "config.yaml")
+    tables = read_record(tmp_path / "results/s/c").tables
+    assert tables["trials"].query("subject == 'mute'")["status"].tolist() == ["no_answer"] * 2
+    assert (
+        tables["skipped"].query("subject == 'mute'")["reason"].item() == "no trial is left to fit"
+    )
+    assert tables["groups"].query("measure == 'score'")["n"].tolist() == [2, 2]

@@ -12,7 +12,7 @@ from trialflow.jobs.attachments import Values
 from trialflow.operations.choices.spec.files.design import why_idle
 from trialflow.operations.choices.spec.files.reading import Readings
 from trialflow.operations.choices.spec.section import ChoicesSection
-from trialflow.operations.choices.spec.subjects import STATUSES, SubjectTrials
+from trialflow.operations.choices.spec.subjects import ANALYSED, NOT_WHERE, STATUSES, SubjectTrials
 from trialflow.operations.cohorts.exclusions import Absence, Exclusions, checked_exclusions
 from trialflow.operations.cohorts.groups import MAX_GROUPS
 from trialflow.operations.interface import Checking
@@ -20,12 +20,12 @@ from trialflow.specs.faults import Faults
 from trialflow.specs.paths import portable, short_path
 
 EXCLUDED = "excluded"
-_IDLE = "its subject has no trial to analyse"
+_IDLE = "`where` leaves out all its subject's trials"
 
 
 @dataclass(frozen=True)
 class KeptSubjects:
-    """The subjects of the files, less those that are excluded or have nothing to analyse."""
+    """The subjects of the files, less those that are excluded or that `where` leaves out."""
 
     subjects: Mapping[str, SubjectTrials]
     files: tuple[tuple[Path, Mapping[str, int]], ...]
@@ -53,6 +53,7 @@ def checked_cohort(
         kept = _without(own, gone) if gone else own
         if kept.sessions and (reason := why_idle(name, kept)):
             warnings.append(f"{reason}.")
+        if {*kept.columns["status"]} == {NOT_WHERE}:
             absent += (Absence(name, number, "unusable", _IDLE) for number in kept.sessions)
         elif kept.sessions:
             subjects[name] = kept
@@ -60,7 +61,8 @@ def checked_cohort(
         for number in gone:
             _count_as_excluded(own.sessions[number].path, statuses[number], files)
         absences += (_row(each, own, statuses) | {"group": groups.get(name)} for each in absent)
-    if everyone and not (subjects or section.conditions):
+    is_idle = all(ANALYSED not in own.columns["status"] for own in subjects.values())
+    if everyone and is_idle and not section.conditions:
         faults.add("leaves nothing to analyse; exclude less", "exclude")
     if (count := len({groups[name] for name in subjects if name in groups})) > MAX_GROUPS:
         warnings.append(f"There are {count:,} groups, and no more than {MAX_GROUPS} are compared.")
