@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 # Compares the model of own_model.py with a built-in one, on two simulated learners.
 id: own_model
 plugins: [own_model.py]
