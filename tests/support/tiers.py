@@ -73,6 +73,14 @@ SLOW = [
     "worlds/test_populations.py",
     "worlds/test_probes.py",
     "worlds/test_written_tasks.py",
+    # Each of these takes over ten seconds from cold.
+    "test_calibration.py",
+    "analysis/test_maze.py",
+    "jobs/test_chunks.py",
+    "nodes/test_carrying.py",
+    "operations/simulation/test_variations.py",
+    "publishing/test_contributions.py",
+    "report/test_text.py",
 ]
 
 
